@@ -38,6 +38,9 @@ type Launch struct {
 	Planes   Address `c:"float*"` // [blocks][Horizons][32 events]
 	Extremes Address `c:"float*"` // [blocks / 32][lowest, highest][Horizons][32 blocks]
 
+	// Sheets has SheetBytes for each block that the launch's segments touch, if its rows rest orders.
+	Sheets Address `c:"u64*"`
+
 	Segments Address `c:"const Segment*"`
 	Programs Address `c:"const Program*"`
 	Code     Address `c:"const u64*"`
@@ -60,22 +63,26 @@ type Launch struct {
 	Depth, Horizons, ParamCount, PeriodCount, SampleCount, RowCount, RowsPerWarp int32
 }
 
+// SheetBytes is the size of what resting orders read of a block.
+const SheetBytes = 4608
+
 // PrepareThreads make a block of the kernels below.
 const PrepareThreads = 128
 
-// The kernels that prepare a job. The first two have a thread for each event, and the last for each block.
+// The kernels that prepare a job. FindExtremes has a thread for each block, and the others for each event.
 const (
 	WriteImbalance = "writeImbalance"
 	Summarise      = "summarise"
 	FindExtremes   = "findExtremes"
+	WriteSheets    = "writeSheets"
 )
 
 // Variant is one build of the simulator, with room for only what its rows need.
 type Variant struct {
 	Name                  string
 	RunsProgram, Scripted bool
-	// Orders, Requests and Reports size its buffers. Reports is a power of two.
-	Orders, Requests, Reports int
+	// Orders and Reports size its buffers. Reports is a power of two.
+	Orders, Reports int
 	// StateBytes bounds a backtest's state in device memory.
 	StateBytes int
 
@@ -85,21 +92,24 @@ type Variant struct {
 	WarpsPerUnit int
 }
 
+// Rests reports whether its rows rest orders, and so read sheets.
+func (v *Variant) Rests() bool { return v.Orders > 0 }
+
 // The variants.
 var (
 	// Ensemble runs the default policy with market orders, and Taker any other.
-	Ensemble = Variant{Name: "Ensemble", Requests: 1, Reports: 2, StateBytes: 1792, Rows: 4, WarpsPerUnit: 24}
+	Ensemble = Variant{Name: "Ensemble", StateBytes: 1792, Rows: 4, WarpsPerUnit: 24}
 	Taker    = Variant{
-		Name: "Taker", RunsProgram: true, Requests: 1, Reports: 2, StateBytes: 1792, Rows: 4, WarpsPerUnit: 20,
+		Name: "Taker", RunsProgram: true, StateBytes: 1792, Rows: 4, WarpsPerUnit: 20,
 	}
 	// Maker runs quotes and passive execution.
 	Maker = Variant{
-		Name: "Maker", RunsProgram: true, Orders: 2, Requests: 3, Reports: 16, StateBytes: 2688,
+		Name: "Maker", RunsProgram: true, Orders: 2, Reports: 16, StateBytes: 2688,
 		Rows: 32, WarpsPerUnit: 4,
 	}
 	// Scripted replays a table of requests.
 	Scripted = Variant{
-		Name: "Scripted", Scripted: true, Orders: 8, Requests: 1, Reports: 1, StateBytes: 2048,
+		Name: "Scripted", Scripted: true, Orders: 8, StateBytes: 2048,
 		Rows: 16, WarpsPerUnit: 8,
 	}
 

@@ -16,7 +16,16 @@ const (
 	launchTime        = 200 * time.Millisecond
 	firstLaunchEvents = 1 << 14
 	mostLaunchEvents  = 1 << 19
+	mostSheetEvents   = 1 << 17
 )
+
+// longestLaunch bounds the events of a variant's launch.
+func longestLaunch(variant *abi.Variant) int {
+	if variant.Rests() {
+		return mostSheetEvents
+	}
+	return mostLaunchEvents
+}
 
 // advance takes a chunk through the loaded window's segments.
 func (r *run) advance(ctx context.Context, c *chunk, w window) error {
@@ -36,7 +45,12 @@ func (r *run) advance(ctx context.Context, c *chunk, w window) error {
 		if err := turn.Yield(ctx); err != nil {
 			return err
 		}
-		started := time.Now()
+		started, end := time.Now(), segments[l.EndSegment-1].End
+		if c.variant.Rests() {
+			if r.forEach(abi.WriteSheets, int(end-begin)+abi.BlockEvents, l); r.err != nil {
+				return r.err
+			}
+		}
 		if err := r.driver.Launch(c.variant.Name, c.warps, abi.WarpLanes, l); err != nil {
 			return err
 		}
@@ -44,11 +58,11 @@ func (r *run) advance(ctx context.Context, c *chunk, w window) error {
 			return err
 		}
 		if took := time.Since(started); took < launchTime/2 {
-			c.span = min(2*c.span, mostLaunchEvents)
+			c.span = min(2*c.span, int64(longestLaunch(c.variant)))
 		} else if took > launchTime {
 			c.span = max(c.span/2, firstLaunchEvents)
 		}
-		r.done += int64(len(c.indexes)) * (segments[l.EndSegment-1].End - begin)
+		r.done += int64(len(c.indexes)) * (end - begin)
 		progress.Advance(ctx, engine.Stage, r.done, total)
 	}
 	return nil

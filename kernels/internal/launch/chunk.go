@@ -22,7 +22,7 @@ type chunk struct {
 	params []float64
 
 	memory arena
-	// buffers holds only the addresses that have an item for each row.
+	// buffers holds only the addresses of its own memory.
 	buffers abi.Launch
 	warps   int
 	// span is the events of its next launch.
@@ -64,6 +64,7 @@ func (r *run) place(ctx context.Context, c *chunk) error {
 	b.Outcomes = memory.alloc(sizeOf[engine.Outcome](rows))
 	b.Periods = memory.alloc(sizeOf[float64](rows * plan.Periods))
 	b.KellyCaps = memory.alloc(sizeOf[float64](rows * plan.Samples))
+	b.Sheets = memory.alloc(sheetBytes(r.job, c.variant))
 	c.warps, c.rows, c.params = (rows+c.rowsPerWarp-1)/c.rowsPerWarp, nil, nil
 	return memory.err
 }
@@ -71,7 +72,7 @@ func (r *run) place(ctx context.Context, c *chunk) error {
 // argument returns a chunk's launch over the loaded window.
 func (r *run) argument(c *chunk) *abi.Launch {
 	l, b := r.launch, &c.buffers
-	l.Rows, l.Params, l.States = b.Rows, b.Params, b.States
+	l.Rows, l.Params, l.States, l.Sheets = b.Rows, b.Params, b.States, b.Sheets
 	l.Outcomes, l.Periods, l.KellyCaps = b.Outcomes, b.Periods, b.KellyCaps
 	l.RowCount, l.RowsPerWarp = int32(len(c.indexes)), int32(c.rowsPerWarp)
 	return &l

@@ -61,17 +61,17 @@ func (r *run) load(ctx context.Context, w window) error {
 		l.Alphas = job.Alphas.Address + abi.Address(sizeOf[float32](w.begin*horizons))
 	case job.Alphas.Imbalance:
 		l.Alphas = r.alloc(sizeOf[float32](w.events() * horizons))
-		r.forEach(abi.WriteImbalance, w.events())
+		r.forEach(abi.WriteImbalance, w.events(), l)
 	case r.err == nil:
 		l.Alphas = r.upload(ctx, tape.BytesOf(job.Alphas.Host()[w.begin*horizons:w.end*horizons]))
 	}
 	return r.err
 }
 
-func (r *run) forEach(kernel string, items int) {
+func (r *run) forEach(kernel string, items int, l *abi.Launch) {
 	const threads = abi.PrepareThreads
 	if r.err == nil && items > 0 {
-		r.err = r.driver.Launch(kernel, (items+threads-1)/threads, threads, &r.launch)
+		r.err = r.driver.Launch(kernel, (items+threads-1)/threads, threads, l)
 	}
 }
 

@@ -51,17 +51,25 @@ func rowBytes(job *engine.Job, variant *abi.Variant) int {
 		sizeOf[float64](job.Params+job.Plan.Periods+job.Plan.Samples)
 }
 
+// sheetBytes is what place allocates for the events of a launch, which may begin and end inside a block.
+func sheetBytes(job *engine.Job, variant *abi.Variant) int {
+	if !variant.Rests() {
+		return 0
+	}
+	return (tiles(min(job.Data.Len(), longestLaunch(variant))) + 1) * abi.SheetBytes
+}
+
 // leastRowBytes is enough for any one row.
 func leastRowBytes(job *engine.Job) (bytes int) {
 	for _, variant := range abi.Variants {
-		bytes = max(bytes, padding+rowBytes(job, variant))
+		bytes = max(bytes, padding+sheetBytes(job, variant)+rowBytes(job, variant))
 	}
 	return bytes
 }
 
 func chunkBytes(job *engine.Job, chunks ...*chunk) (bytes int) {
 	for _, c := range chunks {
-		bytes += padding + len(c.rows)*rowBytes(job, c.variant)
+		bytes += padding + sheetBytes(job, c.variant) + len(c.rows)*rowBytes(job, c.variant)
 	}
 	return bytes
 }

@@ -29,6 +29,6 @@ func (r *run) summarise() {
 	l, events := &r.launch, int(r.launch.Events)
 	blocks, planes, extremes := summarySizes(events, r.job.Horizons())
 	l.Blocks, l.Planes, l.Extremes = r.alloc(blocks), r.alloc(planes), r.alloc(extremes)
-	r.forEach(abi.Summarise, events)
-	r.forEach(abi.FindExtremes, tiles(events))
+	r.forEach(abi.Summarise, events, l)
+	r.forEach(abi.FindExtremes, tiles(events), l)
 }

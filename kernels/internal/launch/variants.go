@@ -47,7 +47,7 @@ func (e *Engine) sortRows(job *engine.Job, begin, end int) (chunks []*chunk) {
 
 // compareRows puts rows that act alike in one warp, and starts the busiest takers first.
 func compareRows(variant *abi.Variant, a, b *engine.Row) int {
-	if variant.Orders == 0 {
+	if !variant.Rests() {
 		return cmp.Compare(a.Threshold, b.Threshold)
 	}
 	return cmp.Or(cmp.Compare(a.Program, b.Program), cmp.Compare(a.QueueModel, b.QueueModel),

@@ -18,6 +18,7 @@ constexpr int kNoSlot = -1;
 constexpr int kBlockEvents = 32;
 constexpr int kPrepareThreads = 128;
 constexpr int kImbalanceLevels = 1070;
+constexpr int kSheetBytes = 4608;
 constexpr i64 kAfterLatency = i64(0x8000000000000000ull);
 
 enum {
@@ -260,6 +261,7 @@ struct Launch {
   Block* blocks;
   float* planes;
   float* extremes;
+  u64* sheets;
   const Segment* segments;
   const Program* programs;
   const u64* code;
@@ -288,14 +290,13 @@ struct Launch {
   i32 rowCount;
   i32 rowsPerWarp;
 };
-static_assert(sizeof(Launch) == 288);
+static_assert(sizeof(Launch) == 296);
 
 struct Ensemble {
   static constexpr bool kRunsProgram = false;
   static constexpr bool kScripted = false;
   static constexpr int kOrders = 0;
-  static constexpr int kRequests = 1;
-  static constexpr int kReports = 2;
+  static constexpr int kReports = 0;
   static constexpr int kStateBytes = 1792;
   static constexpr int kRows = 4;
   static constexpr int kWarpsPerUnit = 24;
@@ -305,8 +306,7 @@ struct Taker {
   static constexpr bool kRunsProgram = true;
   static constexpr bool kScripted = false;
   static constexpr int kOrders = 0;
-  static constexpr int kRequests = 1;
-  static constexpr int kReports = 2;
+  static constexpr int kReports = 0;
   static constexpr int kStateBytes = 1792;
   static constexpr int kRows = 4;
   static constexpr int kWarpsPerUnit = 20;
@@ -316,7 +316,6 @@ struct Maker {
   static constexpr bool kRunsProgram = true;
   static constexpr bool kScripted = false;
   static constexpr int kOrders = 2;
-  static constexpr int kRequests = 3;
   static constexpr int kReports = 16;
   static constexpr int kStateBytes = 2688;
   static constexpr int kRows = 32;
@@ -327,12 +326,11 @@ struct Scripted {
   static constexpr bool kRunsProgram = false;
   static constexpr bool kScripted = true;
   static constexpr int kOrders = 8;
-  static constexpr int kRequests = 1;
-  static constexpr int kReports = 1;
+  static constexpr int kReports = 0;
   static constexpr int kStateBytes = 2048;
   static constexpr int kRows = 16;
   static constexpr int kWarpsPerUnit = 8;
 };
 
 #define FXT_EACH_VARIANT(DO) DO(Ensemble) DO(Taker) DO(Maker) DO(Scripted)
-#define FXT_EACH_PER_ITEM(DO) DO(writeImbalance) DO(summarise) DO(findExtremes)
+#define FXT_EACH_PER_ITEM(DO) DO(writeImbalance) DO(summarise) DO(findExtremes) DO(writeSheets)

@@ -16,6 +16,11 @@ struct Account {
   }
 };
 
+// Statement is what a report of fills tells. closedPoints is the result of the latest round trip.
+struct Statement : Account {
+  double closedPoints;
+};
+
 struct Fill {
   i64 time, order, lots;
   i32 price;
@@ -32,14 +37,19 @@ FXT_FN void addTo(Moments& moments, double value) {
   moments.squares += distance * distance;
 }
 
-struct Ledger : Account {
+struct Ledger : Statement {
   Outcome outcome;
   i64 cash, fees, peakLots;
-  i64 peakEquity, exposedSince;
-  double closedPoints;
-  u8 credit, closedCredit;
+  i64 peakEquity, dayStart, exposedSince;
+  u32 credit, closedCredit;
 
-  FXT_FN void book(const Launch& job, const Row& row, const Fill& fill, u8 orderCredit) {
+  FXT_FN u32 takeClosedCredit() {
+    const u32 taken = closedCredit;
+    closedCredit = 0;
+    return taken;
+  }
+
+  FXT_FN void book(const Launch& job, const Row& row, const Fill& fill, u32 orderCredit) {
     const Fee& rates = fill.maker ? row.maker : row.taker;
     double perLot = rates.perLot;
     if (rates.bps != 0) perLot += fabs(double(fill.price)) * double(job.tickValue) * rates.bps / 10000;
@@ -75,7 +85,7 @@ struct Ledger : Account {
     outcome.fillDigest = digestWord(digest, u64(fill.lots) << 32 | u32(fill.price));
   }
 
-  FXT_FN void trade(const Launch& job, const Fill& fill, i64 lots, i64 fee, u8 orderCredit) {
+  FXT_FN void trade(const Launch& job, const Fill& fill, i64 lots, i64 fee, u32 orderCredit) {
     i64 direction = directionOf(fill.side), held = direction * position;
     if (held == 0) {
       since = exposedSince = fill.time;
@@ -154,9 +164,10 @@ struct Ledger : Account {
     if (position == 0) since = kNever;
   }
 
-  FXT_FN void closeDay(i64 now, i64 equity, i64 dayStart) {
+  FXT_FN void closeDay(i64 now, i64 equity) {
     mark(equity);
     if (position != 0) outcome.exposure += now - exposedSince;
     addTo(outcome.dayPnl, double(equity - dayStart) / 2);
+    dayStart = equity;
   }
 };

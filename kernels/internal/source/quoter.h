@@ -1,143 +1,130 @@
 // A policy that rests orders: quotes, or passive execution. Mirrors core/sim/quoting.go, which states the rules.
 #pragma once
 
+#include "mail.h"
 #include "trader.h"
 
 struct WorkingOrder {
-  i64 id, remaining, filled;
-  i32 price;
-  bool inFlight, cancelling;
+  i64 id;
+  i32 price, remaining;
+  u32 filled;
+  int inFlight, cancelling;
 };
 
 // The places of WriteQuote's operands in the stack. The cooldown is on top.
 constexpr int kQuotePrices = 1, kQuoteSizes = 3, kQuoteStop = 5;
 
-template <class V> struct Quoter : Trader<V> {
-  using Trader<V>::known;
-  using Trader<V>::program;
-  using Trader<V>::waiting;
-
+// Like Mail, Quoter stays in registers. Its flags fill one each.
+template <class V> struct Quoter {
   WorkingOrder working[2];
   i64 cooldown, resumeAt;
   // What the program last asked for. A steady one would ask the same until the touch or the account changes.
   Level wanted[2];
   u32 votes;
-  bool wishHolds;
+  int wishHolds;
   // settled is set while deciding again would change nothing.
-  bool settled, stopping;
+  int settled, stopping;
 
   FXT_FN void reconsider() { wishHolds = settled = false; }
 
-  FXT_FN void hear(const Context<V>& c, Link<V>& link, i64 now) {
-    if (link.reportDue > now) return;
-    hearReports(c, link, now);
-    settleStop(now);
-  }
-
-  FXT_FN void hearReports(const Context<V>& c, Link<V>& link, i64 now) {
-    while (link.reportDue <= now) {
-      Report report = link.popReport(c);
-      known = report.account;
-      settled = false;
-      if (report.closedCredit != 0) this->sizer.learnAll(c, report.closedCredit, report.closedPoints);
-      if (report.side == kMarketSide) {
-        waiting = wishHolds = false;
-        continue;
-      }
-      WorkingOrder& order = working[report.side];
-      order.remaining -= report.filled;
-      order.filled += report.filled;
-      if (report.filled != 0) wishHolds = false;
-      if (report.finished) order.id = 0;
-      if (report.answers) order.inFlight = order.cancelling = false;
+  FXT_FN void hear(const Report& report) {
+    settled = false;
+    FXT_UNROLLED
+    for (int side = 0; side < 2; ++side) {
+      WorkingOrder& order = working[side];
+      const bool own = report.side == side;
+      order.remaining -= own ? report.filled : 0;
+      order.filled += own ? report.filled : 0;
+      if (own & report.finished) order.id = 0;
+      if (own & report.answers) order.inFlight = order.cancelling = false;
     }
   }
 
-  FXT_FN void closeDay(const Context<V>& c, Link<V>& link, i64 now) {
-    hearReports(c, link, kForever - 1);
-    waiting = false;
+  FXT_FN void closeDay(const Trader<V>& trader, i64 now) {
     reconsider();
-    working[kBid] = working[kAsk] = WorkingOrder{};
-    settleStop(now);
+    for (WorkingOrder& order : working) order.id = order.inFlight = order.cancelling = 0;
+    settleStop(trader, now);
   }
 
-  FXT_FN void decide(const Context<V>& c, Link<V>& link, i64 event) {
-    if (!stopping && !wishHolds) {
-      if (resumeAt != 0 && c.job.local[event] < resumeAt) return;
-      wish(c, event);
-      wishHolds = program->steady && !stopping;
+  FXT_FN void decide(const Context<V>& c, Trader<V>& trader, const Program& program, Mail& mail, const Moment& at) {
+    const i64 now = at.local;
+    if (!stopping & !wishHolds) {
+      if (now < resumeAt) return;
+      wish(c, trader, program, at);
+      wishHolds = program.steady & !stopping;
     }
-    FXT_ROLLED
-    for (int side = 0; side < 2; ++side) keep(c, link, event, side);
-    if (stopping) flatten(c, link, event);
-    settled = wishHolds || stopping;
+    FXT_UNROLLED
+    for (int side = 0; side < 2; ++side) {
+      if (keep(trader, side, mail.amendments[side])) mail.send(c.row, now, side);
+    }
+    if (stopping && mayFlatten(c.row, trader)) {
+      mail.market = trader.orderAtMarket(-trader.known.position, 0);
+      mail.send(c.row, now, kMarketSide);
+    }
+    settled = wishHolds | stopping;
   }
 
-  FXT_FN void wish(const Context<V>& c, i64 event) {
-    Touch touch = c.job.touches[event];
+  FXT_FN void wish(const Context<V>& c, const Trader<V>& trader, const Program& program, const Moment& at) {
+    const Touch touch = at.touch;
     typename Machine<V, true>::Stack stack;
-    u32 cast;
-    double top = this->template evaluate<true>(c, event, stack, cast);
-    votes = cast;
-    if (!program->quotes) {
-      i64 lots = this->lotsToTarget(c.row, top);
+    const double top = Machine<V, true>{c, trader, at}.run(c.job.code + program.start, stack, votes);
+    if (!program.quotes) {
+      i64 lots = trader.lotsToTarget(c.row, top);
       wanted[kBid] = Level{touch.bid, u32(greater<i64>(0, lots))};
       wanted[kAsk] = Level{touch.ask, u32(greater<i64>(0, -lots))};
       return;
     }
-    const bool stops = isTrue(stack.values[kQuoteStop]);
+    FXT_UNROLLED
     for (int side = 0; side < 2; ++side) {
       double price = stack.values[kQuotePrices + side], size = stack.values[kQuoteSizes + side];
-      wanted[side] = stops ? Level{} : quoteFor(c.row, touch, side, price, size);
+      wanted[side] = quoteFor(c.row, trader.known.position, touch, side, price, size);
     }
-    if (stops && !idle()) {
-      stopping = true;
-      cooldown = top > 0 ? i64(lesser(top, double(kMaxDuration))) : 0;
-    }
+    if (!isTrue(stack.values[kQuoteStop])) return;
+    wanted[kBid] = wanted[kAsk] = Level{};
+    if (idle(trader)) return;
+    stopping = true;
+    cooldown = top > 0 ? i64(lesser(top, double(kMaxDuration))) : 0;
   }
 
-  FXT_FN Level quoteFor(const Row& row, Touch touch, int side, double price, double size) const {
+  static FXT_FN Level quoteFor(const Row& row, i64 position, Touch touch, int side, double price, double size) {
     double direction = double(directionOf(side));
     double signedPrice = lesser(floor(direction * price), direction * bestOn(touch, 1 - side) - 1);
-    double lots = lesser(floor(size), row.maxLots - direction * double(known.position));
-    if (!(lots >= 1 && signedPrice >= -0x7fffffff)) return Level{};
-    return Level{i32(direction * signedPrice), u32(lots)};
+    double lots = lesser(floor(size), row.maxLots - direction * double(position));
+    const bool quotes = (lots >= 1) & (signedPrice >= -0x7fffffff);
+    return Level{i32(quotes ? direction * signedPrice : 0), u32(quotes ? lots : 0)};
   }
 
-  FXT_FN void keep(const Context<V>& c, Link<V>& link, i64 event, int side) {
+  // keep writes the request that brings a side to what is wanted, if one is to be sent.
+  FXT_FN bool keep(Trader<V>& trader, int side, Amendment& request) {
     WorkingOrder& order = working[side];
-    const Level level = wanted[side];
-    if (order.inFlight) return;
-    if (order.id == 0 ? level.size == 0 : order.price == level.price && order.remaining == level.size) return;
-    u8 action = order.id == 0 ? kNew : level.size == 0 ? kCancel : kModify;
-    if (action == kNew) order = WorkingOrder{++this->orders};
-    if (action != kCancel) {
-      order.price = level.price;
-      order.remaining = level.size;
-    }
+    const i32 price = wanted[side].price, lots = wanted[side].size;
+    const bool isNew = order.id == 0;
+    if (order.inFlight | (isNew ? lots == 0 : (order.price == price) & (order.remaining == lots))) return false;
+    if (isNew) order.id = ++trader.orders;
+    if (lots != 0) order.price = price, order.remaining = lots;
     order.inFlight = true;
-    order.cancelling = action == kCancel;
-    this->send(c, link, event, Request{0, 0, order.id, level.size, level.price, action, u8(side), kPostOnly, 0}, votes,
-               order.filled);
+    order.cancelling = lots == 0;
+    request = Amendment{order.id, price, lots, order.filled, creditOf(votes, side), isNew};
+    return true;
   }
 
-  FXT_FN void flatten(const Context<V>& c, Link<V>& link, i64 event) {
-    if (known.position == 0 || waiting) return;
-    const WorkingOrder& order = working[sideOf(-known.position)];
-    if (order.id == 0 || (order.cancelling && double(order.remaining) <= c.row.maxLots)) {
-      this->sendMarket(c, link, event, -known.position, 0);
-    }
+  FXT_FN bool mayFlatten(const Row& row, const Trader<V>& trader) const {
+    if (trader.known.position == 0 || trader.waiting) return false;
+    const auto isClear = [&](const WorkingOrder& order) {
+      return order.id == 0 || (order.cancelling && order.remaining <= row.maxLots);
+    };
+    return trader.known.position < 0 ? isClear(working[kBid]) : isClear(working[kAsk]);
   }
 
-  FXT_FN void settleStop(i64 now) {
-    if (stopping && idle()) {
+  FXT_FN void settleStop(const Trader<V>& trader, i64 now) {
+    if (stopping && idle(trader)) {
       stopping = false;
       resumeAt = now + cooldown;
     }
   }
 
-  FXT_FN bool idle() const {
+  FXT_FN bool idle(const Trader<V>& trader) const {
     const WorkingOrder &bid = working[kBid], &ask = working[kAsk];
-    return known.position == 0 && !waiting && bid.id == 0 && ask.id == 0 && !bid.inFlight && !ask.inFlight;
+    return trader.known.position == 0 && !trader.waiting && (bid.id | ask.id | bid.inFlight | ask.inFlight) == 0;
   }
 };

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "makers.h"
+#include "scripts.h"
 #include "takers.h"
 
-template <class V, bool kRests = (V::kOrders > 0)> struct Loop : Makers<V> {};
-template <class V> struct Loop<V, false> : Takers<V> {};
+template <class V> struct Loop : Takers<V> {};
+template <> struct Loop<Maker> : Makers<Maker> {};
+template <> struct Loop<Scripted> : Scripts<Scripted> {};
 
 template <class V> struct States {
   typename Loop<V>::State ofWarp[V::kRows];
@@ -25,6 +27,27 @@ template <class State> FXT_FN void copyState(State& to, const State* from) {
   }
 }
 
+// openSegment and endSegment are one lane's work. A backtest's memory starts zeroed.
+template <class V, class State> FXT_FN void openSegment(const Context<V>& c, State& state, i64 index, bool isFirst) {
+  if (isFirst) state.row = c.job.rows[index];
+  if (c.day.begin == c.day.dayBegin) state.openDay(c);
+  if constexpr (!V::kScripted) {
+    if (isFirst) Loop<V>::start(c, state);
+    if (c.day.begin == c.day.dayBegin) state.trader.openDay(state.ledger);
+  }
+}
+
+template <class V, class State> FXT_FN void endSegment(const Context<V>& c, State& state, i64 index) {
+  const Launch& job = c.job;
+  if (c.day.sample != kNoSlot) {
+    double mean = 0;
+    if constexpr (!V::kScripted) mean = Sizer::meanOr(state.trader.sizer.scales, job.horizons, 0);
+    job.kellyCaps[index * job.sampleCount + c.day.sample] = mean;
+  }
+  if (c.day.end == c.day.dayEnd && !state.failed()) Loop<V>::closeDay(c, state, job.exchange[c.day.dayEnd - 1]);
+  if (c.day.period != kNoSlot) state.endPeriod(c, index);
+}
+
 template <class V> FXT_FN void simulate(const Launch& job, States<V>& states) {
   using State = typename Loop<V>::State;
   static_assert(sizeof(Saved<V>) <= V::kStateBytes, "raise this kernel's StateBytes in kernels/internal/abi");
@@ -40,13 +63,12 @@ template <class V> FXT_FN void simulate(const Launch& job, States<V>& states) {
   warpSync();
   for (i64 s = job.firstSegment; s < job.endSegment && !warpAny(*job.stop != 0); ++s) {
     const Context<V> c{job, backtest.row, job.segments[s], job.params + index * job.paramCount, saved[mine].cold};
-    if (leads && s == 0) backtest.start(c, job.rows[index]);
-    if (leads && c.day.begin == c.day.dayBegin) backtest.openDay(c);
+    if (leads) openSegment(c, backtest, index, s == 0);
     warpSync();
     Loop<V>::run(c, states.shared, states.ofWarp, backtest, has && !backtest.failed());
-    if (leads) backtest.endSegment(c, index);
+    if (leads) endSegment(c, backtest, index);
     warpSync();
   }
-  if (leads) job.outcomes[index] = backtest.ledger.outcome;
+  if (leads) job.outcomes[index] = backtest.outcome();
   for (int k = 0; k < count; ++k) copyState(saved[k].hot, &states.ofWarp[k]);
 }

@@ -7,7 +7,13 @@
 #include "search.h"
 #include "trader.h"
 
-template <class V> struct Taking : Backtest<V, Trader<V>> {
+template <class V> struct Taking : Backtest<V> {
+  Trader<V> trader;
+  const Program* program;
+  // It has one order at a time, so the ledger serves as the report. That order flies, and is then reported.
+  Link link;
+  Order order;
+  bool flying;
   Lookout lookout;
   // The default policy's weighted intents.
   double terms[kMaxHorizons];
@@ -27,11 +33,16 @@ template <class V> struct Takers {
   static FXT_FN bool leads() { return Group::lane() == 0; }
   static FXT_FN bool hasHorizon(const Context<V>& c) { return Group::lane() < c.job.horizons; }
 
+  static FXT_FN void start(const Context<V>& c, State& state) {
+    state.trader.sizer.start(c);
+    state.program = c.job.programs + c.row.program;
+    state.lookout.start(c.row);
+  }
+
   static FXT_FN void run(const Context<V>& c, Shared&, State* states, State& state, bool runs) {
     const Span span(c.job, c.day);
     const int first = runs ? int(c.day.begin - span.origin) : span.end;
     Takers takers{c, states, state, span, first, first};
-    if (runs && leads() && &c.day == c.job.segments) state.lookout.start(c.row);
     takers.aim(runs);
     while (warpAny(takers.next < span.end)) {
       takers.decide(takers.look());
@@ -39,6 +50,18 @@ template <class V> struct Takers {
       takers.hear();
     }
     if (leads()) takers.markUpTo(span.end);
+  }
+
+  static FXT_FN void closeDay(const Context<V>& c, State& state, i64 now) {
+    if (state.flying && state.link.lastArrival <= now) {
+      state.receiveMarket(c, state.order, state.link.lastArrival, c.day.dayEnd - 1);
+    } else {
+      state.ledger.outcome.orders += state.flying;
+    }
+    state.link.lastArrival = state.flying = false;
+    state.trader.hearAll(c, state.ledger);
+    state.closeDay(c, now);
+    state.trader.hearAll(c, state.ledger);
   }
 
   // look moves each backtest that is free to act to where it next may, and reports whether there is such an event.
@@ -56,7 +79,7 @@ template <class V> struct Takers {
     const State& other = states[group];
     const Stride stride{u32(other.row.stride), u32(span.origin - c.day.dayBegin)};
     if constexpr (V::kRunsProgram) {
-      if (!other.trader.program->isLinear) return interpret(group, stride, from);
+      if (!other.program->isLinear) return interpret(group, stride, from);
     }
     return watchAny(c.job.horizons, other.lookout, span, stride, from);
   }
@@ -70,9 +93,10 @@ template <class V> struct Takers {
       const i64 event = span.origin + from + warpLane();
       bool acts = from + warpLane() < span.end && stride.includes(from + warpLane()) && isTradable(c.job, event);
       if (acts) {
+        const Machine<V, false> machine{theirs, other.trader, momentAt(c.job, event)};
         typename Machine<V, false>::Stack stack;
         u32 votes;
-        acts = other.trader.lotsToTarget(other.row, other.trader.template evaluate<false>(theirs, event, stack, votes));
+        acts = other.trader.lotsToTarget(other.row, machine.run(c.job.code + other.program->start, stack, votes));
       }
       if (u32 lanes = warpBallot(acts)) return from + lowestBit(lanes);
     }
@@ -86,13 +110,18 @@ template <class V> struct Takers {
     double value = 0;
     if constexpr (V::kRunsProgram) {
       typename Machine<V, true>::Stack stack;
-      if (decides && leads()) value = trader.template evaluate<true>(c, event, stack, votes);
+      const Machine<V, true> machine{c, trader, momentAt(c.job, event)};
+      if (decides && leads()) value = machine.run(c.job.code + state.program->start, stack, votes);
     } else {
       value = ensemble(decides, event, votes);
     }
     warpSync();
     if (decides && leads()) {
-      if (i64 lots = trader.lotsToTarget(c.row, value)) trader.sendMarket(c, state.link, event, lots, votes);
+      if (i64 lots = trader.lotsToTarget(c.row, value)) {
+        state.order = trader.orderAtMarket(lots, votes);
+        state.link.send(c.row, c.job.local[event]);
+        state.flying = true;
+      }
     }
     next += decides;
     warpSync();
@@ -118,17 +147,17 @@ template <class V> struct Takers {
   }
 
   FXT_FN void arrive() {
-    Link<V>& link = state.link;
-    const bool flies = next < span.end && link.requestCount > 0;
-    next = Group::firstAfter(flies, c.job.exchange + span.origin, flies ? link.requests[0].arrival : 0, next, span.end);
+    const bool flies = next < span.end && state.flying;
+    next = Group::firstAfter(flies, c.job.exchange + span.origin, state.link.lastArrival, next, span.end);
     const bool arrives = flies && next < span.end;
     const i64 event = span.origin + next - 1;
-    const bool open = arrives && event >= c.day.dayBegin && isTradable(c.job, event);
-    const int side = arrives ? 1 - link.requests[0].side : kBid;
+    const bool open = arrives && isOpenAt(c.job, c.day, event);
+    const int side = arrives ? 1 - state.order.side : kBid;
     Group::catchUp(open, c.job, state.taken[side], side, event);
     if (arrives && leads()) {
       markUpTo(next);
-      state.receive(c, link.pop(), event);
+      state.receiveMarket(c, state.order, state.link.lastArrival, event);
+      state.flying = false;
     }
     warpSync();
     if (next < span.end && state.failed()) next = span.end;
@@ -140,19 +169,18 @@ template <class V> struct Takers {
   }
 
   FXT_FN void hear() {
-    Link<V>& link = state.link;
-    const bool awaits = next < span.end && link.reportDue != kForever;
-    next = Group::firstAfter(awaits, c.job.local + span.origin, awaits ? link.reportDue - 1 : 0, next, span.end);
+    Trader<V>& trader = state.trader;
+    Ledger& ledger = state.ledger;
+    const bool awaits = next < span.end && trader.waiting && !state.flying;
+    const i64 due = state.link.lastArrival + c.row.responseLatency;
+    next = Group::firstAfter(awaits, c.job.local + span.origin, due - 1, next, span.end);
     const bool hears = awaits && next < span.end;
-    if (hears) {
-      const Report& report = link.slot(c, link.reportsHeard);
-      if (report.closedCredit >> Group::lane() & 1) state.trader.sizer.learn(c, Group::lane(), report.closedPoints);
-    }
+    if (hears && ledger.closedCredit >> Group::lane() & 1) trader.sizer.learn(c, Group::lane(), ledger.closedPoints);
     warpSync();
     if (hears && leads()) {
-      const Report report = link.popReport(c);
-      state.trader.hearMarket(report);
-      if (V::kRunsProgram && report.closedCredit != 0) state.trader.sizer.averageWeights(c.job.horizons);
+      trader.known = ledger;
+      trader.waiting = false;
+      if (ledger.takeClosedCredit() != 0 && V::kRunsProgram) trader.sizer.averageWeights(c.job.horizons);
     }
     warpSync();
     aim(hears);
@@ -162,7 +190,7 @@ template <class V> struct Takers {
   FXT_FN void aim(bool aims) {
     const Trader<V>& trader = state.trader;
     const int h = Group::lane();
-    const Linear* form = aims ? &trader.program->linear : nullptr;
+    const Linear* form = aims ? &state.program->linear : nullptr;
     const float pooled = Group::sum(aims ? form->pooled[h] * float(trader.sizer.weights[h]) : 0);
     const float shares = V::kRunsProgram ? Group::sum(aims ? form->fixed[h] : 0) : 0;
     if (aims) state.lookout.aim(h, *form, trader.sizer, pooled, trader.known.position);
