@@ -75,6 +75,10 @@ def _maker_rows(count: int) -> pd.DataFrame:
     return rows.head(count)
 
 
+def _skew_rows(count: int) -> pd.DataFrame:
+    return _maker_rows(count).assign(skew=np.resize([0.25, 0.5, 1], count))
+
+
 def _passive_rows(count: int) -> pd.DataFrame:
     return grid_rows(count).assign(execution="passive")
 
@@ -93,6 +97,9 @@ def _none(data: fxt.Dataset) -> None:
 
 
 _TOUCH = fxt.Quote("bid", "ask", 1)
+_SKEWED = fxt.Quote(
+    "bid - skew * position", "ask - skew * position", 1, flatten_when="open_pnl_usd < -200", cooldown="60s"
+)
 _EXITS = fxt.Target("where(open_pnl_usd < -50 or seconds_in_position > 60, 0, intent[1])")
 # Nearly the longest program allowed, of the dearest operations, and it moves both quotes at every event.
 _SLOW = " + ".join(f"sqrt(abs(intent[{k % 8}]) / spread)" for k in range(38))
@@ -109,6 +116,7 @@ WORKLOADS = (
     Workload("one", 1, 4_000_000, grid_rows, 5000, on_cpu=True, peers=("hftbacktest",)),
     Workload("real", 65_536, 4_000_000, grid_rows, 5000, real=True, peers=("numba",)),
     Workload("exits", 65_536, 400_000, grid_rows, 5000, _EXITS),
+    Workload("skew", 16_384, 400_000, _skew_rows, 1000, _SKEWED, _none),
     Workload("passive", 16_384, 400_000, _passive_rows, 50_000),
     Workload("churn", 65_536, 20_000, _instant_rows, 3, alphas=_flipping),
     Workload("worst", 16_384, 20_000, _instant_rows, 5000, _HEAVY, _flipping),

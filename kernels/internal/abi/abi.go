@@ -16,8 +16,8 @@ const BlockEvents = WarpLanes
 // Program locates a policy in Launch.Code.
 type Program struct {
 	Start int64
-	// Quotes, Steady and IsLinear are 0 or 1, as the methods of vm.Program say.
-	Quotes, Steady, IsLinear int32
+	// Quotes, Steady, Pegged and IsLinear are 0 or 1, as the methods of vm.Program say.
+	Quotes, Steady, Pegged, IsLinear int32
 	Linear                   vm.Linear
 }
 
@@ -64,7 +64,7 @@ type Launch struct {
 }
 
 // SheetBytes is the size of what resting orders read of a block.
-const SheetBytes = 4608
+const SheetBytes = 6144
 
 // PrepareThreads make a block of the kernels below.
 const PrepareThreads = 128

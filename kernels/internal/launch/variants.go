@@ -69,7 +69,7 @@ func linkPrograms(job *engine.Job) (programs []abi.Program, code []uint64) {
 	parallel.Ranges(len(programs), func(begin, end int) {
 		for k, program := range job.Programs[begin:end] {
 			p := &programs[begin+k]
-			p.Quotes, p.Steady = flag(program.Quotes()), flag(program.Steady())
+			p.Quotes, p.Steady, p.Pegged = flag(program.Quotes()), flag(program.Steady()), flag(program.Pegged())
 			if form, ok := program.Linear(); ok {
 				p.Linear, p.IsLinear = form, 1
 			}

@@ -18,7 +18,7 @@ constexpr int kNoSlot = -1;
 constexpr int kBlockEvents = 32;
 constexpr int kPrepareThreads = 128;
 constexpr int kImbalanceLevels = 1070;
-constexpr int kSheetBytes = 4608;
+constexpr int kSheetBytes = 6144;
 constexpr i64 kAfterLatency = i64(0x8000000000000000ull);
 
 enum {
@@ -243,6 +243,7 @@ struct Program {
   i64 start;
   i32 quotes;
   i32 steady;
+  i32 pegged;
   i32 isLinear;
   Linear linear;
 };

@@ -15,7 +15,8 @@ struct Beliefs {
 // Moment is an event, and where to read its local time and its touch.
 struct Moment {
   i64 event;
-  const i64& local;
+  // Were it not volatile, what only some programs read would be worked out before each run.
+  const volatile i64& local;
   const Touch& touch;
 };
 
@@ -38,7 +39,7 @@ template <class V, bool kAttributes> struct Machine {
   FXT_FN double run(const u64* program, Stack& stack, u32& votes) const {
     double top = 0, regime = 0;
     int depth = 0, weight = 0;
-    votes = 0;
+    u32 voted = votes = 0;
     const Alphas alphas = alphasAt(c.job, at.event);
     for (const u64* next = program;;) {
       u64 word = *next++;
@@ -48,11 +49,19 @@ template <class V, bool kAttributes> struct Machine {
       stack.weights[depth] = u8(weight);
       if (kAttributes) stack.votes[depth] = u16(votes);
       // The tests run from the most common opcodes to the least, and rely on the order of the enumeration.
+      if ((op == kPushScalar) | (op == kLoadParam)) {
+        ++depth;
+        top = doubleOfBits((op == kPushScalar ? program : reinterpret_cast<const u64*>(c.params))[arg]);
+        weight = kMeanWeight;
+        votes = 0;
+        continue;
+      }
       if (op == kEmitPerHorizonSize) {
         ++depth;
         top = beliefs.sizer.intent(c.row, a, alphas[a], beliefs.known.position);
         weight = b;
         votes = voteOf(top, a);
+        voted |= votes;
         continue;
       }
       if (op >= kNeg) {
@@ -67,9 +76,9 @@ template <class V, bool kAttributes> struct Machine {
           if (holds) top = stack.values[depth + 1];
           if (kAttributes) votes = stack.votes[depth] | (holds ? stack.votes[depth + 1] : votes);
         }
-      } else if (op == kPushScalar || op >= kLoadAlpha) {
+      } else if (op >= kLoadAlpha) {
         ++depth;
-        top = op == kPushScalar ? doubleOfBits(program[arg]) : load(op, a, b, arg);
+        top = load(op, a, b, arg);
         votes = 0;
       } else if ((op >= kAggMean && op <= kAggMaxConfidence) || op == kApplyConflict) {
         depth -= a - 1;
@@ -78,7 +87,7 @@ template <class V, bool kAttributes> struct Machine {
         for (u32 k = 0; kAttributes && k < a; ++k) votes |= stack.votes[depth + k];
       } else if (op >= kWriteOrder) {
         FXT_ROLLED
-        for (int k = 1; kAttributes && k < depth; ++k) votes |= stack.votes[k];
+        for (int k = 1; kAttributes && voted != 0 && k < depth; ++k) votes |= stack.votes[k];
         return top;
       } else {
         if (op == kEvalRegime) regime = column(arg);
@@ -157,7 +166,6 @@ template <class V, bool kAttributes> struct Machine {
 
   FXT_FN double load(int op, int a, int b, int arg) const {
     if (op == kLoadInput) return input(a);
-    if (op == kLoadParam) return c.params[arg];
     if (op == kLoadColumn) return column(arg);
     if (op == kLoadAlpha) return alphasAt(c.job, at.event)[a];
     Level level = levelsAt(c.job, at.event, a)[b];
@@ -169,15 +177,15 @@ template <class V, bool kAttributes> struct Machine {
     const Account& known = beliefs.known;
     const Touch touch = at.touch;
     bool flat = known.position == 0;
+    if ((which <= kInputAsk) | (which == kInputPosition)) {
+      return double(which == kInputPosition ? known.position : which == kInputBid ? touch.bid : touch.ask);
+    }
     switch (which) {
-      case kInputBid: return touch.bid;
-      case kInputAsk: return touch.ask;
       case kInputMid: return midOf(touch);
       case kInputSpread: return double(touch.ask) - double(touch.bid);
       case kInputTickSize: return double(c.job.tick) / kMoneyScale;
       case kInputSecondsSinceOpen: return seconds(at.local - c.day.open);
       case kInputSecondsToClose: return seconds(c.day.close - at.local);
-      case kInputPosition: return double(known.position);
       case kInputEntryPrice: return flat ? notANumber() : known.entry;
       case kInputOpenPnl:
         return flat ? 0

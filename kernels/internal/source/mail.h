@@ -25,11 +25,9 @@ struct Report {
   FXT_FN bool hasStatement() const { return (filled != 0) | (side == kMarketSide); }
 };
 
-// Mail's arrays are indexed only by constants, so that they can stay in registers.
+// Mail's array is indexed only by constants, so that it can stay in registers.
 struct Mail {
   Link link;
-  Amendment amendments[2];
-  Order market;
   // The requests in flight, oldest first: their times of arrival, then kForever, and their sides, two bits each.
   i64 arrivals[3];
   u32 sides;

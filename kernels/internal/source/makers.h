@@ -8,10 +8,6 @@
 #include "sleepers.h"
 
 template <class V> struct Desk {
-  // A side without remaining lots has no order.
-  Resting quotes[2];
-  // filled counts each side's lots, and wraps around.
-  u32 filled[2];
   Mail mail;
   Quoter<V> quoter;
   // The ledger holds the statement of this report, as no fill has come since.
@@ -27,10 +23,15 @@ template <> struct Cold<Maker> {
 };
 
 template <class V> struct Makers : Desk<V> {
-  using Desk<V>::quotes, Desk<V>::filled, Desk<V>::mail, Desk<V>::quoter, Desk<V>::latestStatement, Desk<V>::unmatched;
+  using Desk<V>::mail, Desk<V>::quoter, Desk<V>::latestStatement, Desk<V>::unmatched;
 
   struct State : Backtest<V> {
     Trader<V> trader;
+    Outbox outbox;
+    // A side without remaining lots has no order.
+    Resting quotes[2];
+    // filled counts each side's lots, and wraps around.
+    u32 filled[2];
     Report reports[V::kReports];
     u64 padding;
   };
@@ -41,23 +42,26 @@ template <class V> struct Makers : Desk<V> {
   const Context<V>& c;
   State& state;
   const Program program;
+  // The events of the block at which each quote has still to stop, and those at which the policy may decide.
+  u32 stops[2], decisions;
+  // behind has a bit for each side that has still to run ahead.
+  u32 behind;
 
   FXT_FN Makers(const Context<V>& c, State& state)
-      : Desk<V>(c.cold.desk), c(c), state(state), program(c.job.programs[c.row.program]) {
-    quotes[kBid].side = kBid, quotes[kAsk].side = kAsk;
-  }
+      : Desk<V>(c.cold.desk), c(c), state(state), program(c.job.programs[c.row.program]) {}
 
   static FXT_FN void start(const Context<V>& c, State& state) {
     state.trader.sizer.start(c);
+    state.quotes[kAsk].side = kAsk;
     c.cold.desk = Desk<V>{};
     c.cold.desk.mail.start();
   }
 
   static FXT_FN void run(const Context<V>& shared, Shared& sheet, State*, State& state, bool runs) {
-#ifdef ROWREF
-    const Row& row = shared.row;
-#else
+#ifdef ROWCOPY
     const Row row = shared.row;
+#else
+    const Row& row = shared.row;
 #endif
     const Segment day = shared.day;
     const Context<V> c{shared.job, row, day, shared.params, shared.cold};
@@ -66,16 +70,55 @@ template <class V> struct Makers : Desk<V> {
     if (runs) c.cold.desk = maker;
   }
 
-  FXT_FN Alarm alarm() const { return Alarm{unmatched | !quoter.settled ? kNever : mail.arrivals[0], mail.reportDue}; }
-
-  FXT_FN void enter(const Scene& scene, u32 events) {
+  FXT_FN void enter(const Scene& scene) {
+    behind = 0;
     FXT_UNROLLED
-    for (Resting& quote : quotes) quote.enter(scene, events);
+    for (int side = 0; side < 2; ++side) {
+      Resting quote = state.quotes[side];
+      quote.side = side;
+      quote.enter(scene, scene.events);
+      state.quotes[side].rung = quote.rung;
+      await(side, quote);
+    }
+    decisions = scene.block.tradable;
+    if (FXT_SELDOM(c.row.stride != 1)) {
+      const u32 stride = c.row.stride, past = u32(scene.origin + lowestBit(scene.events) - c.day.dayBegin) % stride;
+      u32 strides = 0;
+      for (i64 k = lowestBit(scene.events) + (past == 0 ? 0ll : stride - past); k < kBlockEvents; k += stride) strides |= 1u << k;
+      decisions &= strides;
+    }
   }
 
-  FXT_FN void leave(const Scene& scene, u32 events) {
-    FXT_UNROLLED
-    for (Resting& quote : quotes) quote.follow(c.job, c.row, scene, events);
+  // await notes the events that a quote has still to apply.
+  FXT_FN void await(int side, const Resting& quote) {
+    const u32 stirs = quote.remaining > 0 ? quote.stirs : 0;
+    setStops(side, stirs);
+    behind |= u32(stirs != 0) << side;
+  }
+
+  FXT_FN void setStops(int side, u32 events) {
+    stops[kBid] = side == kBid ? events : stops[kBid];
+    stops[kAsk] = side == kAsk ? events : stops[kAsk];
+  }
+
+  FXT_FN Resting quoteOn(int side) const {
+    Resting quote = state.quotes[side];
+    quote.stirs = side == kBid ? stops[kBid] : stops[kAsk];
+    quote.side = side;
+    return quote;
+  }
+
+  FXT_FN Alarm doze(const Scene& scene) {
+    FXT_ROLLED
+    for (; behind != 0; behind &= behind - 1) {
+      const int side = ~behind & 1;
+      Resting quote = quoteOn(side);
+      quote.runAhead<false>(c.row, scene);
+      state.quotes[side].ahead = quote.ahead;
+      setStops(side, quote.stirs);
+    }
+    const u32 restless = (unmatched ? scene.block.tradable : 0) | (quoter.settled ? 0 : decisions);
+    return Alarm{stops[kBid] | stops[kAsk] | restless, mail.arrivals[0], mail.reportDue};
   }
 
   // step is the loop of the rules for the block's event k.
@@ -83,90 +126,89 @@ template <class V> struct Makers : Desk<V> {
     const Times now = scene.sheet.times[k];
     const u32 bit = 1u << k;
     while (mail.arrivals[0] < now.exchange) receive(scene, k);
-    FXT_UNROLLED
-    for (int side = 0; side < 2; ++side) {
-      if (scene.block.traded[side] & bit) matchTrade(scene, k, side, now.exchange);
-    }
+    while ((stops[kBid] | stops[kAsk]) & bit) meet(scene, k, stops[kBid] & bit ? kBid : kAsk, now.exchange);
     if (scene.block.moved & bit) quoter.reconsider();
     if (unmatched | (scene.block.moved & bit)) matchBook(scene, k, now.exchange);
     if (mail.reportDue <= now.local) {
       hear(now.local);
       quoter.settleStop(state.trader, now.local);
     }
-    if (!quoter.settled & (scene.block.tradable >> k) && decidesAt(scene.origin + k)) {
-      quoter.decide(c, state.trader, program, mail, Moment{scene.origin + k, now.local, scene.touchAt(k)});
+    if (!quoter.settled & (decisions >> k) & (now.local >= quoter.resumeAt)) {
+      if (!(quoter.stopping | quoter.wishHolds)) {
+        quoter.wish(c, state.trader, program, Moment{scene.origin + k, scene.sheet.times[k].local, scene.touchAt(k)});
+      }
+      quoter.send(c.row, state.trader, mail, state.outbox, now.local);
     }
-  }
-
-  FXT_FN bool decidesAt(i64 event) const {
-    return c.row.stride == 1 || u32(event - c.day.dayBegin) % u32(c.row.stride) == 0;
   }
 
   FXT_FN void receive(const Scene& scene, int k) {
     const i64 now = mail.arrivals[0];
-    const int from = mail.pop();
-    if (from == kMarketSide) return receiveMarket(now, scene.origin + k - 1);
-    bool finished = false;
-    FXT_UNROLLED
-    for (int side = 0; side < 2; ++side) {
-      if (side != from) continue;
-      Resting& quote = quotes[side];
-      if (amend(side) && (scene.open >> k & 1) & !quote.crosses(scene.touchAt(k - 1))) {
-        quote.remaining = lotsAsked(side);
-        quote.join(c.job, c.row, scene, k, state.taken[side]);
-      }
-      finished = quote.remaining == 0;
+    const int side = mail.pop();
+    if (FXT_SELDOM(side == kMarketSide)) return receiveMarket(now, scene.origin + k - 1);
+    Resting quote = quoteOn(side);
+    const i32 lots = amend(quote);
+    if ((lots > 0) & (scene.open >> k) & !quote.crosses(scene.touchAt(k - 1))) {
+      quote.remaining = lots;
+      quote.join(c.job, c.row, scene, k, state.taken[side]);
     }
-    report(now, Report{0, 0, 0, u8(from), true, finished});
+    state.quotes[side] = quote;
+    await(side, quote);
+    report(now, Report{0, 0, 0, u8(side), true, quote.remaining == 0});
   }
 
-  // lotsAsked takes from a request the fills that the maker had not heard of.
-  FXT_FN i32 lotsAsked(int side) const { return mail.amendments[side].lots - i32(filled[side] - mail.amendments[side].seen); }
-
-  // amend applies a side's request, and returns true if that leaves an order to place.
-  FXT_FN bool amend(int side) {
-    const Amendment& request = mail.amendments[side];
-    Resting& quote = quotes[side];
-    if (!quote.amend(request.price, request.isNew | (quote.remaining > 0) ? lotsAsked(side) : 0)) return false;
-    quote.id = request.id, quote.price = request.price, quote.credit = request.credit;
-    ++state.ledger.outcome.orders;
-    return true;
+  // amend applies a side's request, less the fills that the maker had not heard of. It returns the lots to place anew.
+  FXT_FN i32 amend(Resting& quote) {
+    const Amendment request = state.outbox.amendments[quote.side];
+    const i32 lots = request.lots - i32(state.filled[quote.side] - request.seen);
+    const bool places = quote.amend(request.price, request.isNew | (quote.remaining > 0) ? lots : 0);
+    quote.id = request.id, quote.price = request.price;
+    quote.credit = places ? request.credit : quote.credit;
+    state.ledger.outcome.orders += places;
+    return places ? lots : 0;
   }
 
   FXT_FN void receiveMarket(i64 now, i64 event) {
-    state.receiveMarket(c, mail.market, now, event);
+    state.receiveMarket(c, state.outbox.market, now, event);
     reportFills(now, Report{0, 0, 0, kMarketSide});
   }
 
-  FXT_FN void matchTrade(const Scene& scene, int k, int side, i64 now) {
-    Resting& quote = quotes[side];
-    if (const i32 lots = quote.meetTrade(c.job, c.row, scene, k, scene.sheet.records[k].size)) {
+  FXT_FN void meet(const Scene& scene, int k, int side, i64 now) {
+    Resting quote = quoteOn(side);
+    if (const i32 lots = quote.meet(c.job, c.row, scene, k, scene.sheet.records[k].size)) {
       state.fill(c, quote, now, lots, quote.price, true);
-      reportQuote(side, now, lots);
+      reportQuote(quote, now, lots);
     }
+    state.quotes[side].ahead = quote.ahead;
+    await(side, quote);
   }
 
   // matchBook fills the quotes that the other side has reached, and marks the position.
   FXT_FN void matchBook(const Scene& scene, int k, i64 now) {
     const Touch touch = scene.touchAt(k);
-    int crossed = false;
-    FXT_UNROLLED
-    for (int side = 0; side < 2; ++side) {
-      Resting& quote = quotes[side];
-      const i32 before = quote.remaining;
-      if ((before > 0) & quote.crosses(touch) & (scene.block.tradable >> k)) {
+    const auto crossed = [&](int side) {
+      const Resting quote = quoteOn(side);
+      return (quote.remaining > 0) & quote.crosses(touch) & (scene.block.tradable >> k);
+    };
+    int staysCrossed = false;
+    if (FXT_SELDOM(crossed(kBid) | crossed(kAsk))) {
+      FXT_ROLLED
+      for (int side = 0; side < 2; ++side) {
+        if (!crossed(side)) continue;
+        Resting quote = quoteOn(side);
         state.take(c, quote, now, scene.origin + k, true);
-        if (quote.remaining < before) reportQuote(side, now, before - quote.remaining);
-        crossed |= quote.remaining > 0;
+        if (const i32 lots = state.quotes[side].remaining - quote.remaining) reportQuote(quote, now, lots);
+        await(side, quote);
+        staysCrossed |= quote.remaining > 0;
       }
     }
-    unmatched = crossed;
+    unmatched = staysCrossed;
     state.markAt(c.job, touch);
   }
 
-  FXT_FN void reportQuote(int side, i64 now, i32 lots) {
-    filled[side] += lots;
-    reportFills(now, Report{0, lots, 0, u8(side), false, quotes[side].remaining == 0});
+  FXT_FN void reportQuote(const Order& quote, i64 now, i32 lots) {
+    state.quotes[quote.side].remaining = quote.remaining;
+    state.filled[quote.side] += lots;
+    reportFills(now, Report{0, lots, 0, u8(quote.side), false, quote.remaining == 0});
   }
 
   FXT_FN void reportFills(i64 now, Report news) {
@@ -179,17 +221,16 @@ template <class V> struct Makers : Desk<V> {
   }
 
   FXT_FN void report(i64 now, Report news) {
-    if (mail.reportsSent - mail.reportsHeard == V::kReports) {
-      state.overflowed = true;
-      return;
-    }
+    const u32 unheard = mail.reportsSent - mail.reportsHeard;
     news.due = now + c.row.responseLatency;
-    if (mail.reportsSent == mail.reportsHeard) mail.reportDue = news.due;
-    state.reports[mail.reportsSent++ % V::kReports] = news;
+    mail.reportDue = unheard == 0 ? news.due : mail.reportDue;
+    if (unheard < V::kReports) state.reports[mail.reportsSent++ % V::kReports] = news;
+    if (unheard == V::kReports) state.overflowed = true;
   }
 
+  // hear needs a report that is due.
   FXT_FN void hear(i64 now) {
-    while (mail.reportDue <= now) {
+    do {
       const u32 number = mail.reportsHeard++;
       const Report news = state.reports[number % V::kReports];
       const i64 nextDue = state.reports[mail.reportsHeard % V::kReports].due;
@@ -201,7 +242,7 @@ template <class V> struct Makers : Desk<V> {
       state.trader.hear(c, statement, news.closedCredit);
       if (news.side == kMarketSide) state.trader.waiting = false;
       quoter.reconsider();
-    }
+    } while (mail.reportDue <= now);
   }
 
   static FXT_FN void closeDay(const Context<V>& c, State& state, i64 now) {
@@ -217,15 +258,16 @@ template <class V> struct Makers : Desk<V> {
   FXT_FN void expire(i64 now) {
     while (mail.flying > 0) {
       const i64 arrival = mail.arrivals[0];
-      const int from = mail.pop();
-      if (from == kMarketSide && arrival <= now) receiveMarket(arrival, c.day.dayEnd - 1);
-      if (from == kMarketSide && arrival > now) ++state.ledger.outcome.orders;
-      FXT_UNROLLED
-      for (int side = 0; side < 2; ++side) {
-        if (from == side && (arrival <= now || mail.amendments[side].isNew)) amend(side);
+      const int side = mail.pop();
+      if (side != kMarketSide) {
+        if (arrival <= now || state.outbox.amendments[side].isNew) amend(state.quotes[side]);
+      } else if (arrival <= now) {
+        receiveMarket(arrival, c.day.dayEnd - 1);
+      } else {
+        ++state.ledger.outcome.orders;
       }
     }
-    mail.link.lastArrival = quotes[kBid].remaining = quotes[kAsk].remaining = 0;
-    hear(kForever - 1);
+    mail.link.lastArrival = state.quotes[kBid].remaining = state.quotes[kAsk].remaining = 0;
+    if (mail.reportDue != kForever) hear(kForever - 1);
   }
 };

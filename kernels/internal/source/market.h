@@ -19,6 +19,8 @@ template <class T> FXT_FN T tiled(T item, int width) { return (item & -kWarp) * 
 FXT_FN i64 blockOf(i64 event) { return u64(event) / kBlockEvents; }
 // bitsFrom returns the bits of an event and of those after it in its block.
 FXT_FN u32 bitsFrom(i64 event) { return ~0u << (event & (kBlockEvents - 1)); }
+// bitsBetween returns the bits [first, end), where 0 <= first <= end <= 32.
+FXT_FN u32 bitsBetween(int first, int end) { return u32((1ull << end) - (1ull << first)); }
 // bitsBefore returns the bits of a block's events that come before an end, which is past its first.
 FXT_FN u32 bitsBefore(i64 block, i64 end) { return block == blockOf(end) ? ~bitsFrom(end) : ~0u; }
 
@@ -40,6 +42,11 @@ FXT_FN i64 lastTradable(const Launch& job, i64 event) {
 
 FXT_FN bool hitsSide(const Record& record, int side) {
   return record.action == 'T' && record.side == (side == kBid ? 'A' : 'B');
+}
+
+// tradeReaches reports whether a record is a trade at or through a price of a side.
+FXT_FN bool tradeReaches(const Launch& job, const Record& record, int side, i32 price) {
+  return hitsSide(record, side) & atLeastAsGood<i64>(side, price * job.tick, record.price);
 }
 
 FXT_FN const Level* levelsAt(const Launch& job, i64 event, int side) {

@@ -12,6 +12,12 @@ constexpr int kWarp = 32;
 constexpr i64 kForever = 0x7fffffffffffffff;
 constexpr i64 kNever = -kForever - 1;
 
+#ifdef NOEXPECT
+#define FXT_SELDOM(condition) (condition)
+#else
+#define FXT_SELDOM(condition) __builtin_expect(bool(condition), false)
+#endif
+
 #ifdef __CUDACC__
 
 #define FXT_FN __device__ __forceinline__
@@ -38,7 +44,7 @@ FXT_FN void blockSync() { __syncthreads(); }
 FXT_FN void lowerTo(u64* least, u64 value) { atomicMin(least, value); }
 
 FXT_FN int bitCount(u32 bits) { return __popc(bits); }
-FXT_FN int lowestBit(u32 bits) { return __ffs(bits) - 1; }
+FXT_FN int lowestBit(u32 bits) { return __popc(~bits & (bits - 1)); }
 FXT_FN int highestBit(u32 bits) { return 31 - __clz(bits); }
 FXT_FN u64 productHigh(u64 a, u64 b) { return __umul64hi(a, b); }
 FXT_FN double doubleOfBits(u64 bits) { return __longlong_as_double(bits); }
@@ -76,7 +82,7 @@ FXT_FN float warpShuffleFloat(float value, int lane) {
 FXT_FN void lowerTo(u64* least, u64 value) { *least = value < *least ? value : *least; }
 
 FXT_FN int bitCount(u32 bits) { return __builtin_popcount(bits); }
-FXT_FN int lowestBit(u32 bits) { return __builtin_ctz(bits); }
+FXT_FN int lowestBit(u32 bits) { return __builtin_popcount(~bits & (bits - 1)); }
 FXT_FN int highestBit(u32 bits) { return 31 - __builtin_clz(bits); }
 FXT_FN u64 productHigh(u64 a, u64 b) { return u64((unsigned __int128)a * b >> 64); }
 FXT_FN double doubleOfBits(u64 bits) { return __builtin_bit_cast(double, bits); }

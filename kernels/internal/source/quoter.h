@@ -14,6 +14,18 @@ struct WorkingOrder {
 // The places of WriteQuote's operands in the stack. The cooldown is on top.
 constexpr int kQuotePrices = 1, kQuoteSizes = 3, kQuoteStop = 5;
 
+// Outbox holds what the requests in flight ask for.
+struct Outbox {
+  Amendment amendments[2];
+  Order market;
+};
+
+// Terms are WriteQuote's operands.
+struct Terms {
+  double prices[2], sizes[2];
+  int stops;
+};
+
 // Like Mail, Quoter stays in registers. Its flags fill one each.
 template <class V> struct Quoter {
   WorkingOrder working[2];
@@ -21,6 +33,9 @@ template <class V> struct Quoter {
   // What the program last asked for. A steady one would ask the same until the touch or the account changes.
   Level wanted[2];
   u32 votes;
+  // A pegged program is run once, and its prices are then distances from the touch.
+  Terms terms;
+  int termsHold;
   int wishHolds;
   // settled is set while deciding again would change nothing.
   int settled, stopping;
@@ -46,44 +61,51 @@ template <class V> struct Quoter {
     settleStop(trader, now);
   }
 
-  FXT_FN void decide(const Context<V>& c, Trader<V>& trader, const Program& program, Mail& mail, const Moment& at) {
-    const i64 now = at.local;
-    if (!stopping & !wishHolds) {
-      if (now < resumeAt) return;
-      wish(c, trader, program, at);
-      wishHolds = program.steady & !stopping;
-    }
-    FXT_UNROLLED
-    for (int side = 0; side < 2; ++side) {
-      if (keep(trader, side, mail.amendments[side])) mail.send(c.row, now, side);
-    }
-    if (stopping && mayFlatten(c.row, trader)) {
-      mail.market = trader.orderAtMarket(-trader.known.position, 0);
-      mail.send(c.row, now, kMarketSide);
-    }
-    settled = wishHolds | stopping;
-  }
-
   FXT_FN void wish(const Context<V>& c, const Trader<V>& trader, const Program& program, const Moment& at) {
     const Touch touch = at.touch;
-    typename Machine<V, true>::Stack stack;
-    const double top = Machine<V, true>{c, trader, at}.run(c.job.code + program.start, stack, votes);
-    if (!program.quotes) {
-      i64 lots = trader.lotsToTarget(c.row, top);
-      wanted[kBid] = Level{touch.bid, u32(greater<i64>(0, lots))};
-      wanted[kAsk] = Level{touch.ask, u32(greater<i64>(0, -lots))};
-      return;
+    if (!termsHold) {
+      typename Machine<V, true>::Stack stack;
+      const Touch origin = program.pegged ? Touch{} : touch;
+      const Machine<V, true> machine{c, trader, Moment{at.event, at.local, origin}};
+      const double top = machine.run(c.job.code + program.start, stack, votes);
+      wishHolds = program.steady;
+      if (!program.quotes) {
+        const i64 lots = trader.lotsToTarget(c.row, top);
+        wanted[kBid] = Level{touch.bid, u32(greater<i64>(0, lots))};
+        wanted[kAsk] = Level{touch.ask, u32(greater<i64>(0, -lots))};
+        return;
+      }
+      const double *prices = stack.values + kQuotePrices, *sizes = stack.values + kQuoteSizes;
+      terms = Terms{{prices[kBid], prices[kAsk]}, {sizes[kBid], sizes[kAsk]}, isTrue(stack.values[kQuoteStop])};
+      cooldown = top > 0 ? i64(lesser(top, double(kMaxDuration))) : 0;
+      termsHold = program.pegged;
     }
     FXT_UNROLLED
     for (int side = 0; side < 2; ++side) {
-      double price = stack.values[kQuotePrices + side], size = stack.values[kQuoteSizes + side];
-      wanted[side] = quoteFor(c.row, trader.known.position, touch, side, price, size);
+      const double price = (termsHold ? bestOn(touch, side) : 0) + terms.prices[side];
+      wanted[side] = quoteFor(c.row, trader.known.position, touch, side, price, terms.sizes[side]);
     }
-    if (!isTrue(stack.values[kQuoteStop])) return;
-    wanted[kBid] = wanted[kAsk] = Level{};
-    if (idle(trader)) return;
-    stopping = true;
-    cooldown = top > 0 ? i64(lesser(top, double(kMaxDuration))) : 0;
+    wishHolds = program.steady;
+    if (FXT_SELDOM(terms.stops)) {
+      wanted[kBid] = wanted[kAsk] = Level{};
+      if (!idle(trader)) stopping = true, wishHolds = false, resumeAt = 0;
+    }
+  }
+
+  // send brings each side to what is wanted, as far as requests in flight allow.
+  FXT_FN void send(const Row& row, Trader<V>& trader, Mail& mail, Outbox& outbox, i64 now) {
+    settled = wishHolds | stopping;
+    if (!(differs(kBid) | differs(kAsk) | stopping)) return;
+    FXT_UNROLLED
+    for (int side = 0; side < 2; ++side) {
+      if (!differs(side)) continue;
+      outbox.amendments[side] = amend(trader, side);
+      mail.send(row, now, side);
+    }
+    if (FXT_SELDOM(stopping) && mayFlatten(row, trader)) {
+      outbox.market = trader.orderAtMarket(-trader.known.position, 0);
+      mail.send(row, now, kMarketSide);
+    }
   }
 
   static FXT_FN Level quoteFor(const Row& row, i64 position, Touch touch, int side, double price, double size) {
@@ -94,18 +116,22 @@ template <class V> struct Quoter {
     return Level{i32(quotes ? direction * signedPrice : 0), u32(quotes ? lots : 0)};
   }
 
-  // keep writes the request that brings a side to what is wanted, if one is to be sent.
-  FXT_FN bool keep(Trader<V>& trader, int side, Amendment& request) {
+  FXT_FN bool differs(int side) const {
+    const WorkingOrder& order = working[side];
+    const bool none = order.id == 0, asWanted = (order.price == wanted[side].price) & (order.remaining == i32(wanted[side].size));
+    return !order.inFlight & ((none & (wanted[side].size != 0)) | (!none & !asWanted));
+  }
+
+  FXT_FN Amendment amend(Trader<V>& trader, int side) {
     WorkingOrder& order = working[side];
     const i32 price = wanted[side].price, lots = wanted[side].size;
     const bool isNew = order.id == 0;
-    if (order.inFlight | (isNew ? lots == 0 : (order.price == price) & (order.remaining == lots))) return false;
-    if (isNew) order.id = ++trader.orders;
+    trader.orders += isNew;
+    order.id = isNew ? trader.orders : order.id;
     if (lots != 0) order.price = price, order.remaining = lots;
     order.inFlight = true;
     order.cancelling = lots == 0;
-    request = Amendment{order.id, price, lots, order.filled, creditOf(votes, side), isNew};
-    return true;
+    return Amendment{order.id, price, lots, order.filled, creditOf(votes, side), isNew};
   }
 
   FXT_FN bool mayFlatten(const Row& row, const Trader<V>& trader) const {
@@ -117,7 +143,7 @@ template <class V> struct Quoter {
   }
 
   FXT_FN void settleStop(const Trader<V>& trader, i64 now) {
-    if (stopping && idle(trader)) {
+    if (FXT_SELDOM(stopping) && idle(trader)) {
       stopping = false;
       resumeAt = now + cooldown;
     }

@@ -4,7 +4,8 @@
 #include "exchange.h"
 #include "sheet.h"
 
-// Only trades read the place, so it is brought up to date when one comes, and at the end of each block.
+// Nothing that a backtest does changes the queue at a price. So an order runs ahead through the block by itself, and
+// stops at the first event that may fill it or that the ladder does not list. The event loop then has it meet that one.
 struct Resting : Order {
   // ahead is infinite while it is unknown.
   double ahead;
@@ -19,62 +20,81 @@ struct Resting : Order {
     return !keepsPlace & (lots > 0);
   }
 
-  // enter finds its price in a block.
+  FXT_FN u32 tradesIn(const Block& block) const { return side == kBid ? block.traded[kBid] : block.traded[kAsk]; }
+
+  FXT_FN const Sizes& sizesAt(const Scene& scene, int k) const {
+    return scene.sheet.ladders[side].sizes[rung % kListedRungs][k % kBlockEvents];
+  }
+
+  // enter finds its price in a block, for some of the events.
   FXT_FN void enter(const Scene& scene, u32 events) {
-    const Ladder& ladder = scene.sheet.ladders[side];
-    rung = ladder.rungOf(side, price);
-    const u32 unlisted = scene.block.moved | (side == kBid ? scene.block.stirred[kBid] : scene.block.stirred[kAsk]);
-    stirs = events & (rung < kRungs ? ladder.stirs[rung] : unlisted);
+    const Block& block = scene.block;
+    rung = rungOf(side, bestOn(scene.tops, side), price);
+    const u32 listed = scene.sheet.ladders[side].stirs[rung % kWarp];
+    const u32 any = block.moved | tradesIn(block) | (side == kBid ? block.stirred[kBid] : block.stirred[kAsk]);
+    stirs = events & (rung < kWarp ? listed : any);
   }
 
   // join takes the back of the queue, just before the block's event k.
   FXT_FN void join(const Launch& job, const Row& row, const Scene& scene, int k, Taken& taken) {
-    enter(scene, bitsFrom(k));
-    const i32 unused = rung < kRungs ? scene.sheet.ladders[side].unused[rung][k] : kUnlisted;
-    ahead = row.queueModel == kFront ? 0 : unused;
-    if ((ahead == 0) | ((unused != kUnlisted) & (taken.count == 0))) return;
-    const i64 event = scene.origin + k - 1, shown = shownAt(job, event, side, price);
-    taken.catchUp(job, side, event);
-    ahead = shown == kUnknown ? infinity() : double(taken.available(job, Level{price, u32(shown)}));
-  }
-
-  // follow moves up the queue through some of the block's events.
-  FXT_FN void follow(const Launch& job, const Row& row, const Scene& scene, u32 events) {
-    u32 due = remaining > 0 ? stirs & events : 0;
-    stirs &= ~events;
-    FXT_ROLLED
-    for (; (due != 0) & (ahead != 0); due &= due - 1) {
-      const int k = lowestBit(due);
-      const Sizes sizes = rung < kRungs ? scene.sheet.ladders[side].sizes[rung][k] : Sizes{kUnlisted};
-      double shown = sizes.shown, rest = sizes.untraded;
-      if (sizes.shown == kUnlisted) {
-        const i64 event = scene.origin + k;
-        shown = double(shownAt(job, event, side, price));
-        if (shown == kUnknown) continue;
-        if (row.queueModel == kProportional) {
-          rest = double(untraded(job, lastTradable(job, event - 1), scene.sheet.records[k], side, price));
-        }
-      }
-      if ((row.queueModel == kProportional) & (rest > shown)) {
-        const double front = power(ahead, row.queuePower), back = power(greater(0.0, rest - ahead), row.queuePower);
-        ahead = greater(0.0, ahead - (rest - shown) * front / (front + back));
-      }
-      ahead = lesser(ahead, shown);
+    enter(scene, scene.events & bitsFrom(k));
+    const i32 listed = sizesAt(scene, k).unused, unused = rung < kListedRungs ? listed : kUnlisted;
+    const bool leads = (row.queueModel == kFront) | !atLeastAsGood(side, bestOn(scene.touchAt(k - 1), side), price);
+    ahead = leads ? 0 : unused;
+    if (FXT_SELDOM(!leads & ((unused == kUnlisted) | (taken.count != 0)))) {
+      const i64 event = scene.origin + k - 1, shown = shownAt(job, event, side, price);
+      taken.catchUp(job, side, event);
+      ahead = shown == kUnknown ? infinity() : double(taken.available(job, Level{price, u32(shown)}));
     }
   }
 
-  static FXT_FN double power(double base, int exponent) {
-    return exponent == 1 ? base : exponent == 2 ? base * base : base * base * base;
+  // runAhead applies events up to the next stop. If other orders may share a trade, every trade is a stop.
+  template <bool kSharesTrades> FXT_FN void runAhead(const Row& row, const Scene& scene) {
+    if (ahead == 0) stirs &= tradesIn(scene.block);
+    const bool proportional = row.queueModel == kProportional;
+    const int exponent = row.queuePower;
+    FXT_ROLLED
+    for (Sizes next = sizesAt(scene, lowestBit(stirs));;) {
+      const double traded = next.traded, untraded = next.untraded, shown = next.shown;
+      if ((stirs == 0) | (rung >= kListedRungs) | (next.shown == kUnlisted) | (traded > (kSharesTrades ? 0 : ahead))) return;
+      stirs &= stirs - 1;
+      next = sizesAt(scene, lowestBit(stirs));
+      ahead -= traded;
+      followBook(proportional, exponent, untraded, shown);
+    }
   }
 
-  // meetTrade returns the lots that it gets of what is left of the trade on its side at the block's event k.
-  FXT_FN i32 meetTrade(const Launch& job, const Row& row, const Scene& scene, int k, u32 left) {
-    const i64 own = price * job.tick, traded = scene.sheet.records[k].price;
-    if ((remaining == 0) | !atLeastAsGood(side, own, traded)) return 0;
-    if (traded != own) ahead = 0;
-    follow(job, row, scene, ~bitsFrom(k));
-    const double before = ahead;
-    ahead = greater(0.0, ahead - left);
-    return before < left ? i32(lesser<u32>(remaining, left - u32(ceil(before)))) : 0;
+  FXT_FN void followBook(bool proportional, int exponent, double untraded, double shown) {
+    if (proportional & (untraded > shown) & (ahead > 0)) {
+      const double front = power(ahead, exponent), back = power(greater(0.0, untraded - ahead), exponent);
+      ahead = greater(0.0, ahead - (untraded - shown) * front / (front + back));
+    }
+    ahead = lesser(ahead, shown);
+  }
+
+  static FXT_FN double power(double base, int exponent) {
+    return base * (exponent > 1 ? base : 1) * (exponent > 2 ? base : 1);
+  }
+
+  // meet applies the block's event k. It returns the lots that it gets of what is left of the event's trade.
+  FXT_FN i32 meet(const Launch& job, const Row& row, const Scene& scene, int k, u32 left) {
+    const Record record = scene.sheet.records[k];
+    const bool reached = tradeReaches(job, record, side, price), atPrice = record.price == price * job.tick;
+    const double before = reached & !atPrice ? 0 : ahead;
+    stirs &= ~(1u << k);
+    ahead = reached ? greater(0.0, before - left) : ahead;
+    if (FXT_SELDOM(ahead != 0)) meetBook(job, row, scene, k, reached ? record.size : 0);
+    return reached & (before < left) ? i32(lesser<u32>(remaining, left - u32(ceil(before)))) : 0;
+  }
+
+  FXT_FN void meetBook(const Launch& job, const Row& row, const Scene& scene, int k, i64 traded) {
+    const Sizes listed = sizesAt(scene, k);
+    i64 untraded = listed.untraded, shown = listed.shown;
+    if (rung >= kListedRungs || listed.shown == kUnlisted) {
+      const i64 event = scene.origin + k, before = lastTradable(job, event - 1);
+      untraded = shownAt(job, before, side, price) - usedAt(job, before, price) - traded;
+      shown = shownAt(job, event, side, price);
+    }
+    if (shown != kUnknown) followBook(row.queueModel == kProportional, row.queuePower, double(untraded), double(shown));
   }
 };

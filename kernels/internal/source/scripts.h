@@ -124,16 +124,19 @@ template <class V> struct Scripts {
     state.closeDay(c, now);
   }
 
-  FXT_FN Alarm alarm() const { return Alarm{crossed ? kNever : quietUntil, kForever}; }
-
-  FXT_FN void enter(const Scene& scene, u32 events) {
+  FXT_FN void enter(const Scene& scene) {
     FXT_ROLLED
-    for (int at = 0; at < script.count; ++at) script.resting[at].enter(scene, events);
+    for (int at = 0; at < script.count; ++at) script.resting[at].enter(scene, scene.events);
   }
 
-  FXT_FN void leave(const Scene& scene, u32 events) {
+  FXT_FN Alarm doze(const Scene& scene) {
+    Alarm alarm{crossed ? scene.block.tradable : 0, quietUntil, kForever};
     FXT_ROLLED
-    for (int at = 0; at < script.count; ++at) script.resting[at].follow(c.job, c.row, scene, events);
+    for (int at = 0; at < script.count; ++at) {
+      script.resting[at].template runAhead<true>(c.row, scene);
+      alarm.events |= script.resting[at].stirs;
+    }
+    return alarm;
   }
 
   // step is the loop of the rules for the block's event k.
@@ -149,12 +152,11 @@ template <class V> struct Scripts {
   }
 
   FXT_FN void match(const Scene& scene, int k, i64 now) {
-    const Record trade = scene.sheet.records[k];
-    u32 left = trade.size;
+    u32 left = scene.sheet.records[k].size;
     FXT_ROLLED
     for (int at = 0; at < script.count; ++at) {
       Resting& order = script.resting[at];
-      const i32 lots = hitsSide(trade, order.side) ? order.meetTrade(c.job, c.row, scene, k, left) : 0;
+      const i32 lots = order.stirs >> k & 1 ? order.meet(c.job, c.row, scene, k, left) : 0;
       if (lots > 0) backtest.fill(c, order, now, lots, order.price, true);
       left -= lots;
     }

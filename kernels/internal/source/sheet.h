@@ -3,7 +3,8 @@
 
 #include "market.h"
 
-constexpr int kRungs = 4;
+// A ladder lists the sizes at this many prices, and says when each of kWarp prices changes.
+constexpr int kListedRungs = 4;
 // kUnlisted stands for a number that a ladder does not hold, and that must be looked up in the books.
 constexpr i32 kUnlisted = -1;
 
@@ -11,24 +12,27 @@ struct alignas(16) Times {
   i64 exchange, local;
 };
 
-// Sizes are the lots that a price shows at an event, and what it showed before, less those that trades have used up.
-struct alignas(8) Sizes {
-  i32 shown, untraded;
+// Sizes are the lots at one price and event. None is negative, unless it is unlisted.
+struct alignas(16) Sizes {
+  // unused is what the price showed before the event, less what trades had used up.
+  i32 unused;
+  i32 traded;
+  // untraded is unused less traded.
+  i32 untraded;
+  // shown is unlisted at a trade through the price too.
+  i32 shown;
 };
 
-// Ladder follows one side's best price in the block, and the next few ticks.
+// Ladder follows one side's best price in the block, and the ticks behind it.
 struct Ladder {
-  Sizes sizes[kRungs][kBlockEvents];
-  // unused is what an order that arrives just before an event finds at a price.
-  i32 unused[kRungs][kBlockEvents];
-  // stirs has the events at which a queue may shorten.
-  u32 stirs[kRungs];
-  i32 top;
-
-  // These two wrap around alike at the ends of the range.
-  FXT_FN u32 rungOf(int side, i32 price) const { return side == kBid ? u32(top) - price : u32(price) - top; }
-  static FXT_FN i32 priceOf(int side, i32 top, u32 rung) { return side == kBid ? top - rung : top + rung; }
+  Sizes sizes[kListedRungs][kBlockEvents];
+  // stirs has the events at which a trade reaches a price, or its queue may shorten.
+  u32 stirs[kWarp];
 };
+
+// These two wrap around alike at the ends of the range.
+FXT_FN u32 rungOf(int side, i32 top, i32 price) { return side == kBid ? u32(top) - price : u32(price) - top; }
+FXT_FN i32 priceOf(int side, i32 top, u32 rung) { return side == kBid ? top - rung : top + rung; }
 
 struct Sheet {
   Times times[kBlockEvents];
@@ -37,6 +41,8 @@ struct Sheet {
   Touch touches[1 + kBlockEvents];
   Ladder ladders[2];
   Block block;
+  // The first price of each ladder.
+  Touch tops;
   // follows has the events that come right after a tradable one.
   u32 follows;
 };
@@ -58,32 +64,32 @@ FXT_FN PaddedSheet* sheetAt(const Launch& job, i64 event) {
   return reinterpret_cast<PaddedSheet*>(job.sheets) + (blockOf(event) - blockOf(job.segments[job.firstSegment].begin));
 }
 
-// untraded returns the lots that a price showed at an earlier event, less those that trades have used up since.
-FXT_FN i64 untraded(const Launch& job, i64 before, const Record& record, int side, i32 price) {
-  i64 rest = shownAt(job, before, side, price) - usedAt(job, before, price);
-  return hitsSide(record, side) && record.price == price * job.tick ? rest - record.size : rest;
-}
-
-// topOf returns the best price of a side among the lanes that have one.
-FXT_FN i32 topOf(int side, bool has, i32 price) {
-  i32 flipped = has ? price ^ -side : -0x7fffffff;
+// topOf returns the best price of a side among the lanes' events.
+FXT_FN i32 topOf(const Launch& job, i64 event, int side) {
+  i32 flipped = isTradable(job, event) ? bestOn(job.touches[event], side) ^ -side : -0x7fffffff;
   for (int reach = 1; reach < kWarp; reach *= 2) flipped = greater(flipped, warpShuffleInt(flipped, warpLane() ^ reach));
   return flipped ^ -side;
 }
 
-FXT_FN void writeLadder(const Launch& job, i64 event, bool tradable, bool follows, int side, Ladder& ladder) {
-  const i32 top = topOf(side, tradable, bestOn(job.touches[event], side));
-  if (warpLane() == 0) ladder.top = top;
-  for (int rung = 0; rung < kRungs; ++rung) {
-    const i32 price = Ladder::priceOf(side, top, rung);
+FXT_FN void writeLadder(const Launch& job, i64 event, bool follows, int side, i32 top, Ladder& ladder) {
+  const Record record = job.records[event];
+  FXT_ROLLED
+  for (int rung = 0; rung < kWarp; ++rung) {
+    const i32 price = priceOf(side, top, rung);
     const i64 before = follows ? shownAt(job, event - 1, side, price) : kUnknown;
-    const i64 shown = tradable ? shownAt(job, event, side, price) : kUnknown;
-    const bool listed = before != kUnknown && greater(before, shown) <= 0x7fffffff;
-    const i64 rest = listed ? greater<i64>(0, untraded(job, event - 1, job.records[event], side, price)) : 0;
-    ladder.sizes[rung][warpLane()] = Sizes{listed ? i32(shown) : kUnlisted, i32(rest)};
-    ladder.unused[rung][warpLane()] = listed ? i32(greater<i64>(0, before - usedAt(job, event - 1, price))) : kUnlisted;
-    const u32 stirs = warpBallot(shown != kUnknown && (before == kUnknown || shown < before));
+    const i64 shown = record.tradable ? shownAt(job, event, side, price) : kUnknown;
+    const bool reached = record.tradable && tradeReaches(job, record, side, price);
+    const u32 stirs = warpBallot(reached || (shown != kUnknown && (before == kUnknown || shown < before)));
     if (warpLane() == 0) ladder.stirs[rung] = stirs;
+    if (rung >= kListedRungs) continue;
+    Sizes sizes{kUnlisted, 0, 0, kUnlisted};
+    if (before != kUnknown && greater<i64>(greater(before, shown), record.size) <= 0x7fffffff) {
+      sizes.unused = i32(greater<i64>(0, before - usedAt(job, event - 1, price)));
+      sizes.traded = reached ? record.size : 0;
+      sizes.untraded = greater(0, sizes.unused - sizes.traded);
+      if (!reached || record.price == price * job.tick) sizes.shown = i32(shown);
+    }
+    ladder.sizes[rung][warpLane()] = sizes;
   }
 }
 
@@ -100,13 +106,15 @@ FXT_FN void writeSheets(const Launch& job, i64 thread) {
   sheet.times[warpLane()] = Times{job.exchange[event], job.local[event]};
   sheet.records[warpLane()] = job.records[event];
   sheet.touches[1 + warpLane()] = job.touches[event];
+  const Touch tops{topOf(job, event, kBid), topOf(job, event, kAsk)};
   const u32 followers = warpBallot(follows);
   if (warpLane() == 0) {
     sheet.touches[0] = job.touches[greater<i64>(0, origin - 1)];
     sheet.block = job.blocks[blockOf(origin)];
+    sheet.tops = tops;
     sheet.follows = followers;
   }
-  for (int side = 0; side < 2; ++side) writeLadder(job, event, isTradable(job, event), follows, side, sheet.ladders[side]);
+  for (int side = 0; side < 2; ++side) writeLadder(job, event, follows, side, bestOn(tops, side), sheet.ladders[side]);
 }
 
 // Scene is the block that a warp is in.
@@ -114,8 +122,11 @@ struct Scene {
   const Sheet& sheet;
   i64 origin;
   Block block;
+  Touch tops;
   // open has the events just before which an order can be placed.
   u32 open;
+  // events has those of the segment.
+  u32 events;
 
   FXT_FN const Touch& touchAt(int k) const { return sheet.touches[1 + k]; }
 };

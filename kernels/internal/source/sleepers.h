@@ -4,26 +4,31 @@
 
 #include "sheet.h"
 
-// Alarm wakes a backtest at the first event whose exchange time is after quietUntil, or at which a report is due.
+// Alarm wakes a backtest at the first of some events of the block, or at an earlier one whose exchange time is after
+// quietUntil or at which a report is due.
 struct Alarm {
+  u32 events;
   i64 quietUntil, reportDue;
 
-  FXT_FN bool ringsAt(Times times) const { return (times.exchange > quietUntil) | (times.local >= reportDue); }
+  FXT_FN bool ringsBy(Times times) const { return (times.exchange > quietUntil) | (times.local >= reportDue); }
+
+  FXT_FN Alarm ofLane(int lane) const {
+    return Alarm{u32(warpShuffleInt(events, lane)), warpShuffle(quietUntil, lane), warpShuffle(reportDue, lane)};
+  }
 };
 
-// nextWake returns the first of some events in a row that moves the touch, trades, or sets off any lane's alarm.
-// Without one it returns the end.
+// nextWake returns the first of the events [first, end) that moves the touch or sets off any lane's alarm, or else the
+// end. While some lane's alarm rings sooner, the warp finds where, with a lane for each event.
 FXT_FN int nextWake(const Scene& scene, int first, int end, Alarm alarm) {
-  const u32 events = bitsFrom(first) & ~0u >> (kBlockEvents - end);
-  const u32 market = (scene.block.moved | scene.block.traded[kBid] | scene.block.traded[kAsk]) & events;
-  int wake = market != 0 ? lowestBit(market) : end;
-  while (wake > first) {
-    const u32 sooner = warpBallot(alarm.ringsAt(scene.sheet.times[wake - 1]));
-    if (sooner == 0) break;
-    const Alarm theirs{warpShuffle(alarm.quietUntil, lowestBit(sooner)), warpShuffle(alarm.reportDue, lowestBit(sooner))};
-    wake = lowestBit(warpBallot(theirs.ringsAt(scene.sheet.times[warpLane()])) & events);
+  int wake = lesser(end, lowestBit(scene.block.moved & bitsBetween(first, end)));
+  for (;;) {
+    const u32 before = bitsBetween(first, wake);
+    const bool rings = alarm.ringsBy(scene.sheet.times[greater(0, wake - 1)]);
+    const u32 sooner = warpBallot(((alarm.events & before) != 0) | (rings & (before != 0)));
+    if (sooner == 0) return wake;
+    const Alarm theirs = alarm.ofLane(lowestBit(sooner));
+    wake = lowestBit((warpBallot(theirs.ringsBy(scene.sheet.times[warpLane()])) | theirs.events) & before);
   }
-  return wake;
 }
 
 // Reader keeps the next block's sheet in registers, so that its loads are under way while the warp works.
@@ -61,14 +66,14 @@ FXT_FN void sleepThrough(const Launch& job, const Segment& day, PaddedSheet& sha
 #endif
     const int begin = int(greater<i64>(0, day.begin - origin)), end = int(lesser<i64>(kBlockEvents, day.end - origin));
     const u32 closed = origin + begin == day.dayBegin ? 1u << begin : 0;
-    const Scene scene{shared.sheet, origin, shared.sheet.block, shared.sheet.follows & ~closed};
-    if (runs) player.enter(scene, bitsFrom(begin));
+    const Scene scene{shared.sheet, origin, shared.sheet.block, shared.sheet.tops, shared.sheet.follows & ~closed,
+                      bitsBetween(begin, end)};
+    if (runs) player.enter(scene);
     FXT_ROLLED
-    for (int k = begin; k < end; ++k) {
-      k = nextWake(scene, k, end, runs ? player.alarm() : Alarm{kForever, kForever});
+    for (int k = begin;; ++k) {
+      k = nextWake(scene, k, end, runs ? player.doze(scene) : Alarm{0, kForever, kForever});
       if (k == end) break;
       if (runs) player.step(scene, k);
     }
-    if (runs) player.leave(scene, ~0u >> (kBlockEvents - end));
   }
 }
