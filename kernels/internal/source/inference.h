@@ -29,8 +29,8 @@ FXT_FN void packNetwork(const Inference& job) {
   for (int input = 0; input < kInputs + kHidden; input += 2) {
     const int inputTile = input / kTileColumns, lane = 4 * unit + input % kTileColumns / 2;
     const Split both = split(weight(input) * inverse, weight(input + 1) * inverse);
-    u32* words = &tile.splits[inputTile / 2][lane][inputTile % 2 * 2];
-    words[0] = both.high, words[1] = both.low;
+    u32* words = &tile.splits[inputTile / 2][lane][inputTile % 2];
+    words[0] = both.high, words[2] = both.low;
   }
   tile.scale[unit] = scale;
   tile.bias[unit] = job.weights[hidden ? kBias + row : kHeadsB + readout];
@@ -49,9 +49,13 @@ FXT_FN void applyWeights(Tile (&out)[kCount], const PackedTile* weights, const O
   for (int input = kFirst; input < kInputTiles + kStateTiles; input += 2) {
     FXT_UNROLLED
     for (int k = 0; k < kCount; ++k) {
+#ifdef KEEP
+      Wide<u32, 4> words;
+      asm volatile("ld.global.nc.L1::evict_last.v4.u32 {%0,%1,%2,%3}, [%4];" : "=r"(words.at[0]), "=r"(words.at[1]), "=r"(words.at[2]), "=r"(words.at[3]) : "l"(weights[k].splits[input / 2][warpLane()]));
+#else
       const auto words = loadWide<4>(weights[k].splits[input / 2][warpLane()]);
-      addProduct(out[k], operands[input], {words.at[0], words.at[1]});
-      addProduct(out[k], operands[input + 1], {words.at[2], words.at[3]});
+#endif
+      addProducts(out[k], operands[input], operands[input + 1], words.at);
     }
   }
   FXT_UNROLLED
@@ -105,7 +109,10 @@ FXT_FN void advance(Tile (&states)[kStateTiles], const Inference& job, const Inf
   const float elapsed[2] = {shared.elapsed[staged][tileRow()], shared.elapsed[staged][tileRow() + 8]};
 
   // A tensor core needs several independent sums to be kept busy.
-  constexpr int kTogether = 4;
+#ifndef TOG
+#define TOG 4
+#endif
+  constexpr int kTogether = TOG;
   FXT_UNROLLED
   for (int first = 0; first < kStateTiles; first += kTogether) {
     Tile pre[kTogether];

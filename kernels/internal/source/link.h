@@ -36,7 +36,7 @@ struct Link {
 
   FXT_FN i64 send(const Row& row, i64 now) {
     i64 arrival = now + row.latency;
-    if (FXT_SELDOM(row.jitter != 0)) arrival += i64(productHigh(mix(row.jitterKey + sent), u64(row.jitter) + 1));
+    if (row.jitter != 0) arrival += i64(productHigh(mix(row.jitterKey + sent), u64(row.jitter) + 1));
     return sendToArrive(arrival);
   }
 

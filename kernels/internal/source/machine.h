@@ -49,13 +49,6 @@ template <class V, bool kAttributes> struct Machine {
       stack.weights[depth] = u8(weight);
       if (kAttributes) stack.votes[depth] = u16(votes);
       // The tests run from the most common opcodes to the least, and rely on the order of the enumeration.
-      if ((op == kPushScalar) | (op == kLoadParam)) {
-        ++depth;
-        top = doubleOfBits((op == kPushScalar ? program : reinterpret_cast<const u64*>(c.params))[arg]);
-        weight = kMeanWeight;
-        votes = 0;
-        continue;
-      }
       if (op == kEmitPerHorizonSize) {
         ++depth;
         top = beliefs.sizer.intent(c.row, a, alphas[a], beliefs.known.position);
@@ -64,6 +57,15 @@ template <class V, bool kAttributes> struct Machine {
         voted |= votes;
         continue;
       }
+#ifdef PUSH2
+      if ((op == kPushScalar) | (op == kLoadParam)) {
+        ++depth;
+        top = doubleOfBits((op == kPushScalar ? program : reinterpret_cast<const u64*>(c.params))[arg]);
+        weight = kMeanWeight;
+        votes = 0;
+        continue;
+      }
+#endif
       if (op >= kNeg) {
         if (op < kAdd) {
           top = unary(op, top);
@@ -76,9 +78,9 @@ template <class V, bool kAttributes> struct Machine {
           if (holds) top = stack.values[depth + 1];
           if (kAttributes) votes = stack.votes[depth] | (holds ? stack.votes[depth + 1] : votes);
         }
-      } else if (op >= kLoadAlpha) {
+      } else if (op == kPushScalar || op >= kLoadAlpha) {
         ++depth;
-        top = load(op, a, b, arg);
+        top = op == kPushScalar ? doubleOfBits(program[arg]) : load(op, a, b, arg);
         votes = 0;
       } else if ((op >= kAggMean && op <= kAggMaxConfidence) || op == kApplyConflict) {
         depth -= a - 1;
@@ -166,6 +168,7 @@ template <class V, bool kAttributes> struct Machine {
 
   FXT_FN double load(int op, int a, int b, int arg) const {
     if (op == kLoadInput) return input(a);
+    if (op == kLoadParam) return c.params[arg];
     if (op == kLoadColumn) return column(arg);
     if (op == kLoadAlpha) return alphasAt(c.job, at.event)[a];
     Level level = levelsAt(c.job, at.event, a)[b];

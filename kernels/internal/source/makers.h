@@ -58,13 +58,8 @@ template <class V> struct Makers : Desk<V> {
   }
 
   static FXT_FN void run(const Context<V>& shared, Shared& sheet, State*, State& state, bool runs) {
-#ifdef ROWCOPY
-    const Row row = shared.row;
-#else
-    const Row& row = shared.row;
-#endif
     const Segment day = shared.day;
-    const Context<V> c{shared.job, row, day, shared.params, shared.cold};
+    const Context<V> c{shared.job, shared.row, day, shared.params, shared.cold};
     Makers maker(c, state);
     sleepThrough(c.job, day, sheet, maker, runs);
     if (runs) c.cold.desk = maker;
@@ -81,7 +76,7 @@ template <class V> struct Makers : Desk<V> {
       await(side, quote);
     }
     decisions = scene.block.tradable;
-    if (FXT_SELDOM(c.row.stride != 1)) {
+    if (c.row.stride != 1) {
       const u32 stride = c.row.stride, past = u32(scene.origin + lowestBit(scene.events) - c.day.dayBegin) % stride;
       u32 strides = 0;
       for (i64 k = lowestBit(scene.events) + (past == 0 ? 0ll : stride - past); k < kBlockEvents; k += stride) strides |= 1u << k;
@@ -144,7 +139,7 @@ template <class V> struct Makers : Desk<V> {
   FXT_FN void receive(const Scene& scene, int k) {
     const i64 now = mail.arrivals[0];
     const int side = mail.pop();
-    if (FXT_SELDOM(side == kMarketSide)) return receiveMarket(now, scene.origin + k - 1);
+    if (side == kMarketSide) return receiveMarket(now, scene.origin + k - 1);
     Resting quote = quoteOn(side);
     const i32 lots = amend(quote);
     if ((lots > 0) & (scene.open >> k) & !quote.crosses(scene.touchAt(k - 1))) {
@@ -190,7 +185,7 @@ template <class V> struct Makers : Desk<V> {
       return (quote.remaining > 0) & quote.crosses(touch) & (scene.block.tradable >> k);
     };
     int staysCrossed = false;
-    if (FXT_SELDOM(crossed(kBid) | crossed(kAsk))) {
+    if (crossed(kBid) | crossed(kAsk)) {
       FXT_ROLLED
       for (int side = 0; side < 2; ++side) {
         if (!crossed(side)) continue;

@@ -19,8 +19,6 @@ template <class T> FXT_FN T tiled(T item, int width) { return (item & -kWarp) * 
 FXT_FN i64 blockOf(i64 event) { return u64(event) / kBlockEvents; }
 // bitsFrom returns the bits of an event and of those after it in its block.
 FXT_FN u32 bitsFrom(i64 event) { return ~0u << (event & (kBlockEvents - 1)); }
-// bitsBetween returns the bits [first, end), where 0 <= first <= end <= 32.
-FXT_FN u32 bitsBetween(int first, int end) { return u32((1ull << end) - (1ull << first)); }
 // bitsBefore returns the bits of a block's events that come before an end, which is past its first.
 FXT_FN u32 bitsBefore(i64 block, i64 end) { return block == blockOf(end) ? ~bitsFrom(end) : ~0u; }
 

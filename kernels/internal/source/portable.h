@@ -12,12 +12,6 @@ constexpr int kWarp = 32;
 constexpr i64 kForever = 0x7fffffffffffffff;
 constexpr i64 kNever = -kForever - 1;
 
-#ifdef NOEXPECT
-#define FXT_SELDOM(condition) (condition)
-#else
-#define FXT_SELDOM(condition) __builtin_expect(bool(condition), false)
-#endif
-
 #ifdef __CUDACC__
 
 #define FXT_FN __device__ __forceinline__
@@ -44,7 +38,11 @@ FXT_FN void blockSync() { __syncthreads(); }
 FXT_FN void lowerTo(u64* least, u64 value) { atomicMin(least, value); }
 
 FXT_FN int bitCount(u32 bits) { return __popc(bits); }
+#ifdef FFS
+FXT_FN int lowestBit(u32 bits) { return __ffs(bits) - 1; }
+#else
 FXT_FN int lowestBit(u32 bits) { return __popc(~bits & (bits - 1)); }
+#endif
 FXT_FN int highestBit(u32 bits) { return 31 - __clz(bits); }
 FXT_FN u64 productHigh(u64 a, u64 b) { return __umul64hi(a, b); }
 FXT_FN double doubleOfBits(u64 bits) { return __longlong_as_double(bits); }

@@ -86,7 +86,7 @@ template <class V> struct Quoter {
       wanted[side] = quoteFor(c.row, trader.known.position, touch, side, price, terms.sizes[side]);
     }
     wishHolds = program.steady;
-    if (FXT_SELDOM(terms.stops)) {
+    if (terms.stops) {
       wanted[kBid] = wanted[kAsk] = Level{};
       if (!idle(trader)) stopping = true, wishHolds = false, resumeAt = 0;
     }
@@ -102,7 +102,7 @@ template <class V> struct Quoter {
       outbox.amendments[side] = amend(trader, side);
       mail.send(row, now, side);
     }
-    if (FXT_SELDOM(stopping) && mayFlatten(row, trader)) {
+    if (stopping && mayFlatten(row, trader)) {
       outbox.market = trader.orderAtMarket(-trader.known.position, 0);
       mail.send(row, now, kMarketSide);
     }
@@ -143,7 +143,7 @@ template <class V> struct Quoter {
   }
 
   FXT_FN void settleStop(const Trader<V>& trader, i64 now) {
-    if (FXT_SELDOM(stopping) && idle(trader)) {
+    if (stopping && idle(trader)) {
       stopping = false;
       resumeAt = now + cooldown;
     }

@@ -41,7 +41,7 @@ struct Resting : Order {
     const i32 listed = sizesAt(scene, k).unused, unused = rung < kListedRungs ? listed : kUnlisted;
     const bool leads = (row.queueModel == kFront) | !atLeastAsGood(side, bestOn(scene.touchAt(k - 1), side), price);
     ahead = leads ? 0 : unused;
-    if (FXT_SELDOM(!leads & ((unused == kUnlisted) | (taken.count != 0)))) {
+    if (!leads & ((unused == kUnlisted) | (taken.count != 0))) {
       const i64 event = scene.origin + k - 1, shown = shownAt(job, event, side, price);
       taken.catchUp(job, side, event);
       ahead = shown == kUnknown ? infinity() : double(taken.available(job, Level{price, u32(shown)}));
@@ -83,7 +83,7 @@ struct Resting : Order {
     const double before = reached & !atPrice ? 0 : ahead;
     stirs &= ~(1u << k);
     ahead = reached ? greater(0.0, before - left) : ahead;
-    if (FXT_SELDOM(ahead != 0)) meetBook(job, row, scene, k, reached ? record.size : 0);
+    if (ahead != 0) meetBook(job, row, scene, k, reached ? record.size : 0);
     return reached & (before < left) ? i32(lesser<u32>(remaining, left - u32(ceil(before)))) : 0;
   }
 

@@ -17,17 +17,16 @@ struct Alarm {
   }
 };
 
-// nextWake returns the first of the events [first, end) that moves the touch or sets off any lane's alarm, or else the
-// end. While some lane's alarm rings sooner, the warp finds where, with a lane for each event.
-FXT_FN int nextWake(const Scene& scene, int first, int end, Alarm alarm) {
-  int wake = lesser(end, lowestBit(scene.block.moved & bitsBetween(first, end)));
-  for (;;) {
-    const u32 before = bitsBetween(first, wake);
-    const bool rings = alarm.ringsBy(scene.sheet.times[greater(0, wake - 1)]);
-    const u32 sooner = warpBallot(((alarm.events & before) != 0) | (rings & (before != 0)));
-    if (sooner == 0) return wake;
+// nextWake returns the bit of the first of some events in a row that moves the touch or sets off any lane's alarm, or
+// else 0. While some lane's alarm rings sooner, the warp finds where, with a lane for each event.
+FXT_FN u32 nextWake(const Scene& scene, u32 events, Alarm alarm) {
+  for (u32 wakes = scene.block.moved & events;;) {
+    const u32 before = events & ~wakes & (wakes - 1);
+    const bool rings = alarm.ringsBy(scene.sheet.times[highestBit(before | 1)]);
+    const u32 sooner = warpBallot((before & (rings ? ~0u : alarm.events)) != 0);
+    if (sooner == 0) return wakes & -wakes;
     const Alarm theirs = alarm.ofLane(lowestBit(sooner));
-    wake = lowestBit((warpBallot(theirs.ringsBy(scene.sheet.times[warpLane()])) | theirs.events) & before);
+    wakes = (warpBallot(theirs.ringsBy(scene.sheet.times[warpLane()])) | theirs.events) & before;
   }
 }
 
@@ -54,26 +53,19 @@ struct Reader {
 template <class Player>
 FXT_FN void sleepThrough(const Launch& job, const Segment& day, PaddedSheet& shared, Player& player, bool runs) {
   Reader reader{sheetAt(job, day.begin)};
-#ifndef NOPRE
   reader.fetch();
-#endif
-  for (i64 origin = day.begin & -kBlockEvents; origin < day.end; origin += kBlockEvents) {
-#ifdef NOPRE
- reader.fetch(); reader.turnTo(shared);
-#else
+  u32 events = bitsFrom(day.begin), closed = day.begin == day.dayBegin ? events & -events : 0;
+  for (i64 origin = day.begin & -kBlockEvents; origin < day.end; origin += kBlockEvents, events = ~0u, closed = 0) {
     reader.turnTo(shared);
     if (origin + kBlockEvents < day.end) reader.fetch();
-#endif
-    const int begin = int(greater<i64>(0, day.begin - origin)), end = int(lesser<i64>(kBlockEvents, day.end - origin));
-    const u32 closed = origin + begin == day.dayBegin ? 1u << begin : 0;
-    const Scene scene{shared.sheet, origin, shared.sheet.block, shared.sheet.tops, shared.sheet.follows & ~closed,
-                      bitsBetween(begin, end)};
+    events &= bitsBefore(blockOf(origin), day.end);
+    const Sheet& sheet = shared.sheet;
+    const Scene scene{sheet, origin, sheet.block, sheet.tops, sheet.follows & ~closed, events};
     if (runs) player.enter(scene);
     FXT_ROLLED
-    for (int k = begin;; ++k) {
-      k = nextWake(scene, k, end, runs ? player.doze(scene) : Alarm{0, kForever, kForever});
-      if (k == end) break;
-      if (runs) player.step(scene, k);
+    while (const u32 bit = nextWake(scene, events, runs ? player.doze(scene) : Alarm{0, kForever, kForever})) {
+      if (runs) player.step(scene, highestBit(bit));
+      events &= -bit << 1;
     }
   }
 }

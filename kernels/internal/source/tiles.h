@@ -93,11 +93,25 @@ FXT_FN SplitTile split(const Tile& tile) {
   return {split(tile.at[0][0], tile.at[0][1]), split(tile.at[1][0], tile.at[1][1])};
 }
 
-// The product of the two low parts is too small to count.
-FXT_FN void addProduct(Tile& sum, const SplitTile& left, Split right) {
-  addProduct(sum, left.upper.low, left.lower.low, right.high);
-  addProduct(sum, left.upper.high, left.lower.high, right.low);
-  addProduct(sum, left.upper.high, left.lower.high, right.high);
+// addProducts adds two products, in one instruction where the GPU has it.
+FXT_FN void addProducts(Tile& sum, const Halves (&left)[4], Halves first, Halves second) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+               : "+f"(sum.at[0][0]), "+f"(sum.at[0][1]), "+f"(sum.at[1][0]), "+f"(sum.at[1][1])
+               : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(first), "r"(second));
+#else
+  addProduct(sum, left[0], left[1], first);
+  addProduct(sum, left[2], left[3], second);
+#endif
+}
+
+// addProducts takes two tiles, and the high parts of their right operands followed by the low. The products of two low
+// parts are too small to count.
+FXT_FN void addProducts(Tile& sum, const SplitTile& a, const SplitTile& b, const Halves (&right)[4]) {
+  const Halves high[] = {a.upper.high, a.lower.high, b.upper.high, b.lower.high};
+  addProducts(sum, {a.upper.low, a.lower.low, b.upper.low, b.lower.low}, right[0], right[1]);
+  addProducts(sum, high, right[2], right[3]);
+  addProducts(sum, high, right[0], right[1]);
 }
 
 // sumOfRow adds up a value over the four lanes that share a row.

@@ -16,7 +16,7 @@ template <class V> struct Trader : Beliefs {
 
   FXT_FN void hear(const Context<V>& c, const Statement& statement, u32 closedCredit) {
     known = statement;
-    if (FXT_SELDOM(closedCredit != 0)) sizer.learnAll(c, closedCredit, statement.closedPoints);
+    if (closedCredit != 0) sizer.learnAll(c, closedCredit, statement.closedPoints);
   }
 
   // hearAll is for when no report is on its way, or none but the ledger's latest.
