@@ -98,9 +98,9 @@ func (v *Variant) Rests() bool { return v.Orders > 0 }
 // The variants.
 var (
 	// Ensemble runs the default policy with market orders, and Taker any other.
-	Ensemble = Variant{Name: "Ensemble", StateBytes: 1792, Rows: 4, WarpsPerUnit: 24}
+	Ensemble = Variant{Name: "Ensemble", StateBytes: 1792, Rows: 4, WarpsPerUnit: 28}
 	Taker    = Variant{
-		Name: "Taker", RunsProgram: true, StateBytes: 1792, Rows: 4, WarpsPerUnit: 20,
+		Name: "Taker", RunsProgram: true, StateBytes: 1792, Rows: 4, WarpsPerUnit: 24,
 	}
 	// Maker runs quotes and passive execution.
 	Maker = Variant{

@@ -5,13 +5,13 @@ import "fxt/internal/cfc"
 // The kernels of inference.
 var (
 	PackNetwork = &Kernel{Name: "packNetwork", Threads: WarpLanes}
-	Infer       = &Kernel{Name: "infer", Threads: WarpLanes, BlocksPerUnit: 8}
+	Infer       = &Kernel{Name: "infer", Threads: 4 * WarpLanes, BlocksPerUnit: 2}
 )
 
 // The sizes of inference.
 const (
-	// SequencesPerWarp is the rows of a tensor core's tile.
-	SequencesPerWarp = 16
+	// SequencesPerTeam is the rows of a tensor core's tile, which the warps of Infer take together.
+	SequencesPerTeam = 16
 	// PackedRows are the hidden units, then the heads or the embedding.
 	PackedRows = cfc.Hidden + TileSide
 	// TileSide is the columns of a tensor core's tile, and the side of a GradientTile.
@@ -23,7 +23,7 @@ type Sequence cfc.Block
 
 // PackedTile is TileSide rows of weights, as the tensor cores read them.
 type PackedTile struct {
-	// Splits has, for each two tiles of inputs and for each lane, the high and low halves of two weights in each.
+	// Splits has, for each two tiles of inputs and for each lane, the high halves of two weights in each, then the low.
 	Splits [(cfc.Inputs + cfc.Hidden) / (2 * TileSide)][WarpLanes][4]uint32
 	// Scale undoes the power of two that brought a row into the range of halves.
 	Scale, Bias, DecayRate [TileSide]float32
@@ -55,7 +55,7 @@ var _ = declare(Family{
 
 var _ = declare(Family{
 	Name: "inference", Uses: []string{"feature", "network"},
-	Constants: map[string]any{"PackedRows": PackedRows},
+	Constants: map[string]any{"PackedRows": PackedRows, "TeamThreads": Infer.Threads},
 	Structs:   []any{Sequence{}, PackedTile{}, Inference{}},
 	Kernels:   []*Kernel{PackNetwork, Infer},
 })

@@ -89,8 +89,8 @@ func (r *inference) run(ctx context.Context, s stretch) error {
 			return err
 		}
 		argument.BlockCount = int32(len(blocks))
-		warps := (len(blocks)-1)/abi.SequencesPerWarp + 1
-		if memory.runKernel(abi.Infer, warps*abi.WarpLanes, unsafe.Pointer(argument)); memory.err != nil {
+		teams := (len(blocks)-1)/abi.SequencesPerTeam + 1
+		if memory.runKernel(abi.Infer, teams*abi.Infer.Threads, unsafe.Pointer(argument)); memory.err != nil {
 			return memory.err
 		}
 		argument.Blocks += abi.Address(sizeOf[cfc.Block](len(blocks)))

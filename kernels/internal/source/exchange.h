@@ -35,7 +35,7 @@ template <class V> struct Exchange {
 
   FXT_FN void receiveMarket(const Context<V>& c, Order order, i64 now, i64 event) {
     ++ledger.outcome.orders;
-    if (isOpenAt(c.job, c.day, event)) take(c, order, now, event, false);
+    if (isOpenAt(c.job, c.day, event)) catchUpAndTake(c, order, now, event, false);
   }
 
   FXT_FN i64 availableTo(const Launch& job, const Order& order, i64 event) {
@@ -50,9 +50,13 @@ template <class V> struct Exchange {
     return lots;
   }
 
+  FXT_FN void catchUpAndTake(const Context<V>& c, Order& order, i64 now, i64 event, bool maker) {
+    taken[1 - order.side].catchUp(c.job, 1 - order.side, event);
+    take(c, order, now, event, maker);
+  }
+
   FXT_FN void take(const Context<V>& c, Order& order, i64 now, i64 event, bool maker) {
     Taken& from = taken[1 - order.side];
-    from.catchUp(c.job, 1 - order.side, event);
     const Level* levels = levelsAt(c.job, event, 1 - order.side);
     FXT_ROLLED
     for (int k = 0; k < kMaxDepth && order.remaining > 0; ++k) {

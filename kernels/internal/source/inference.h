@@ -1,5 +1,5 @@
-// Runs the network over blocks of events. A warp takes one block for each row of a tile, and keeps their states in
-// its registers. The weights stay in the first-level cache.
+// Runs the network over blocks of events. A team of warps takes one block for each row of a tile. Each warp has a
+// share of the hidden units, with their weights in its registers, and passes their states on through shared memory.
 #pragma once
 
 #include "feature.h"
@@ -37,145 +37,168 @@ FXT_FN void packNetwork(const Inference& job) {
   tile.decayRate[unit] = hidden ? decayRate(job.weights[kTau + row]) : 0;
 }
 
-// Operands are the features and the states of a warp's sequences.
-using Operands = SplitTile[kInputTiles + kStateTiles];
+constexpr int kTeamWarps = kTeamThreads / kWarp, kOwnTiles = kStateTiles / kTeamWarps;
+// Products are taken two tiles at a time.
+constexpr int kInputPairs = kInputTiles / 2, kStatePairs = kStateTiles / 2, kOwnPairs = kOwnTiles / 2;
+// Each thread finds the features of one event, which makes a stage: so many steps of every sequence.
+constexpr int kStageSteps = kTeamThreads / kTileRows;
 
-// applyWeights finds kCount tiles of w·operands + b, from the operands' tile kFirst on.
-template <int kFirst, int kCount>
-FXT_FN void applyWeights(Tile (&out)[kCount], const PackedTile* weights, const Operands& operands) {
-  FXT_UNROLLED
-  for (int k = 0; k < kCount; ++k) out[k] = {};
-  FXT_UNROLLED
-  for (int input = kFirst; input < kInputTiles + kStateTiles; input += 2) {
-    FXT_UNROLLED
-    for (int k = 0; k < kCount; ++k) {
-#ifdef KEEP
-      Wide<u32, 4> words;
-      asm volatile("ld.global.nc.L1::evict_last.v4.u32 {%0,%1,%2,%3}, [%4];" : "=r"(words.at[0]), "=r"(words.at[1]), "=r"(words.at[2]), "=r"(words.at[3]) : "l"(weights[k].splits[input / 2][warpLane()]));
-#else
-      const auto words = loadWide<4>(weights[k].splits[input / 2][warpLane()]);
-#endif
-      addProducts(out[k], operands[input], operands[input + 1], words.at);
-    }
-  }
-  FXT_UNROLLED
-  for (int k = 0; k < kCount; ++k) {
-    const auto scale = loadWide<2>(weights[k].scale + tileColumn()), bias = loadWide<2>(weights[k].bias + tileColumn());
-    FXT_UNROLLED
-    for (auto& row : out[k].at) {
-      row[0] = fmaf(row[0], scale.at[0], bias.at[0]), row[1] = fmaf(row[1], scale.at[1], bias.at[1]);
-    }
-  }
-}
+FXT_FN int teamWarp() { return threadIndex() / kWarp; }
 
-// Each lane finds the features of one event, which makes kStagedSteps steps of every sequence.
-constexpr int kStagedSteps = kWarp / kTileRows;
+// SharedPair is a left operand, as each lane loads it.
+struct SharedPair {
+  Quad high[kWarp], low[kWarp];
+
+  FXT_FN SplitPair load() const { return {high[warpLane()], low[warpLane()]}; }
+  FXT_FN void store(const SplitPair& pair) { high[warpLane()] = pair.high, low[warpLane()] = pair.low; }
+};
+
+struct StagedStep {
+  // Once the features are used, their place holds each warp's part of the readout.
+  union {
+    SharedPair features[kInputPairs];
+    Wide<float, 2> readouts[kTeamWarps][kTileRows][kTileColumns / 2];
+  };
+  float elapsed[kTileRows];
+  // The padding spreads the steps over the banks.
+  Quad padding;
+};
 
 struct InferenceShared {
-  // The padding spreads a tile's rows over the banks.
-  alignas(16) float features[kStagedSteps][kTileRows][kInputs + kTileColumns];
-  float elapsed[kStagedSteps][kTileRows];
+  StagedStep steps[kStageSteps];
+  // A step reads one of these and writes the other.
+  SharedPair states[2][kStatePairs];
   Sequence blocks[kTileRows];
 };
 
-FXT_FN void stageFeatures(const Inference& job, InferenceShared& shared, int firstStep) {
-  const int sequence = warpLane() / kStagedSteps, staged = warpLane() % kStagedSteps;
-  const Sequence& block = shared.blocks[sequence];
-  // A sequence that has ended repeats its last event.
-  const i64 row = block.first + lesser(firstStep + staged - block.warmup, block.events - 1);
+// stageFeatures writes those of a thread's event. A sequence that has ended repeats its last.
+FXT_FN void stageFeatures(const Inference& job, const Sequence& block, int step, int sequence, StagedStep& staged) {
+  const i64 row = block.first + lesser(step - block.warmup, block.events - 1);
   float features[kInputs];
   writeFeatures(job.history, block.dayOpen, row, features);
-  const float elapsed = elapsedAt(job.history, block.dayOpen, row);
-  warpSync();
-  storeFloats(shared.features[staged][sequence], features);
-  shared.elapsed[staged][sequence] = elapsed;
-  warpSync();
-}
-
-FXT_FN void splitStates(Operands& operands, const Tile (&states)[kStateTiles]) {
+  staged.elapsed[sequence] = elapsedAt(job.history, block.dayOpen, row);
+  blockSync();
   FXT_UNROLLED
-  for (int k = 0; k < kStateTiles; ++k) operands[kInputTiles + k] = split(states[k]);
-}
-
-FXT_FN void advance(Tile (&states)[kStateTiles], const Inference& job, const InferenceShared& shared, int staged) {
-  Operands operands;
-  FXT_UNROLLED
-  for (int k = 0; k < kInputTiles; ++k) {
-    const auto upper = loadWide<2>(&shared.features[staged][tileRow()][k * kTileColumns + tileColumn()]);
-    const auto lower = loadWide<2>(&shared.features[staged][tileRow() + 8][k * kTileColumns + tileColumn()]);
-    operands[k] = {split(upper.at[0], upper.at[1]), split(lower.at[0], lower.at[1])};
+  for (int input = 0; input < kInputs; input += 2) {
+    const int tile = input / kTileColumns, lane = sequence % 8 * 4 + input % kTileColumns / 2;
+    const int word = tile % 2 * 2 + sequence / 8;
+    const Split both = split(features[input], features[input + 1]);
+    staged.features[tile / 2].high[lane].at[word] = both.high;
+    staged.features[tile / 2].low[lane].at[word] = both.low;
   }
-  splitStates(operands, states);
-  const float elapsed[2] = {shared.elapsed[staged][tileRow()], shared.elapsed[staged][tileRow() + 8]};
+  blockSync();
+}
 
-  // A tensor core needs several independent sums to be kept busy.
-#ifndef TOG
-#define TOG 4
-#endif
-  constexpr int kTogether = TOG;
-  FXT_UNROLLED
-  for (int first = 0; first < kStateTiles; first += kTogether) {
-    Tile pre[kTogether];
-    applyWeights<0>(pre, job.packed + first, operands);
+// OwnWeights are a warp's. They are loaded anew for each stage, as the features need their registers.
+struct OwnWeights {
+  Quad units[kOwnTiles][kInputPairs + kStatePairs], readout[kOwnPairs];
+
+  FXT_FN explicit OwnWeights(const PackedTile* packed) {
     FXT_UNROLLED
-    for (int k = 0; k < kTogether; ++k) {
-      const auto rates = loadWide<2>(job.packed[first + k].decayRate + tileColumn());
+    for (int k = 0; k < kOwnTiles; ++k) {
       FXT_UNROLLED
-      for (int item = 0; item < 4; ++item) {
-        const int row = item / 2, column = item % 2;
-        float& state = states[first + k].at[row][column];
-        state = relax(state, quickTanh(pre[k].at[row][column]), powerOfTwo(elapsed[row] * rates.at[column]));
+      for (int pair = 0; pair < kInputPairs + kStatePairs; ++pair) {
+        units[k][pair] = loadWide<4>(packed[teamWarp() * kOwnTiles + k].splits[pair][warpLane()]);
       }
     }
+    FXT_UNROLLED
+    for (int pair = 0; pair < kOwnPairs; ++pair) {
+      readout[pair] = loadWide<4>(packed[kStateTiles].splits[kInputPairs + teamWarp() * kOwnPairs + pair][warpLane()]);
+    }
+  }
+};
+
+FXT_FN void advance(Tile (&states)[kOwnTiles], const PackedTile* packed, const OwnWeights& weights,
+                    const StagedStep& staged, const SharedPair (&before)[kStatePairs]) {
+  Tile sums[kOwnTiles] = {};
+  FXT_UNROLLED
+  for (int pair = 0; pair < kInputPairs + kStatePairs; ++pair) {
+    const SplitPair left = (pair < kInputPairs ? staged.features[pair] : before[pair - kInputPairs]).load();
+    FXT_UNROLLED
+    for (int k = 0; k < kOwnTiles; ++k) addProduct(sums[k], left, weights.units[k][pair]);
+  }
+  const float elapsed[2] = {staged.elapsed[tileRow()], staged.elapsed[tileRow() + 8]};
+  FXT_UNROLLED
+  for (int k = 0; k < kOwnTiles; ++k) {
+    const PackedTile& tile = packed[teamWarp() * kOwnTiles + k];
+    const auto scale = loadWide<2>(tile.scale + tileColumn()), bias = loadWide<2>(tile.bias + tileColumn());
+    const auto rates = loadWide<2>(tile.decayRate + tileColumn());
+    FXT_UNROLLED
+    for (int item = 0; item < 4; ++item) {
+      const int row = item / 2, column = item % 2;
+      const float target = quickTanh(fmaf(sums[k].at[row][column], scale.at[column], bias.at[column]));
+      float& state = states[k].at[row][column];
+      state = relax(state, target, powerOfTwo(elapsed[row] * rates.at[column]));
+    }
   }
 }
 
-// normalise is the layer norm, of a row whose values lie in four lanes.
-FXT_FN void normalise(float (&values)[2], const float* weights) {
-  const float mean = sumOfRow(values[0] + values[1]) / kEmbedding;
-  const float first = values[0] - mean, second = values[1] - mean;
-  const float scale = 1 / sqrtf(sumOfRow(first * first + second * second) / kEmbedding + kNormEpsilon);
-  const float* own = weights + tileColumn();
-  values[0] = fmaf(first * scale, own[kProjG], own[kProjN]);
-  values[1] = fmaf(second * scale, own[kProjG + 1], own[kProjN + 1]);
+// passOn gives the team a warp's states, and their part of the readout.
+FXT_FN void passOn(const Tile (&states)[kOwnTiles], const OwnWeights& weights, StagedStep& staged,
+                   SharedPair (&after)[kStatePairs]) {
+  Tile readout = {};
+  FXT_UNROLLED
+  for (int pair = 0; pair < kOwnPairs; ++pair) {
+    const SplitPair left = split(states[2 * pair], states[2 * pair + 1]);
+    after[teamWarp() * kOwnPairs + pair].store(left);
+    addProduct(readout, left, weights.readout[pair]);
+  }
+  blockSync();
+  for (int row = 0; row < 2; ++row) {
+    staged.readouts[teamWarp()][tileRow() + 8 * row][tileColumn() / 2] = {{readout.at[row][0], readout.at[row][1]}};
+  }
 }
 
-FXT_FN void readOut(const Tile (&states)[kStateTiles], const Inference& job, const InferenceShared& shared, int step) {
-  Operands operands;
-  splitStates(operands, states);
-  Tile readout[1];
-  applyWeights<kInputTiles>(readout, job.packed + kStateTiles, operands);
+// normalise is the layer norm.
+FXT_FN void normalise(float (&values)[kEmbedding], const float* weights) {
+  float mean = 0, variance = 0;
+  for (float value : values) mean += value / kEmbedding;
+  for (float value : values) variance += (value - mean) * (value - mean) / kEmbedding;
+  const float scale = 1 / sqrtf(variance + kNormEpsilon);
+  for (int k = 0; k < kEmbedding; ++k) values[k] = fmaf((values[k] - mean) * scale, weights[kProjG + k], weights[kProjN + k]);
+}
+
+// readOut writes the result of a thread's event.
+FXT_FN void readOut(const Inference& job, const StagedStep& staged, int sequence, float* out) {
+  const PackedTile& tile = job.packed[kStateTiles];
+  float values[kTileColumns];
   FXT_UNROLLED
-  for (int row = 0; row < 2; ++row) {
-    float (&values)[2] = readout[0].at[row];
-    if (job.embeds) {
-      normalise(values, job.weights);
-    } else {
-      values[0] = sigmoid(values[0]), values[1] = sigmoid(values[1]);
-    }
-    const int sequence = tileRow() + 8 * row;
-    const Sequence& block = shared.blocks[sequence];
-    const int event = step - block.warmup;
-    if (event < 0 || event >= block.events || blockIndex() * kTileRows + sequence >= job.blockCount) continue;
-    float* out = job.out + (block.out + event) * job.width + tileColumn();
-    if (tileColumn() < job.width) out[0] = values[0];
-    if (tileColumn() + 1 < job.width) out[1] = values[1];
+  for (int k = 0; k < kTileColumns; ++k) {
+    float sum = 0;
+    for (const auto& part : staged.readouts) sum += part[sequence][k / 2].at[k % 2];
+    values[k] = fmaf(sum, tile.scale[k], tile.bias[k]);
+  }
+  if (job.embeds) normalise(values, job.weights);
+  FXT_UNROLLED
+  for (int k = 0; k < kTileColumns; ++k) {
+    if (k < job.width) out[k] = job.embeds ? values[k] : sigmoid(values[k]);
   }
 }
 
 FXT_FN void infer(const Inference& job, InferenceShared& shared) {
-  if (warpLane() < kTileRows) {
-    shared.blocks[warpLane()] = job.blocks[lesser(blockIndex() * kTileRows + warpLane(), job.blockCount - 1)];
-  }
-  warpSync();
+  const int first = blockIndex() * kTileRows;
+  if (threadIndex() < kTileRows) shared.blocks[threadIndex()] = job.blocks[lesser(first + threadIndex(), job.blockCount - 1)];
+  for (int pair = 0; pair < kOwnPairs; ++pair) shared.states[0][teamWarp() * kOwnPairs + pair].store({});
+  blockSync();
   int steps = 0;
   for (const Sequence& block : shared.blocks) steps = greater(steps, block.warmup + block.events);
 
-  Tile states[kStateTiles] = {};
+  const int sequence = threadIndex() / kStageSteps, own = threadIndex() % kStageSteps;
+  const Sequence& block = shared.blocks[sequence];
+  Tile states[kOwnTiles] = {};
   FXT_ROLLED
-  for (int step = 0; step < steps; ++step) {
-    if (step % kStagedSteps == 0) stageFeatures(job, shared, step);
-    advance(states, job, shared, step % kStagedSteps);
-    readOut(states, job, shared, step);
+  for (int stage = 0; stage < steps; stage += kStageSteps) {
+    stageFeatures(job, block, stage + own, sequence, shared.steps[own]);
+    const OwnWeights weights(job.packed);
+    FXT_ROLLED
+    for (int k = 0; k < kStageSteps; ++k) {
+      advance(states, job.packed, weights, shared.steps[k], shared.states[k % 2]);
+      passOn(states, weights, shared.steps[k], shared.states[1 - k % 2]);
+    }
+    blockSync();
+    const int event = stage + own - block.warmup;
+    if (event >= 0 && event < block.events && first + sequence < job.blockCount) {
+      readOut(job, shared.steps[own], sequence, job.out + (block.out + event) * job.width);
+    }
   }
 }

@@ -7,6 +7,7 @@
 #include "network_abi.h"
 
 constexpr int kPackedRows = 136;
+constexpr int kTeamThreads = 128;
 
 struct Sequence {
   i64 dayStart;

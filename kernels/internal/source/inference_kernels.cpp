@@ -7,4 +7,4 @@ namespace {
 }
 
 FXT_KERNEL(packNetwork, 32, 1)
-FXT_KERNEL(infer, 32, 8)
+FXT_KERNEL(infer, 128, 2)

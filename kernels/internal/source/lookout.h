@@ -20,6 +20,12 @@ struct alignas(16) Limits {
   float longFrom[2], shortFrom[2];
 };
 
+// Share is what a Linear says of one horizon.
+struct Share {
+  float fixed, pool, pooled;
+  bool conflicts;
+};
+
 struct Lookout {
   Limits limits;
   Sight sights[kMaxHorizons];
@@ -44,9 +50,9 @@ struct Lookout {
   }
 
   // aim sets one horizon's sight. pooled is the sum over horizons of the form's pooled count times the weight.
-  FXT_FN void aim(int h, const Linear& form, const Sizer& sizer, float pooled, i64 position) {
-    float share = form.fixed[h], scale = float(sizer.scales[h]);
-    if (form.pool != 0) share += form.pool * (form.pooled[h] * float(sizer.weights[h]) / pooled);
+  FXT_FN void aim(int h, const Share& form, const Sizer& sizer, float pooled, i64 position) {
+    float share = form.fixed, scale = float(sizer.scales[h]);
+    if (form.pool != 0) share += form.pool * (form.pooled * float(sizer.weights[h]) / pooled);
     const bool conflicts = form.conflicts && share > 0;
     sights[h] = Sight{2 * scale, scale, conflicts && position < 0 ? kConflictShare : share,
                       conflicts && position > 0 ? kConflictShare : share};

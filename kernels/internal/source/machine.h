@@ -57,15 +57,6 @@ template <class V, bool kAttributes> struct Machine {
         voted |= votes;
         continue;
       }
-#ifdef PUSH2
-      if ((op == kPushScalar) | (op == kLoadParam)) {
-        ++depth;
-        top = doubleOfBits((op == kPushScalar ? program : reinterpret_cast<const u64*>(c.params))[arg]);
-        weight = kMeanWeight;
-        votes = 0;
-        continue;
-      }
-#endif
       if (op >= kNeg) {
         if (op < kAdd) {
           top = unary(op, top);

@@ -190,7 +190,7 @@ template <class V> struct Makers : Desk<V> {
       for (int side = 0; side < 2; ++side) {
         if (!crossed(side)) continue;
         Resting quote = quoteOn(side);
-        state.take(c, quote, now, scene.origin + k, true);
+        state.catchUpAndTake(c, quote, now, scene.origin + k, true);
         if (const i32 lots = state.quotes[side].remaining - quote.remaining) reportQuote(quote, now, lots);
         await(side, quote);
         staysCrossed |= quote.remaining > 0;

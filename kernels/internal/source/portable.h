@@ -38,11 +38,7 @@ FXT_FN void blockSync() { __syncthreads(); }
 FXT_FN void lowerTo(u64* least, u64 value) { atomicMin(least, value); }
 
 FXT_FN int bitCount(u32 bits) { return __popc(bits); }
-#ifdef FFS
 FXT_FN int lowestBit(u32 bits) { return __ffs(bits) - 1; }
-#else
-FXT_FN int lowestBit(u32 bits) { return __popc(~bits & (bits - 1)); }
-#endif
 FXT_FN int highestBit(u32 bits) { return 31 - __clz(bits); }
 FXT_FN u64 productHigh(u64 a, u64 b) { return __umul64hi(a, b); }
 FXT_FN double doubleOfBits(u64 bits) { return __longlong_as_double(bits); }
@@ -80,7 +76,7 @@ FXT_FN float warpShuffleFloat(float value, int lane) {
 FXT_FN void lowerTo(u64* least, u64 value) { *least = value < *least ? value : *least; }
 
 FXT_FN int bitCount(u32 bits) { return __builtin_popcount(bits); }
-FXT_FN int lowestBit(u32 bits) { return __builtin_popcount(~bits & (bits - 1)); }
+FXT_FN int lowestBit(u32 bits) { return __builtin_ctz(bits); }
 FXT_FN int highestBit(u32 bits) { return 31 - __builtin_clz(bits); }
 FXT_FN u64 productHigh(u64 a, u64 b) { return u64((unsigned __int128)a * b >> 64); }
 FXT_FN double doubleOfBits(u64 bits) { return __builtin_bit_cast(double, bits); }

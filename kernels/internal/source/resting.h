@@ -23,7 +23,7 @@ struct Resting : Order {
   FXT_FN u32 tradesIn(const Block& block) const { return side == kBid ? block.traded[kBid] : block.traded[kAsk]; }
 
   FXT_FN const Sizes& sizesAt(const Scene& scene, int k) const {
-    return scene.sheet.ladders[side].sizes[rung % kListedRungs][k % kBlockEvents];
+    return scene.sheet.ladders[side].sizes[rung % kListedRungs][k];
   }
 
   // enter finds its price in a block, for some of the events.
@@ -51,18 +51,48 @@ struct Resting : Order {
   // runAhead applies events up to the next stop. If other orders may share a trade, every trade is a stop.
   template <bool kSharesTrades> FXT_FN void runAhead(const Row& row, const Scene& scene) {
     if (ahead == 0) stirs &= tradesIn(scene.block);
-    const bool proportional = row.queueModel == kProportional;
-    const int exponent = row.queuePower;
+    if (rung >= kListedRungs) return;
+#ifdef SPECIAL
+    if (row.queueModel != kProportional) return runWith<kSharesTrades>(false, 1, scene);
+    if (row.queuePower == 1) return runWith<kSharesTrades>(true, 1, scene);
+#endif
+    runWith<kSharesTrades>(row.queueModel == kProportional, row.queuePower, scene);
+  }
+
+  static FXT_FN double whole(u32 x) {
+#ifdef MAGIC
+    return doubleOfBits(0x4330000000000000ull | x) - 0x1p52;
+#else
+    return x;
+#endif
+  }
+
+  template <bool kSharesTrades> FXT_FN void runWith(bool proportional, int exponent, const Scene& scene) {
     FXT_ROLLED
-    for (Sizes next = sizesAt(scene, lowestBit(stirs));;) {
-      const double traded = next.traded, untraded = next.untraded, shown = next.shown;
-      if ((stirs == 0) | (rung >= kListedRungs) | (next.shown == kUnlisted) | (traded > (kSharesTrades ? 0 : ahead))) return;
+    for (Sizes next = nextSizes(scene);;) {
+      const double traded = whole(next.traded), untraded = whole(next.untraded), shown = whole(next.shown);
+      if ((stirs == 0) | (next.shown == kUnlisted) | (traded > (kSharesTrades ? 0 : ahead))) return;
       stirs &= stirs - 1;
-      next = sizesAt(scene, lowestBit(stirs));
+      next = nextSizes(scene);
       ahead -= traded;
+#if defined(OWNDIV) && defined(__CUDACC__)
+      if (proportional & (exponent == 1)) {
+        const double a = greater(0.0, untraded - shown) * ahead, b = ahead + greater(untraded > shown ? 0.0 : 1.0, untraded - ahead);
+        double r;
+        asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(b));
+        double e = fma(r, -b, 1.0);
+        r = fma(r, fma(e, e, e), r);
+        r = fma(r, fma(r, -b, 1.0), r);
+        const double q = a * r;
+        ahead = lesser(greater(0.0, ahead - fma(r, fma(q, -b, a), q)), shown);
+        continue;
+      }
+#endif
       followBook(proportional, exponent, untraded, shown);
     }
   }
+
+  FXT_FN Sizes nextSizes(const Scene& scene) const { return sizesAt(scene, lowestBit(stirs | 1u << 31)); }
 
   FXT_FN void followBook(bool proportional, int exponent, double untraded, double shown) {
     if (proportional & (untraded > shown) & (ahead > 0)) {

@@ -47,7 +47,7 @@ template <class V> struct Script {
     if (!isOpenAt(c.job, c.day, event)) return nullptr;
     if (order.tif == kPostOnly && order.crosses(c.job.touches[event])) return nullptr;
     if (order.tif == kFOK && backtest.availableTo(c.job, order, event) < order.remaining) return nullptr;
-    backtest.take(c, order, link.lastArrival, event, false);
+    backtest.catchUpAndTake(c, order, link.lastArrival, event, false);
     if (order.remaining == 0 || order.tif == kIOC) return nullptr;
     if (count < V::kOrders) return insert(order);
     backtest.overflowed = true;
@@ -165,7 +165,7 @@ template <class V> struct Scripts {
     for (int at = 0; at < script.count; ++at) {
       Resting& order = script.resting[at];
       if (order.remaining > 0 && order.crosses(scene.touchAt(k))) {
-        backtest.take(c, order, now, scene.origin + k, true);
+        backtest.catchUpAndTake(c, order, now, scene.origin + k, true);
         crossed |= order.remaining > 0;
       }
       if (order.remaining == 0) script.remove(at--);

@@ -156,11 +156,12 @@ template <class V> struct Takers {
     Group::catchUp(open, c.job, state.taken[side], side, event);
     if (arrives && leads()) {
       markUpTo(next);
-      state.receiveMarket(c, state.order, state.link.lastArrival, event);
+      Order order = state.order;
+      if (open) state.take(c, order, state.link.lastArrival, event, false);
+      ++state.ledger.outcome.orders;
       state.flying = false;
     }
     warpSync();
-    if (next < span.end && state.failed()) next = span.end;
   }
 
   FXT_FN void markUpTo(int end) {
@@ -190,11 +191,13 @@ template <class V> struct Takers {
   FXT_FN void aim(bool aims) {
     const Trader<V>& trader = state.trader;
     const int h = Group::lane();
-    const Linear* form = aims ? &state.program->linear : nullptr;
-    const float pooled = Group::sum(aims ? form->pooled[h] * float(trader.sizer.weights[h]) : 0);
-    const float shares = V::kRunsProgram ? Group::sum(aims ? form->fixed[h] : 0) : 0;
-    if (aims) state.lookout.aim(h, *form, trader.sizer, pooled, trader.known.position);
-    if (aims && leads()) state.lookout.bound(c.row, fmaxf(1, shares + form->pool), trader.known.position);
+    const Linear& form = state.program->linear;
+    // The default policy pools every horizon once, and nothing else.
+    const Share share = V::kRunsProgram ? Share{form.fixed[h], form.pool, form.pooled[h], form.conflicts != 0} : Share{0, 1, 1, false};
+    const float pooled = Group::sum(share.pooled * float(trader.sizer.weights[h]));
+    const float shares = V::kRunsProgram ? Group::sum(share.fixed) : 0;
+    if (aims) state.lookout.aim(h, share, trader.sizer, pooled, trader.known.position);
+    if (aims && leads()) state.lookout.bound(c.row, fmaxf(1, shares + share.pool), trader.known.position);
     warpSync();
   }
 };

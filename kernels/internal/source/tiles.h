@@ -5,7 +5,7 @@
 // So a product is laid out as the next product's left operand must be.
 #pragma once
 
-#include "portable.h"
+#include "floats.h"
 
 constexpr int kTileRows = 16, kTileColumns = 8;
 
@@ -85,37 +85,39 @@ FXT_FN Split split(float first, float second) {
   return {toHalves(a, b), toHalves(first - a, second - b)};
 }
 
-struct SplitTile {
-  Split upper, lower;
+// Quad is what a lane holds of two tiles side by side. Of a left operand, it has the upper and the lower row of one
+// tile, then of the other. Of a right operand, it has the high parts of the two, then the low.
+using Quad = Wide<Halves, 4>;
+
+struct SplitPair {
+  Quad high, low;
 };
 
-FXT_FN SplitTile split(const Tile& tile) {
-  return {split(tile.at[0][0], tile.at[0][1]), split(tile.at[1][0], tile.at[1][1])};
+FXT_FN SplitPair split(const Tile& first, const Tile& second) {
+  SplitPair pair;
+  FXT_UNROLLED
+  for (int k = 0; k < 4; ++k) {
+    const float (&row)[2] = (k < 2 ? first : second).at[k % 2];
+    const Split both = split(row[0], row[1]);
+    pair.high.at[k] = both.high, pair.low.at[k] = both.low;
+  }
+  return pair;
 }
 
-// addProducts adds two products, in one instruction where the GPU has it.
-FXT_FN void addProducts(Tile& sum, const Halves (&left)[4], Halves first, Halves second) {
+FXT_FN void addProduct(Tile& sum, const Quad& left, Halves first, Halves second) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                : "+f"(sum.at[0][0]), "+f"(sum.at[0][1]), "+f"(sum.at[1][0]), "+f"(sum.at[1][1])
-               : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(first), "r"(second));
+               : "r"(left.at[0]), "r"(left.at[1]), "r"(left.at[2]), "r"(left.at[3]), "r"(first), "r"(second));
 #else
-  addProduct(sum, left[0], left[1], first);
-  addProduct(sum, left[2], left[3], second);
+  addProduct(sum, left.at[0], left.at[1], first);
+  addProduct(sum, left.at[2], left.at[3], second);
 #endif
 }
 
-// addProducts takes two tiles, and the high parts of their right operands followed by the low. The products of two low
-// parts are too small to count.
-FXT_FN void addProducts(Tile& sum, const SplitTile& a, const SplitTile& b, const Halves (&right)[4]) {
-  const Halves high[] = {a.upper.high, a.lower.high, b.upper.high, b.lower.high};
-  addProducts(sum, {a.upper.low, a.lower.low, b.upper.low, b.lower.low}, right[0], right[1]);
-  addProducts(sum, high, right[2], right[3]);
-  addProducts(sum, high, right[0], right[1]);
-}
-
-// sumOfRow adds up a value over the four lanes that share a row.
-FXT_FN float sumOfRow(float value) {
-  value += warpShuffleFloat(value, warpLane() ^ 1);
-  return value + warpShuffleFloat(value, warpLane() ^ 2);
+// The product of the two low parts is too small to count.
+FXT_FN void addProduct(Tile& sum, const SplitPair& left, const Quad& right) {
+  addProduct(sum, left.low, right.at[0], right.at[1]);
+  addProduct(sum, left.high, right.at[2], right.at[3]);
+  addProduct(sum, left.high, right.at[0], right.at[1]);
 }
