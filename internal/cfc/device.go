@@ -36,8 +36,9 @@ type Block struct {
 
 // Blocks returns the blocks of a whole dataset, in order.
 func Blocks(data *market.Dataset) []Block {
-	var blocks []Block
-	for _, day := range feature.Days(data) {
+	days := feature.Days(data)
+	blocks := make([]Block, 0, data.Len()/BlockEvents+len(days))
+	for _, day := range days {
 		for first := day.Start; first < day.End; first += BlockEvents {
 			blocks = append(blocks, Block{
 				DayStart: day.Start, DayOpen: day.Open, First: first, Out: first,

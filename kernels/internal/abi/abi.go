@@ -100,7 +100,7 @@ var (
 	// Ensemble runs the default policy with market orders, and Taker any other.
 	Ensemble = Variant{Name: "Ensemble", StateBytes: 1792, Rows: 4, WarpsPerUnit: 28}
 	Taker    = Variant{
-		Name: "Taker", RunsProgram: true, StateBytes: 1792, Rows: 4, WarpsPerUnit: 24,
+		Name: "Taker", RunsProgram: true, StateBytes: 1792, Rows: 4, WarpsPerUnit: 20,
 	}
 	// Maker runs quotes and passive execution.
 	Maker = Variant{

@@ -310,7 +310,7 @@ struct Taker {
   static constexpr int kReports = 0;
   static constexpr int kStateBytes = 1792;
   static constexpr int kRows = 4;
-  static constexpr int kWarpsPerUnit = 24;
+  static constexpr int kWarpsPerUnit = 20;
 };
 
 struct Maker {

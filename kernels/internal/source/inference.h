@@ -45,6 +45,9 @@ constexpr int kStageSteps = kTeamThreads / kTileRows;
 
 FXT_FN int teamWarp() { return threadIndex() / kWarp; }
 
+// statePair numbers the pairs of states from a warp's own.
+FXT_FN int statePair(int k) { return (teamWarp() * kOwnPairs + k) % kStatePairs; }
+
 // SharedPair is a left operand, as each lane loads it.
 struct SharedPair {
   Quad high[kWarp], low[kWarp];
@@ -54,7 +57,7 @@ struct SharedPair {
 };
 
 struct StagedStep {
-  // Once the features are used, their place holds each warp's part of the readout.
+  // Once the features are used, their place holds each warp's part of the readout of the step before.
   union {
     SharedPair features[kInputPairs];
     Wide<float, 2> readouts[kTeamWarps][kTileRows][kTileColumns / 2];
@@ -98,22 +101,27 @@ struct OwnWeights {
     for (int k = 0; k < kOwnTiles; ++k) {
       FXT_UNROLLED
       for (int pair = 0; pair < kInputPairs + kStatePairs; ++pair) {
-        units[k][pair] = loadWide<4>(packed[teamWarp() * kOwnTiles + k].splits[pair][warpLane()]);
+        const int input = pair < kInputPairs ? pair : kInputPairs + statePair(pair - kInputPairs);
+        units[k][pair] = loadWide<4>(packed[teamWarp() * kOwnTiles + k].splits[input][warpLane()]);
       }
     }
     FXT_UNROLLED
     for (int pair = 0; pair < kOwnPairs; ++pair) {
-      readout[pair] = loadWide<4>(packed[kStateTiles].splits[kInputPairs + teamWarp() * kOwnPairs + pair][warpLane()]);
+      readout[pair] = loadWide<4>(packed[kStateTiles].splits[kInputPairs + statePair(pair)][warpLane()]);
     }
   }
 };
 
-FXT_FN void advance(Tile (&states)[kOwnTiles], const PackedTile* packed, const OwnWeights& weights,
+// advance takes a step. It returns the warp's part of the readout of the states before, as its products would otherwise
+// each wait for the last.
+FXT_FN Tile advance(Tile (&states)[kOwnTiles], const PackedTile* packed, const OwnWeights& weights,
                     const StagedStep& staged, const SharedPair (&before)[kStatePairs]) {
-  Tile sums[kOwnTiles] = {};
+  Tile sums[kOwnTiles] = {}, readout = {};
   FXT_UNROLLED
   for (int pair = 0; pair < kInputPairs + kStatePairs; ++pair) {
-    const SplitPair left = (pair < kInputPairs ? staged.features[pair] : before[pair - kInputPairs]).load();
+    const int state = pair - kInputPairs;
+    const SplitPair left = (state < 0 ? staged.features[pair] : before[statePair(state)]).load();
+    if (state >= 0 && state < kOwnPairs) addProduct(readout, left, weights.readout[state]);
     FXT_UNROLLED
     for (int k = 0; k < kOwnTiles; ++k) addProduct(sums[k], left, weights.units[k][pair]);
   }
@@ -131,18 +139,13 @@ FXT_FN void advance(Tile (&states)[kOwnTiles], const PackedTile* packed, const O
       state = relax(state, target, powerOfTwo(elapsed[row] * rates.at[column]));
     }
   }
+  return readout;
 }
 
-// passOn gives the team a warp's states, and their part of the readout.
-FXT_FN void passOn(const Tile (&states)[kOwnTiles], const OwnWeights& weights, StagedStep& staged,
-                   SharedPair (&after)[kStatePairs]) {
-  Tile readout = {};
+// passOn gives the team a warp's states, and its part of a readout.
+FXT_FN void passOn(const Tile (&states)[kOwnTiles], const Tile& readout, StagedStep& staged, SharedPair (&after)[kStatePairs]) {
   FXT_UNROLLED
-  for (int pair = 0; pair < kOwnPairs; ++pair) {
-    const SplitPair left = split(states[2 * pair], states[2 * pair + 1]);
-    after[teamWarp() * kOwnPairs + pair].store(left);
-    addProduct(readout, left, weights.readout[pair]);
-  }
+  for (int pair = 0; pair < kOwnPairs; ++pair) after[statePair(pair)].store(split(states[2 * pair], states[2 * pair + 1]));
   blockSync();
   for (int row = 0; row < 2; ++row) {
     staged.readouts[teamWarp()][tileRow() + 8 * row][tileColumn() / 2] = {{readout.at[row][0], readout.at[row][1]}};
@@ -178,7 +181,7 @@ FXT_FN void readOut(const Inference& job, const StagedStep& staged, int sequence
 FXT_FN void infer(const Inference& job, InferenceShared& shared) {
   const int first = blockIndex() * kTileRows;
   if (threadIndex() < kTileRows) shared.blocks[threadIndex()] = job.blocks[lesser(first + threadIndex(), job.blockCount - 1)];
-  for (int pair = 0; pair < kOwnPairs; ++pair) shared.states[0][teamWarp() * kOwnPairs + pair].store({});
+  for (int pair = 0; pair < kOwnPairs; ++pair) shared.states[0][statePair(pair)].store({});
   blockSync();
   int steps = 0;
   for (const Sequence& block : shared.blocks) steps = greater(steps, block.warmup + block.events);
@@ -187,16 +190,16 @@ FXT_FN void infer(const Inference& job, InferenceShared& shared) {
   const Sequence& block = shared.blocks[sequence];
   Tile states[kOwnTiles] = {};
   FXT_ROLLED
-  for (int stage = 0; stage < steps; stage += kStageSteps) {
+  for (int stage = 0; stage <= steps; stage += kStageSteps) {
     stageFeatures(job, block, stage + own, sequence, shared.steps[own]);
     const OwnWeights weights(job.packed);
     FXT_ROLLED
     for (int k = 0; k < kStageSteps; ++k) {
-      advance(states, job.packed, weights, shared.steps[k], shared.states[k % 2]);
-      passOn(states, weights, shared.steps[k], shared.states[1 - k % 2]);
+      const Tile readout = advance(states, job.packed, weights, shared.steps[k], shared.states[k % 2]);
+      passOn(states, readout, shared.steps[k], shared.states[1 - k % 2]);
     }
     blockSync();
-    const int event = stage + own - block.warmup;
+    const int event = stage + own - 1 - block.warmup;
     if (event >= 0 && event < block.events && first + sequence < job.blockCount) {
       readOut(job, shared.steps[own], sequence, job.out + (block.out + event) * job.width);
     }

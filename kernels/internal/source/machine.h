@@ -12,21 +12,12 @@ struct Beliefs {
   Sizer sizer;
 };
 
-// Moment is an event, and where to read its local time and its touch.
-struct Moment {
-  i64 event;
-  // Were it not volatile, what only some programs read would be worked out before each run.
-  const volatile i64& local;
-  const Touch& touch;
-};
-
-FXT_FN Moment momentAt(const Launch& job, i64 event) { return Moment{event, job.local[event], job.touches[event]}; }
-
 // Machine runs a program at one event. Votes are kept only if kAttributes, as looking ahead needs none.
 template <class V, bool kAttributes> struct Machine {
   const Context<V>& c;
   const Beliefs& beliefs;
-  const Moment at;
+  i64 event;
+  const Touch& touch;
 
   // The top of the stack stays in registers, so index 0 holds nothing and the first entry is at 1.
   struct Stack {
@@ -40,7 +31,7 @@ template <class V, bool kAttributes> struct Machine {
     double top = 0, regime = 0;
     int depth = 0, weight = 0;
     u32 voted = votes = 0;
-    const Alphas alphas = alphasAt(c.job, at.event);
+    const Alphas alphas = alphasAt(c.job, event);
     for (const u64* next = program;;) {
       u64 word = *next++;
       u32 op = u32(word) & 0xff, a = u32(word) >> 8 & 0xff, b = u32(word) >> 16;
@@ -155,21 +146,20 @@ template <class V, bool kAttributes> struct Machine {
     }
   }
 
-  FXT_FN double column(int index) const { return c.job.columns[index * c.job.events + at.event]; }
+  FXT_FN double column(int index) const { return c.job.columns[index * c.job.events + event]; }
 
   FXT_FN double load(int op, int a, int b, int arg) const {
     if (op == kLoadInput) return input(a);
     if (op == kLoadParam) return c.params[arg];
     if (op == kLoadColumn) return column(arg);
-    if (op == kLoadAlpha) return alphasAt(c.job, at.event)[a];
-    Level level = levelsAt(c.job, at.event, a)[b];
+    if (op == kLoadAlpha) return alphasAt(c.job, event)[a];
+    Level level = levelsAt(c.job, event, a)[b];
     if (op == kLoadSize) return level.size;
     return level.size != 0 ? level.price : notANumber();
   }
 
   FXT_FN double input(int which) const {
     const Account& known = beliefs.known;
-    const Touch touch = at.touch;
     bool flat = known.position == 0;
     if ((which <= kInputAsk) | (which == kInputPosition)) {
       return double(which == kInputPosition ? known.position : which == kInputBid ? touch.bid : touch.ask);
@@ -178,8 +168,8 @@ template <class V, bool kAttributes> struct Machine {
       case kInputMid: return midOf(touch);
       case kInputSpread: return double(touch.ask) - double(touch.bid);
       case kInputTickSize: return double(c.job.tick) / kMoneyScale;
-      case kInputSecondsSinceOpen: return seconds(at.local - c.day.open);
-      case kInputSecondsToClose: return seconds(c.day.close - at.local);
+      case kInputSecondsSinceOpen: return seconds(c.job.local[event] - c.day.open);
+      case kInputSecondsToClose: return seconds(c.day.close - c.job.local[event]);
       case kInputEntryPrice: return flat ? notANumber() : known.entry;
       case kInputOpenPnl:
         return flat ? 0
@@ -188,7 +178,7 @@ template <class V, bool kAttributes> struct Machine {
       case kInputDayPnl: return toCurrency(known.twiceEquity(c.job, twiceMid(touch)) - beliefs.dayStart);
       default:
         if (flat != (which == kInputSecondsFlat)) return 0;
-        return known.since == kNever ? infinity() : seconds(at.local - known.since);
+        return known.since == kNever ? infinity() : seconds(c.job.local[event] - known.since);
     }
   }
 

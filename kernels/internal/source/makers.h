@@ -130,7 +130,7 @@ template <class V> struct Makers : Desk<V> {
     }
     if (!quoter.settled & (decisions >> k) & (now.local >= quoter.resumeAt)) {
       if (!(quoter.stopping | quoter.wishHolds)) {
-        quoter.wish(c, state.trader, program, Moment{scene.origin + k, scene.sheet.times[k].local, scene.touchAt(k)});
+        quoter.wish(c, state.trader, program, scene.origin + k, scene.touchAt(k));
       }
       quoter.send(c.row, state.trader, mail, state.outbox, now.local);
     }

@@ -61,12 +61,11 @@ template <class V> struct Quoter {
     settleStop(trader, now);
   }
 
-  FXT_FN void wish(const Context<V>& c, const Trader<V>& trader, const Program& program, const Moment& at) {
-    const Touch touch = at.touch;
+  FXT_FN void wish(const Context<V>& c, const Trader<V>& trader, const Program& program, i64 event, Touch touch) {
     if (!termsHold) {
       typename Machine<V, true>::Stack stack;
       const Touch origin = program.pegged ? Touch{} : touch;
-      const Machine<V, true> machine{c, trader, Moment{at.event, at.local, origin}};
+      const Machine<V, true> machine{c, trader, event, origin};
       const double top = machine.run(c.job.code + program.start, stack, votes);
       wishHolds = program.steady;
       if (!program.quotes) {

@@ -93,7 +93,7 @@ template <class V> struct Takers {
       const i64 event = span.origin + from + warpLane();
       bool acts = from + warpLane() < span.end && stride.includes(from + warpLane()) && isTradable(c.job, event);
       if (acts) {
-        const Machine<V, false> machine{theirs, other.trader, momentAt(c.job, event)};
+        const Machine<V, false> machine{theirs, other.trader, event, c.job.touches[event]};
         typename Machine<V, false>::Stack stack;
         u32 votes;
         acts = other.trader.lotsToTarget(other.row, machine.run(c.job.code + other.program->start, stack, votes));
@@ -110,7 +110,7 @@ template <class V> struct Takers {
     double value = 0;
     if constexpr (V::kRunsProgram) {
       typename Machine<V, true>::Stack stack;
-      const Machine<V, true> machine{c, trader, momentAt(c.job, event)};
+      const Machine<V, true> machine{c, trader, event, c.job.touches[event]};
       if (decides && leads()) value = machine.run(c.job.code + state.program->start, stack, votes);
     } else {
       value = ensemble(decides, event, votes);
