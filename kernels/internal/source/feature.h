@@ -2,6 +2,7 @@
 #pragma once
 
 #include "feature_abi.h"
+#include "floats.h"
 #include "market.h"
 
 struct alignas(16) Sums {
@@ -83,7 +84,7 @@ FXT_FN Volatility volatilityAt(const History& history, i64 start, i64 open, i64 
 
 namespace features {
 
-FXT_FN float ratio(float a, float b) { return a * (1 / b); }
+FXT_FN float ratio(float a, float b) { return a * exactReciprocal(b); }
 FXT_FN float squash(float value, float usual) { return ratio(value, fabsf(value) + usual); }
 FXT_FN float contrast(float a, float b) { return ratio(a - b, a == b ? 1 : a + b); }
 

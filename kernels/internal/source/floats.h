@@ -51,10 +51,17 @@ FXT_FN float reciprocal(float x) {
   return x;
 }
 
+// exactReciprocal is 1 / x if both are normal. It is what the compiler makes of that, without the branch for the rest.
+FXT_FN float exactReciprocal(float x) {
+  const float guess = reciprocal(x);
+  return fmaf(guess, fmaf(-x, guess, 1), guess);
+}
+
 #else
 
 FXT_FN float powerOfTwo(float x) { return exp2f(x); }
 FXT_FN float reciprocal(float x) { return 1 / x; }
+FXT_FN float exactReciprocal(float x) { return 1 / x; }
 
 #endif
 

@@ -52,42 +52,15 @@ struct Resting : Order {
   template <bool kSharesTrades> FXT_FN void runAhead(const Row& row, const Scene& scene) {
     if (ahead == 0) stirs &= tradesIn(scene.block);
     if (rung >= kListedRungs) return;
-#ifdef SPECIAL
-    if (row.queueModel != kProportional) return runWith<kSharesTrades>(false, 1, scene);
-    if (row.queuePower == 1) return runWith<kSharesTrades>(true, 1, scene);
-#endif
-    runWith<kSharesTrades>(row.queueModel == kProportional, row.queuePower, scene);
-  }
-
-  static FXT_FN double whole(u32 x) {
-#ifdef MAGIC
-    return doubleOfBits(0x4330000000000000ull | x) - 0x1p52;
-#else
-    return x;
-#endif
-  }
-
-  template <bool kSharesTrades> FXT_FN void runWith(bool proportional, int exponent, const Scene& scene) {
+    const bool proportional = row.queueModel == kProportional;
+    const int exponent = row.queuePower;
     FXT_ROLLED
     for (Sizes next = nextSizes(scene);;) {
-      const double traded = whole(next.traded), untraded = whole(next.untraded), shown = whole(next.shown);
+      const double traded = next.traded, untraded = next.untraded, shown = next.shown;
       if ((stirs == 0) | (next.shown == kUnlisted) | (traded > (kSharesTrades ? 0 : ahead))) return;
       stirs &= stirs - 1;
       next = nextSizes(scene);
       ahead -= traded;
-#if defined(OWNDIV) && defined(__CUDACC__)
-      if (proportional & (exponent == 1)) {
-        const double a = greater(0.0, untraded - shown) * ahead, b = ahead + greater(untraded > shown ? 0.0 : 1.0, untraded - ahead);
-        double r;
-        asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(b));
-        double e = fma(r, -b, 1.0);
-        r = fma(r, fma(e, e, e), r);
-        r = fma(r, fma(r, -b, 1.0), r);
-        const double q = a * r;
-        ahead = lesser(greater(0.0, ahead - fma(r, fma(q, -b, a), q)), shown);
-        continue;
-      }
-#endif
       followBook(proportional, exponent, untraded, shown);
     }
   }

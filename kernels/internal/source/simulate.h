@@ -29,12 +29,7 @@ template <class State> FXT_FN void copyState(State& to, const State* from) {
 
 // openSegment and endSegment are one lane's work. A backtest's memory starts zeroed.
 template <class V, class State> FXT_FN void openSegment(const Context<V>& c, State& state, i64 index, bool isFirst) {
-  if (isFirst) 
-#ifdef WARP
-  state.row = c.job.rows[WARP * 32 + index % 32];
-#else
-  state.row = c.job.rows[index];
-#endif
+  if (isFirst) state.row = c.job.rows[index];
   if (c.day.begin == c.day.dayBegin) state.openDay(c);
   if constexpr (!V::kScripted) {
     if (isFirst) Loop<V>::start(c, state);
@@ -70,13 +65,7 @@ template <class V> FXT_FN void simulate(const Launch& job, States<V>& states) {
     const Context<V> c{job, backtest.row, job.segments[s], job.params + index * job.paramCount, saved[mine].cold};
     if (leads) openSegment(c, backtest, index, s == 0);
     warpSync();
-#ifdef CLOCK
-    const i64 began = clock64();
-#endif
     Loop<V>::run(c, states.shared, states.ofWarp, backtest, has && !backtest.failed());
-#ifdef CLOCK
-    backtest.ledger.outcome.orders += (clock64() - began) << 24;
-#endif
     if (leads) endSegment(c, backtest, index);
     warpSync();
   }

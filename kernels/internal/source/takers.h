@@ -29,6 +29,30 @@ template <class V> struct Takers {
   const Span span;
   // next is the first event whose decision is still to come, and marked the first whose mark is.
   int next, marked;
+#ifdef WARM
+  int warmed;
+  FXT_FN void warm() {
+    const int at = warpShuffleInt(next, 0);
+    if (at + WARM / 4 <= warmed) return;
+    const int from = greater(warmed, at - WARM / 4) & -kWarp;
+    warmed = from + WARM;
+    const Launch& job = c.job;
+    u32 sum = 0;
+    const auto touch = [&](const void* base, int bytes, int step) {
+      FXT_UNROLLED
+      for (int k = 0; k < WARM * bytes; k += kWarp * step) {
+        const i64 offset = lesser<i64>((span.origin + from) * bytes + k + warpLane() * step, (job.events - 1) * bytes);
+        sum |= *(const u8*)((const char*)base + offset);
+      }
+    };
+    touch(job.exchange, 8, 32), touch(job.local, 8, 32), touch(job.touches, 8, 32), touch(job.records, 16, 32), touch(job.usedAt, 4, 32);
+    touch(job.blocks, 1, 32), touch(job.planes, 20, 32);
+#ifndef NOBOOKS
+    touch(job.books, 160, 80);
+#endif
+    if (sum == 0x12345 + warmed) state.overflowed = 1;
+  }
+#endif
 
   static FXT_FN bool leads() { return Group::lane() == 0; }
   static FXT_FN bool hasHorizon(const Context<V>& c) { return Group::lane() < c.job.horizons; }
@@ -45,7 +69,11 @@ template <class V> struct Takers {
     Takers takers{c, states, state, span, first, first};
     takers.aim(runs);
     while (warpAny(takers.next < span.end)) {
-      takers.decide(takers.look());
+      const bool found = takers.look();
+#ifdef WARM
+      if (c.job.rowsPerWarp == 1) takers.warm();
+#endif
+      takers.decide(found);
       takers.arrive();
       takers.hear();
     }
