@@ -15,7 +15,9 @@ PTX = Path(__file__).parent / "ptx"
 # A driver loads only PTX that is no newer than itself, so this is pinned low.
 NVRTC = ("nvidia-cuda-nvrtc-cu12", "12.4.127")
 # Fused multiply-adds would round differently from the Go engine. A kernel that wants them calls fmaf.
-OPTIONS = ["--gpu-architecture=compute_75", "--std=c++17", "--fmad=false"]
+OPTIONS = ["--std=c++17", "--fmad=false"]
+# These are built a second time, as NAME.80.ptx, for the GPUs that have instructions which they gain from.
+ALSO_FOR_80 = {"infer"}
 
 
 def load_nvrtc() -> ctypes.CDLL:
@@ -67,9 +69,11 @@ def main() -> None:
     nvrtc = load_nvrtc()
     with ThreadPoolExecutor() as pool:
         builds = {
-            name: pool.submit(compile_ptx, nvrtc, SOURCE / entry, *options)
+            name + suffix: pool.submit(compile_ptx, nvrtc, SOURCE / entry, f"--gpu-architecture={target}", *options)
             for family, name, entry, options in kernels()
+            for suffix, target in (("", "compute_75"), (".80", "compute_80"))
             if not arguments.names or {family, name} & set(arguments.names)
+            if not suffix or name in ALSO_FOR_80
         }
     for name, build in builds.items():
         path = PTX / f"{name}.ptx"

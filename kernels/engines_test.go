@@ -4,12 +4,14 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"fxt/core/market"
 	"fxt/core/policy"
 	"fxt/core/progress"
 	"fxt/core/sim"
@@ -31,14 +33,16 @@ func onEachDevice(t *testing.T, test func(t *testing.T, driver launch.Driver)) {
 		t.Cleanup(func() { require.Zero(t, host.Allocated(), "device memory leaked") })
 		test(t, host)
 	})
-	t.Run("gpu", func(t *testing.T) {
-		gpus, err := GPUs()
-		if err != nil && os.Getenv("FXT_REQUIRE_GPU") == "" {
-			t.Skip("needs a GPU: ", err)
-		}
-		require.NoError(t, err)
-		test(t, gpus[0].(*gpu))
-	})
+	t.Run("gpu", func(t *testing.T) { test(t, firstGPU(t)) })
+}
+
+func firstGPU(t *testing.T) *gpu {
+	gpus, err := GPUs()
+	if err != nil && os.Getenv("FXT_REQUIRE_GPU") == "" {
+		t.Skip("needs a GPU: ", err)
+	}
+	require.NoError(t, err)
+	return gpus[0].(*gpu)
 }
 
 func run(t *testing.T, e engine.Engine, job *engine.Job) *engine.Results {
@@ -99,6 +103,30 @@ func TestEnginesAreIdenticalOnRandomJobs(t *testing.T) {
 			t.Logf("%s: %d rows, %d rerun in Go, %d fills", kind, rows, reruns, fills)
 			require.Less(t, reruns, max(rows/4, 20), "the Go engine was too often compared with itself")
 			require.Greater(t, fills, 2*rows)
+		}
+	})
+}
+
+// A sheet lists neither prices far from the best nor sizes past 31 bits.
+func TestRestingOrdersAreIdenticalOnWideAndDeepBooks(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, driver launch.Driver) {
+		for seed := range *seeds / 2 {
+			random := simtest.NewRandom(seed)
+			events := random.Market(700)
+			wider, deeper := []int64{1, 7, 20}[seed%3], []uint32{1, math.MaxUint32 / 11}[seed%2]
+			for k := range events.Events {
+				e := &events.Events[k]
+				e.Price, e.Size = e.Price*wider, e.Size*deeper
+				for depth := range market.MaxDepth {
+					for _, level := range []*market.Level{&e.Bids[depth], &e.Asks[depth]} {
+						level.Price, level.Size = level.Price*wider, level.Size*deeper
+					}
+				}
+			}
+			data := events.Dataset(t)
+			for _, kind := range []simtest.Kind{simtest.Quotes, simtest.Scripts} {
+				requireIdentical(t, launch.NewEngine(driver), random.Job(t, kind, data, 8), fmt.Sprint(kind, " ", seed))
+			}
 		}
 	})
 }

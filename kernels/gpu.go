@@ -18,8 +18,8 @@ import (
 //go:embed ptx/*.ptx
 var ptx embed.FS
 
-// leastCapability is the target that build_ptx.py compiles for.
-const leastCapability = 75
+// build_ptx.py compiles every kernel for the least capability, and some for a newer one too.
+const leastCapability, newerCapability = 75, 80
 
 // GPUs returns the usable GPUs, or says why there are none. It serves as the
 // field of that name in a sched.Scheduler.
@@ -45,13 +45,15 @@ var findGPUs = sync.OnceValues(func() ([]sched.GPU, error) {
 type gpu struct {
 	*launch.Engine
 	*cuda.Device
+	// capability chooses among the builds of a kernel.
+	capability int
 
 	compiling sync.Mutex
 	compiled  map[string]*cuda.Kernel
 }
 
 func newGPU(device *cuda.Device) *gpu {
-	g := &gpu{Device: device, compiled: map[string]*cuda.Kernel{}}
+	g := &gpu{Device: device, capability: device.Capability, compiled: map[string]*cuda.Kernel{}}
 	g.Engine = launch.NewEngine(g)
 	g.Units = device.Multiprocessors
 	return g
@@ -89,6 +91,15 @@ func (g *gpu) Enqueue(stream launch.Stream, kernel *abi.Kernel, blocks int, argu
 	return compiled.Enqueue(stream, blocks, kernel.Threads, argument)
 }
 
+// ptxFor returns the best build of a kernel that a GPU can run.
+func ptxFor(name string, capability int) ([]byte, error) {
+	newer, err := ptx.ReadFile(fmt.Sprintf("ptx/%s.%d.ptx", name, newerCapability))
+	if err == nil && capability >= newerCapability {
+		return newer, nil
+	}
+	return ptx.ReadFile("ptx/" + name + ".ptx")
+}
+
 // kernel compiles on first use, so that a job waits only for what it runs.
 func (g *gpu) kernel(name string) (*cuda.Kernel, error) {
 	g.compiling.Lock()
@@ -96,7 +107,7 @@ func (g *gpu) kernel(name string) (*cuda.Kernel, error) {
 	if kernel := g.compiled[name]; kernel != nil {
 		return kernel, nil
 	}
-	text, err := ptx.ReadFile("ptx/" + name + ".ptx")
+	text, err := ptxFor(name, g.capability)
 	if err != nil {
 		return nil, err
 	}

@@ -123,6 +123,14 @@ func TestInferenceMatchesTheCPU(t *testing.T) {
 	})
 }
 
+func TestInferenceMatchesTheCPUInItsBuildForTheOldestGPUs(t *testing.T) {
+	oldest := newGPU(firstGPU(t).Device)
+	oldest.capability = leastCapability
+	data := threeDays(t, 30_011)
+	job := &cfc.Inference{Data: data, Weights: unevenWeights(0, 5), Horizons: 5, Blocks: cfc.Blocks(data)}
+	requireLikeCPU(t, oldest, job, "oldest")
+}
+
 func TestInferenceTakesWeightsBeyondTheRangeOfHalves(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, driver launch.Driver) {
 		w := unevenWeights(1, 4)

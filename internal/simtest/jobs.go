@@ -169,8 +169,11 @@ func (r Random) quote() *policy.Policy {
 		Ask:  "ask + (" + offset() + ")",
 		Size: pick(r, "1", "4", "100", "2 + "+r.expression(1)),
 	}
+	if r.oneIn(4) {
+		quotes.Bid, quotes.Ask = pick(r, "bid", "bid - width", "bid + 0.3"), pick(r, "ask", "ask + 40", "ask - width / 2")
+	}
 	if r.oneIn(2) {
-		quotes.FlattenWhen = pick(r, "open_pnl_usd < 0", "abs(position) > 2", "spread > 2", r.expression(2))
+		quotes.FlattenWhen = pick(r, "open_pnl_usd < 0", "abs(position) > 2", "spread > 2", "width > 1", r.expression(2))
 		quotes.Cooldown = pick(r, "", "5ms", "60ms")
 	}
 	return policy.Quote(quotes)

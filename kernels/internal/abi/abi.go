@@ -61,6 +61,8 @@ type Launch struct {
 	FirstSegment, EndSegment              int64
 
 	Depth, Horizons, ParamCount, PeriodCount, SampleCount, RowCount, RowsPerWarp int32
+	// Warms is 1 if the warps are so few that the cache can hold what each reads ahead.
+	Warms int32
 }
 
 // SheetBytes is the size of what resting orders read of a block.

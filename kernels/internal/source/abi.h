@@ -290,6 +290,7 @@ struct Launch {
   i32 sampleCount;
   i32 rowCount;
   i32 rowsPerWarp;
+  i32 warms;
 };
 static_assert(sizeof(Launch) == 296);
 

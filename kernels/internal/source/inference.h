@@ -79,15 +79,6 @@ FXT_FN void stageFeatures(const Inference& job, const Sequence& block, int step,
   const i64 row = block.first + lesser(step - block.warmup, block.events - 1);
   float features[kInputs];
   writeFeatures(job.history, block.dayOpen, row, features);
-#ifdef PREFETCH
-  if (step - block.warmup + kStageSteps < block.events) {
-    const auto ask = [](const void* p) { asm volatile("prefetch.global.L2 [%0];" ::"l"(p)); };
-    const i64 later = row + kStageSteps;
-    const History& h = job.history;
-    ask(h.books + later * 20), ask(h.books + later * 20 + 8), ask(h.books + later * 20 + 16), ask(h.sums + later), ask(h.records + later), ask(h.touches + later), ask(h.exchange + later);
-    if (later - block.dayOpen > 4096) ask(h.sums + later - 4096), ask(h.touches + later - 1024), ask(h.sums + later - 256), ask(h.exchange + later - 256), ask(h.touches + later - 256);
-  }
-#endif
   staged.elapsed[sequence] = elapsedAt(job.history, block.dayOpen, row);
   blockSync();
   FXT_UNROLLED

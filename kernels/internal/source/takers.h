@@ -6,6 +6,7 @@
 #include "backtest.h"
 #include "search.h"
 #include "trader.h"
+#include "warming.h"
 
 template <class V> struct Taking : Backtest<V> {
   Trader<V> trader;
@@ -21,7 +22,7 @@ template <class V> struct Taking : Backtest<V> {
 
 template <class V> struct Takers {
   using State = Taking<V>;
-  struct Shared {};
+  using Shared = u8[kWarp];
   static constexpr int kLanes = Group::kLanes;
 
   const Context<V>& c;
@@ -29,30 +30,6 @@ template <class V> struct Takers {
   const Span span;
   // next is the first event whose decision is still to come, and marked the first whose mark is.
   int next, marked;
-#ifdef WARM
-  int warmed;
-  FXT_FN void warm() {
-    const int at = warpShuffleInt(next, 0);
-    if (at + WARM / 4 <= warmed) return;
-    const int from = greater(warmed, at - WARM / 4) & -kWarp;
-    warmed = from + WARM;
-    const Launch& job = c.job;
-    u32 sum = 0;
-    const auto touch = [&](const void* base, int bytes, int step) {
-      FXT_UNROLLED
-      for (int k = 0; k < WARM * bytes; k += kWarp * step) {
-        const i64 offset = lesser<i64>((span.origin + from) * bytes + k + warpLane() * step, (job.events - 1) * bytes);
-        sum |= *(const u8*)((const char*)base + offset);
-      }
-    };
-    touch(job.exchange, 8, 32), touch(job.local, 8, 32), touch(job.touches, 8, 32), touch(job.records, 16, 32), touch(job.usedAt, 4, 32);
-    touch(job.blocks, 1, 32), touch(job.planes, 20, 32);
-#ifndef NOBOOKS
-    touch(job.books, 160, 80);
-#endif
-    if (sum == 0x12345 + warmed) state.overflowed = 1;
-  }
-#endif
 
   static FXT_FN bool leads() { return Group::lane() == 0; }
   static FXT_FN bool hasHorizon(const Context<V>& c) { return Group::lane() < c.job.horizons; }
@@ -63,16 +40,15 @@ template <class V> struct Takers {
     state.lookout.start(c.row);
   }
 
-  static FXT_FN void run(const Context<V>& c, Shared&, State* states, State& state, bool runs) {
+  static FXT_FN void run(const Context<V>& c, Shared& sink, State* states, State& state, bool runs) {
     const Span span(c.job, c.day);
     const int first = runs ? int(c.day.begin - span.origin) : span.end;
     Takers takers{c, states, state, span, first, first};
+    Warming warming{};
     takers.aim(runs);
     while (warpAny(takers.next < span.end)) {
       const bool found = takers.look();
-#ifdef WARM
-      if (c.job.rowsPerWarp == 1) takers.warm();
-#endif
+      if (c.job.warms) warming.near(c.job, span, warpShuffleInt(takers.next, 0), sink);
       takers.decide(found);
       takers.arrive();
       takers.hear();
