@@ -18,7 +18,7 @@ type Program struct {
 	Start int64
 	// Quotes, Steady, Pegged and IsLinear are 0 or 1, as the methods of vm.Program say.
 	Quotes, Steady, Pegged, IsLinear int32
-	Linear                   vm.Linear
+	Linear                           vm.Linear
 }
 
 // Launch is the argument of every kernel. A tag gives a pointer's C type.

@@ -16,15 +16,25 @@ const (
 	launchTime        = 200 * time.Millisecond
 	firstLaunchEvents = 1 << 14
 	mostLaunchEvents  = 1 << 19
-	mostSheetEvents   = 1 << 17
 )
 
-// longestLaunch bounds the events of a variant's launch.
-func longestLaunch(variant *abi.Variant) int {
-	if variant.Rests() {
-		return mostSheetEvents
+// A launch that reads sheets is shorter, so that they take a small part of what the dataset does.
+const (
+	leastSheetEvents    = 1 << 11
+	mostSheetEvents     = 1 << 17
+	eventsPerSheetEvent = 16
+)
+
+// longestLaunch bounds the events of a variant's launch, which holds at least one segment.
+func longestLaunch(job *engine.Job, variant *abi.Variant) int64 {
+	if !variant.Rests() {
+		return mostLaunchEvents
 	}
-	return mostLaunchEvents
+	events := int64(min(max(job.Data.Len()/eventsPerSheetEvent, leastSheetEvents), mostSheetEvents, job.Data.Len()))
+	for _, segment := range job.Plan.Segments {
+		events = max(events, segment.End-segment.Begin)
+	}
+	return events
 }
 
 // advance takes a chunk through the loaded window's segments.
@@ -35,7 +45,9 @@ func (r *run) advance(ctx context.Context, c *chunk, w window) error {
 	}
 	segments, l := r.job.Plan.Segments[:w.endSegment], r.argument(c)
 	total := int64(r.job.Rows) * int64(r.job.Data.Len())
-	c.span = max(c.span, firstLaunchEvents)
+	longest := longestLaunch(r.job, c.variant)
+	shortest := min(firstLaunchEvents, longest)
+	c.span = max(c.span, shortest)
 	for l.EndSegment = int64(w.firstSegment); int(l.EndSegment) < len(segments); {
 		l.FirstSegment = l.EndSegment
 		begin := segments[l.FirstSegment].Begin
@@ -58,9 +70,9 @@ func (r *run) advance(ctx context.Context, c *chunk, w window) error {
 			return err
 		}
 		if took := time.Since(started); took < launchTime/2 {
-			c.span = min(2*c.span, int64(longestLaunch(c.variant)))
+			c.span = min(2*c.span, longest)
 		} else if took > launchTime {
-			c.span = max(c.span/2, firstLaunchEvents)
+			c.span = max(c.span/2, shortest)
 		}
 		r.done += int64(len(c.indexes)) * (end - begin)
 		progress.Advance(ctx, engine.Stage, r.done, total)

@@ -56,7 +56,7 @@ func sheetBytes(job *engine.Job, variant *abi.Variant) int {
 	if !variant.Rests() {
 		return 0
 	}
-	return (tiles(min(job.Data.Len(), longestLaunch(variant))) + 1) * abi.SheetBytes
+	return (tiles(int(longestLaunch(job, variant))) + 1) * abi.SheetBytes
 }
 
 // leastRowBytes is enough for any one row.
