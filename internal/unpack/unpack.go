@@ -21,12 +21,15 @@ const (
 	bufferSize = 128 << 10
 	// maxWindow admits what zstd's own tool reads without being told to.
 	maxWindow = 128 << 20
-	headSize  = 8
+	// blocksInFlight keeps the decoder's stages from waiting for each other, as they do with its default of 4.
+	blocksInFlight = 8
+	headSize       = 8
 )
 
 // decoders keeps their buffers, which take longer to make than a small file to read.
 var decoders = sync.Pool{New: func() any {
-	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderLowmem(false)) // valid options
+	decoder, _ := zstd.NewReader(nil, // with valid options
+		zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderLowmem(false), zstd.WithDecoderConcurrency(blocksInFlight))
 	return decoder
 }}
 

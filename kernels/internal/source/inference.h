@@ -143,9 +143,11 @@ FXT_FN Tile advance(Tile (&states)[kOwnTiles], const PackedTile* packed, const O
 }
 
 // passOn gives the team a warp's states, and its part of a readout.
-FXT_FN void passOn(const Tile (&states)[kOwnTiles], const Tile& readout, StagedStep& staged, SharedPair (&after)[kStatePairs]) {
+FXT_FN void passOn(const Tile (&states)[kOwnTiles], const Tile& readout, StagedStep& staged,
+                   SharedPair (&after)[kStatePairs]) {
   FXT_UNROLLED
-  for (int pair = 0; pair < kOwnPairs; ++pair) after[statePair(pair)].store(split(states[2 * pair], states[2 * pair + 1]));
+  for (int pair = 0; pair < kOwnPairs; ++pair)
+    after[statePair(pair)].store(split(states[2 * pair], states[2 * pair + 1]));
   blockSync();
   for (int row = 0; row < 2; ++row) {
     staged.readouts[teamWarp()][tileRow() + 8 * row][tileColumn() / 2] = {{readout.at[row][0], readout.at[row][1]}};
@@ -158,7 +160,8 @@ FXT_FN void normalise(float (&values)[kEmbedding], const float* weights) {
   for (float value : values) mean += value / kEmbedding;
   for (float value : values) variance += (value - mean) * (value - mean) / kEmbedding;
   const float scale = 1 / sqrtf(variance + kNormEpsilon);
-  for (int k = 0; k < kEmbedding; ++k) values[k] = fmaf((values[k] - mean) * scale, weights[kProjG + k], weights[kProjN + k]);
+  for (int k = 0; k < kEmbedding; ++k)
+    values[k] = fmaf((values[k] - mean) * scale, weights[kProjG + k], weights[kProjN + k]);
 }
 
 // readOut writes the result of a thread's event.
@@ -180,7 +183,8 @@ FXT_FN void readOut(const Inference& job, const StagedStep& staged, int sequence
 
 FXT_FN void infer(const Inference& job, InferenceShared& shared) {
   const int first = blockIndex() * kTileRows;
-  if (threadIndex() < kTileRows) shared.blocks[threadIndex()] = job.blocks[lesser(first + threadIndex(), job.blockCount - 1)];
+  if (threadIndex() < kTileRows)
+    shared.blocks[threadIndex()] = job.blocks[lesser(first + threadIndex(), job.blockCount - 1)];
   for (int pair = 0; pair < kOwnPairs; ++pair) shared.states[0][statePair(pair)].store({});
   blockSync();
   int steps = 0;

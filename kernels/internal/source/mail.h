@@ -1,4 +1,5 @@
-// A maker's requests and reports on their way. It has at most one request in flight for each side, and one market order.
+// A maker's requests and reports on their way. It has at most one request in flight for each side, and one market
+// order.
 #pragma once
 
 #include "exchange.h"
@@ -23,6 +24,13 @@ struct Report {
   bool answers, finished;
 
   FXT_FN bool hasStatement() const { return (filled != 0) | (side == kMarketSide); }
+};
+
+// Mailbox is in shared memory. It holds what the requests in flight ask for, and the reports.
+struct Mailbox {
+  Amendment amendments[2];
+  Order market;
+  Report reports[Maker::kReports];
 };
 
 // Mail's array is indexed only by constants, so that it can stay in registers.
@@ -52,5 +60,20 @@ struct Mail {
     sides >>= 2;
     --flying;
     return side;
+  }
+
+  // report returns false if there is no room.
+  FXT_FN bool report(Mailbox& box, const Report& news) {
+    const u32 unheard = reportsSent - reportsHeard;
+    reportDue = unheard == 0 ? news.due : reportDue;
+    if (unheard < Maker::kReports) box.reports[reportsSent++ % Maker::kReports] = news;
+    return unheard < Maker::kReports;
+  }
+
+  FXT_FN Report popReport(const Mailbox& box) {
+    const Report oldest = box.reports[reportsHeard++ % Maker::kReports];
+    const i64 nextDue = box.reports[reportsHeard % Maker::kReports].due;
+    reportDue = reportsHeard == reportsSent ? kForever : nextDue;
+    return oldest;
   }
 };

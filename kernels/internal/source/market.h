@@ -17,6 +17,8 @@ template <class T> FXT_FN bool atLeastAsGood(int side, T price, T other) { retur
 template <class T> FXT_FN T tiled(T item, int width) { return (item & -kWarp) * width + (item & (kWarp - 1)); }
 
 FXT_FN i64 blockOf(i64 event) { return u64(event) / kBlockEvents; }
+// has reports whether some of a block's events include its event k.
+FXT_FN bool has(u32 events, int k) { return events >> k & 1; }
 // bitsFrom returns the bits of an event and of those after it in its block.
 FXT_FN u32 bitsFrom(i64 event) { return ~0u << (event & (kBlockEvents - 1)); }
 // bitsBefore returns the bits of a block's events that come before an end, which is past its first.

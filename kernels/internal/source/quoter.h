@@ -14,12 +14,6 @@ struct WorkingOrder {
 // The places of WriteQuote's operands in the stack. The cooldown is on top.
 constexpr int kQuotePrices = 1, kQuoteSizes = 3, kQuoteStop = 5;
 
-// Outbox holds what the requests in flight ask for.
-struct Outbox {
-  Amendment amendments[2];
-  Order market;
-};
-
 // Terms are WriteQuote's operands.
 struct Terms {
   double prices[2], sizes[2];
@@ -29,6 +23,7 @@ struct Terms {
 // Like Mail, Quoter stays in registers. Its flags fill one each.
 template <class V> struct Quoter {
   WorkingOrder working[2];
+  // resumeAt is the end of a cooldown, or kForever once that has come.
   i64 cooldown, resumeAt;
   // What the program last asked for. A steady one would ask the same until the touch or the account changes.
   Level wanted[2];
@@ -41,6 +36,9 @@ template <class V> struct Quoter {
   int settled, stopping;
 
   FXT_FN void reconsider() { wishHolds = settled = false; }
+
+  FXT_FN void coolDown(i64 now) { resumeAt = resumeAt <= now ? kForever : resumeAt; }
+  FXT_FN bool mayAct() const { return !settled & (resumeAt == kForever); }
 
   FXT_FN void hear(const Report& report) {
     settled = false;
@@ -61,13 +59,15 @@ template <class V> struct Quoter {
     settleStop(trader, now);
   }
 
+  // wish brings what is wanted up to date.
   FXT_FN void wish(const Context<V>& c, const Trader<V>& trader, const Program& program, i64 event, Touch touch) {
+    if (stopping | wishHolds) return;
+    wishHolds = program.steady;
     if (!termsHold) {
       typename Machine<V, true>::Stack stack;
       const Touch origin = program.pegged ? Touch{} : touch;
       const Machine<V, true> machine{c, trader, event, origin};
       const double top = machine.run(c.job.code + program.start, stack, votes);
-      wishHolds = program.steady;
       if (!program.quotes) {
         const i64 lots = trader.lotsToTarget(c.row, top);
         wanted[kBid] = Level{touch.bid, u32(greater<i64>(0, lots))};
@@ -84,25 +84,24 @@ template <class V> struct Quoter {
       const double price = (termsHold ? bestOn(touch, side) : 0) + terms.prices[side];
       wanted[side] = quoteFor(c.row, trader.known.position, touch, side, price, terms.sizes[side]);
     }
-    wishHolds = program.steady;
     if (terms.stops) {
       wanted[kBid] = wanted[kAsk] = Level{};
-      if (!idle(trader)) stopping = true, wishHolds = false, resumeAt = 0;
+      if (!idle(trader)) stopping = true, wishHolds = false;
     }
   }
 
   // send brings each side to what is wanted, as far as requests in flight allow.
-  FXT_FN void send(const Row& row, Trader<V>& trader, Mail& mail, Outbox& outbox, i64 now) {
+  FXT_FN void send(const Row& row, Trader<V>& trader, Mail& mail, Mailbox& box, i64 now) {
     settled = wishHolds | stopping;
     if (!(differs(kBid) | differs(kAsk) | stopping)) return;
     FXT_UNROLLED
     for (int side = 0; side < 2; ++side) {
       if (!differs(side)) continue;
-      outbox.amendments[side] = amend(trader, side);
+      box.amendments[side] = amend(trader, side);
       mail.send(row, now, side);
     }
     if (stopping && mayFlatten(row, trader)) {
-      outbox.market = trader.orderAtMarket(-trader.known.position, 0);
+      box.market = trader.orderAtMarket(-trader.known.position, 0);
       mail.send(row, now, kMarketSide);
     }
   }
@@ -117,8 +116,9 @@ template <class V> struct Quoter {
 
   FXT_FN bool differs(int side) const {
     const WorkingOrder& order = working[side];
-    const bool none = order.id == 0, asWanted = (order.price == wanted[side].price) & (order.remaining == i32(wanted[side].size));
-    return !order.inFlight & ((none & (wanted[side].size != 0)) | (!none & !asWanted));
+    const i32 price = wanted[side].price, lots = wanted[side].size;
+    const bool none = order.id == 0, asWanted = (order.price == price) & (order.remaining == lots);
+    return !order.inFlight & ((none & (lots != 0)) | (!none & !asWanted));
   }
 
   FXT_FN Amendment amend(Trader<V>& trader, int side) {

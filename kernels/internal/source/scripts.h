@@ -147,7 +147,7 @@ template <class V> struct Scripts {
       Resting* order = script.receive(c, backtest, scene.origin + k - 1);
       if (order) order->join(c.job, c.row, scene, k, backtest.taken[order->side]);
     }
-    if (scene.block.tradable >> k & 1) match(scene, k, now);
+    if (has(scene.block.tradable, k)) match(scene, k, now);
     backtest.markAt(c.job, scene.touchAt(k));
   }
 
@@ -156,7 +156,7 @@ template <class V> struct Scripts {
     FXT_ROLLED
     for (int at = 0; at < script.count; ++at) {
       Resting& order = script.resting[at];
-      const i32 lots = order.stirs >> k & 1 ? order.meet(c.job, c.row, scene, k, left) : 0;
+      const i32 lots = has(order.stirs, k) ? order.meet(c.job, c.row, scene, k, left) : 0;
       if (lots > 0) backtest.fill(c, order, now, lots, order.price, true);
       left -= lots;
     }

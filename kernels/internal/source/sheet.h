@@ -67,7 +67,8 @@ FXT_FN PaddedSheet* sheetAt(const Launch& job, i64 event) {
 // topOf returns the best price of a side among the lanes' events.
 FXT_FN i32 topOf(const Launch& job, i64 event, int side) {
   i32 flipped = isTradable(job, event) ? bestOn(job.touches[event], side) ^ -side : -0x7fffffff;
-  for (int reach = 1; reach < kWarp; reach *= 2) flipped = greater(flipped, warpShuffleInt(flipped, warpLane() ^ reach));
+  for (int reach = 1; reach < kWarp; reach *= 2)
+    flipped = greater(flipped, warpShuffleInt(flipped, warpLane() ^ reach));
   return flipped ^ -side;
 }
 

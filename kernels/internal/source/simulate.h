@@ -6,7 +6,7 @@
 #include "takers.h"
 
 template <class V> struct Loop : Takers<V> {};
-template <> struct Loop<Maker> : Makers<Maker> {};
+template <> struct Loop<Maker> : Makers {};
 template <> struct Loop<Scripted> : Scripts<Scripted> {};
 
 template <class V> struct States {
@@ -55,7 +55,7 @@ template <class V> FXT_FN void simulate(const Launch& job, States<V>& states) {
   Saved<V>* saved = reinterpret_cast<Saved<V>*>(job.states) + first;
   // Lanes without a backtest point at the last, and leave it alone.
   const int group = warpLane() / Loop<V>::kLanes, mine = lesser(group, count - 1);
-  const bool has = group < count, leads = has && warpLane() % Loop<V>::kLanes == 0;
+  const bool used = group < count, leads = used && warpLane() % Loop<V>::kLanes == 0;
   const i64 index = first + mine;
   State& backtest = states.ofWarp[mine];
 
@@ -65,7 +65,7 @@ template <class V> FXT_FN void simulate(const Launch& job, States<V>& states) {
     const Context<V> c{job, backtest.row, job.segments[s], job.params + index * job.paramCount, saved[mine].cold};
     if (leads) openSegment(c, backtest, index, s == 0);
     warpSync();
-    Loop<V>::run(c, states.shared, states.ofWarp, backtest, has && !backtest.failed());
+    Loop<V>::run(c, states.shared, states.ofWarp, backtest, used && !backtest.failed());
     if (leads) endSegment(c, backtest, index);
     warpSync();
   }

@@ -5,15 +5,15 @@
 #include "sheet.h"
 
 // Alarm wakes a backtest at the first of some events of the block, or at an earlier one whose exchange time is after
-// quietUntil or at which a report is due.
+// quietUntil or whose local time has reached due.
 struct Alarm {
   u32 events;
-  i64 quietUntil, reportDue;
+  i64 quietUntil, due;
 
-  FXT_FN bool ringsBy(Times times) const { return (times.exchange > quietUntil) | (times.local >= reportDue); }
+  FXT_FN bool ringsBy(Times times) const { return (times.exchange > quietUntil) | (times.local >= due); }
 
   FXT_FN Alarm ofLane(int lane) const {
-    return Alarm{u32(warpShuffleInt(events, lane)), warpShuffle(quietUntil, lane), warpShuffle(reportDue, lane)};
+    return Alarm{u32(warpShuffleInt(events, lane)), warpShuffle(quietUntil, lane), warpShuffle(due, lane)};
   }
 };
 
@@ -49,7 +49,8 @@ struct Reader {
   }
 };
 
-// sleepThrough takes each lane's player, if it runs, through a segment.
+// sleepThrough takes each lane's player, if it runs, through a segment. A player enters a block, dozes, which gives its
+// alarm, and steps through each event at which the warp wakes.
 template <class Player>
 FXT_FN void sleepThrough(const Launch& job, const Segment& day, PaddedSheet& shared, Player& player, bool runs) {
   Reader reader{sheetAt(job, day.begin)};

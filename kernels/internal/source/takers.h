@@ -22,7 +22,7 @@ template <class V> struct Taking : Backtest<V> {
 
 template <class V> struct Takers {
   using State = Taking<V>;
-  using Shared = u8[kWarp];
+  using Shared = Warming;
   static constexpr int kLanes = Group::kLanes;
 
   const Context<V>& c;
@@ -40,15 +40,15 @@ template <class V> struct Takers {
     state.lookout.start(c.row);
   }
 
-  static FXT_FN void run(const Context<V>& c, Shared& sink, State* states, State& state, bool runs) {
+  static FXT_FN void run(const Context<V>& c, Warming& warming, State* states, State& state, bool runs) {
     const Span span(c.job, c.day);
     const int first = runs ? int(c.day.begin - span.origin) : span.end;
     Takers takers{c, states, state, span, first, first};
-    Warming warming{};
+    if (warpLane() == 0) warming.warmed = 0;
     takers.aim(runs);
     while (warpAny(takers.next < span.end)) {
       const bool found = takers.look();
-      if (c.job.warms) warming.near(c.job, span, warpShuffleInt(takers.next, 0), sink);
+      if (c.job.warms) warming.near(c.job, span, warpShuffleInt(takers.next, 0));
       takers.decide(found);
       takers.arrive();
       takers.hear();
@@ -197,7 +197,8 @@ template <class V> struct Takers {
     const int h = Group::lane();
     const Linear& form = state.program->linear;
     // The default policy pools every horizon once, and nothing else.
-    const Share share = V::kRunsProgram ? Share{form.fixed[h], form.pool, form.pooled[h], form.conflicts != 0} : Share{0, 1, 1, false};
+    const Share share =
+        V::kRunsProgram ? Share{form.fixed[h], form.pool, form.pooled[h], form.conflicts != 0} : Share{0, 1, 1, false};
     const float pooled = Group::sum(share.pooled * float(trader.sizer.weights[h]));
     const float shares = V::kRunsProgram ? Group::sum(share.fixed) : 0;
     if (aims) state.lookout.aim(h, share, trader.sizer, pooled, trader.known.position);
