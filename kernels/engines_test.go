@@ -19,6 +19,7 @@ import (
 	"fxt/internal/engine"
 	"fxt/internal/simtest"
 	"fxt/internal/vm"
+	"fxt/kernels/internal/abi"
 	"fxt/kernels/internal/launch"
 	"fxt/kernels/internal/source"
 )
@@ -67,14 +68,19 @@ func requireIdentical(t *testing.T, e engine.Engine, job *engine.Job, name strin
 func TestWorkedCases(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, driver launch.Driver) {
 		for _, c := range simtest.Cases(t, "..") {
-			out := requireIdentical(t, launch.NewEngine(driver), c.Job, c.Name)
 			var digest uint64
 			for _, fill := range c.Fills {
 				digest = fill.Digest(digest)
 			}
-			require.Zero(t, out.Reruns, c.Name)
-			require.EqualValues(t, len(c.Fills), out.Outcomes[0].Fills, c.Name)
-			require.Equal(t, digest, out.Outcomes[0].FillDigest, c.Name)
+			// With no units to spread over, a row goes to the variant that many rows would.
+			for _, units := range []int{0, 1} {
+				e := launch.NewEngine(driver)
+				e.Units = units
+				out := requireIdentical(t, e, c.Job, c.Name)
+				require.Zero(t, out.Reruns, c.Name)
+				require.EqualValues(t, len(c.Fills), out.Outcomes[0].Fills, c.Name)
+				require.Equal(t, digest, out.Outcomes[0].FillDigest, c.Name)
+			}
 		}
 	})
 }
@@ -169,6 +175,24 @@ func TestARowPastAFixedBufferIsRerunInGo(t *testing.T) {
 			require.EqualValues(t, id/8, out.Reruns)
 			require.Equal(t, id+1, out.Outcomes[0].Orders)
 		}
+	})
+}
+
+func TestAMakerWithTooManyReportsOnTheirWayIsRerunInGo(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, driver launch.Driver) {
+		data, err := synth.Generate(t.Context(), synth.Options{Events: 4000, Days: 1, Seed: 1, Edge: 1})
+		require.NoError(t, err)
+		t.Cleanup(data.Close)
+		// The quotes are too large to fill, and the deaf row hears of no fill before the close.
+		prompt := simtest.DefaultRow()
+		prompt.MaxLots, prompt.QueueModel = 1e6, engine.Front
+		deaf := prompt
+		deaf.ResponseLatency = engine.MaxDuration
+		job := simtest.NewJob(t, data, prompt, deaf)
+		job.Programs = []vm.Program{simtest.Compile(t, policy.Quote(policy.Quotes{Bid: "bid", Ask: "ask", Size: "1e6"}), 0)}
+		out := requireIdentical(t, launch.NewEngine(driver), job, "reports")
+		require.Greater(t, out.Outcomes[1].Fills, int64(abi.Maker.Reports))
+		require.Equal(t, 1, out.Reruns)
 	})
 }
 

@@ -61,8 +61,6 @@ type Launch struct {
 	FirstSegment, EndSegment              int64
 
 	Depth, Horizons, ParamCount, PeriodCount, SampleCount, RowCount, RowsPerWarp int32
-	// Warms is 1 if the warps are so few that the cache can hold what each reads ahead.
-	Warms int32
 }
 
 // SheetBytes is the size of what resting orders read of a block.
@@ -101,9 +99,10 @@ func (v *Variant) Rests() bool { return v.Orders > 0 }
 var (
 	// Ensemble runs the default policy with market orders, and Taker any other.
 	Ensemble = Variant{Name: "Ensemble", StateBytes: 1792, Rows: 4, WarpsPerUnit: 28}
-	Taker    = Variant{
-		Name: "Taker", RunsProgram: true, StateBytes: 1792, Rows: 4, WarpsPerUnit: 20,
-	}
+	Taker    = Variant{Name: "Taker", RunsProgram: true, StateBytes: 1792, Rows: 4, WarpsPerUnit: 20}
+	// These stand in for them if the rows are so few that all run at once, a warp each, and read ahead.
+	LoneEnsemble = Variant{Name: "LoneEnsemble", StateBytes: 1792, Rows: 1, WarpsPerUnit: 16}
+	LoneTaker    = Variant{Name: "LoneTaker", RunsProgram: true, StateBytes: 1792, Rows: 1, WarpsPerUnit: 16}
 	// Maker runs quotes and passive execution.
 	Maker = Variant{
 		Name: "Maker", RunsProgram: true, Orders: 2, Reports: 16, StateBytes: 2688,
@@ -115,5 +114,5 @@ var (
 		Rows: 16, WarpsPerUnit: 8,
 	}
 
-	Variants = []*Variant{&Ensemble, &Taker, &Maker, &Scripted}
+	Variants = []*Variant{&Ensemble, &Taker, &LoneEnsemble, &LoneTaker, &Maker, &Scripted}
 )

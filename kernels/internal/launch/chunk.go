@@ -69,16 +69,12 @@ func (r *run) place(ctx context.Context, c *chunk) error {
 	return memory.err
 }
 
-// mostWarmingWarps is how many warps of one row each may read ahead on a multiprocessor.
-const mostWarmingWarps = 16
-
 // argument returns a chunk's launch over the loaded window.
 func (r *run) argument(c *chunk) *abi.Launch {
 	l, b := r.launch, &c.buffers
 	l.Rows, l.Params, l.States, l.Sheets = b.Rows, b.Params, b.States, b.Sheets
 	l.Outcomes, l.Periods, l.KellyCaps = b.Outcomes, b.Periods, b.KellyCaps
 	l.RowCount, l.RowsPerWarp = int32(len(c.indexes)), int32(c.rowsPerWarp)
-	l.Warms = flag(len(c.indexes) <= r.engine.Units*mostWarmingWarps)
 	return &l
 }
 

@@ -10,6 +10,8 @@ import (
 	"fxt/kernels/internal/abi"
 )
 
+var loneVariants = map[*abi.Variant]*abi.Variant{&abi.Ensemble: &abi.LoneEnsemble, &abi.Taker: &abi.LoneTaker}
+
 // sortRows gives each of the rows [begin, end) to the leanest variant that can run it.
 func (e *Engine) sortRows(job *engine.Job, begin, end int) (chunks []*chunk) {
 	rows, params := buildRows(job, begin, end)
@@ -30,6 +32,9 @@ func (e *Engine) sortRows(job *engine.Job, begin, end int) (chunks []*chunk) {
 		order := members[variant]
 		if len(order) == 0 {
 			continue
+		}
+		if lone := loneVariants[variant]; lone != nil && len(order) <= e.Units*lone.WarpsPerUnit {
+			variant = lone
 		}
 		slices.SortFunc(order, func(a, b int) int { return cmp.Or(compareRows(variant, &rows[a], &rows[b]), a-b) })
 		c := &chunk{

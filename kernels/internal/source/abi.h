@@ -290,7 +290,6 @@ struct Launch {
   i32 sampleCount;
   i32 rowCount;
   i32 rowsPerWarp;
-  i32 warms;
 };
 static_assert(sizeof(Launch) == 296);
 
@@ -314,6 +313,26 @@ struct Taker {
   static constexpr int kWarpsPerUnit = 20;
 };
 
+struct LoneEnsemble {
+  static constexpr bool kRunsProgram = false;
+  static constexpr bool kScripted = false;
+  static constexpr int kOrders = 0;
+  static constexpr int kReports = 0;
+  static constexpr int kStateBytes = 1792;
+  static constexpr int kRows = 1;
+  static constexpr int kWarpsPerUnit = 16;
+};
+
+struct LoneTaker {
+  static constexpr bool kRunsProgram = true;
+  static constexpr bool kScripted = false;
+  static constexpr int kOrders = 0;
+  static constexpr int kReports = 0;
+  static constexpr int kStateBytes = 1792;
+  static constexpr int kRows = 1;
+  static constexpr int kWarpsPerUnit = 16;
+};
+
 struct Maker {
   static constexpr bool kRunsProgram = true;
   static constexpr bool kScripted = false;
@@ -334,5 +353,5 @@ struct Scripted {
   static constexpr int kWarpsPerUnit = 8;
 };
 
-#define FXT_EACH_VARIANT(DO) DO(Ensemble) DO(Taker) DO(Maker) DO(Scripted)
+#define FXT_EACH_VARIANT(DO) DO(Ensemble) DO(Taker) DO(LoneEnsemble) DO(LoneTaker) DO(Maker) DO(Scripted)
 #define FXT_EACH_PER_ITEM(DO) DO(writeImbalance) DO(summarise) DO(findExtremes) DO(writeSheets)

@@ -106,23 +106,29 @@ struct Taken {
     return greater<i64>(0, left);
   }
 
-  // plainlyGone spares most orders the events in between: the touch fell often enough, or the net fall is enough.
+  // plainlyGone spares most orders the events in between: the touch wore it away, or the net fall is enough.
   FXT_FN bool plainlyGone(const Launch& job, int side, Level taken, i64 event) const {
-    if (taken.price == bestOn(job.touches[asOf], side) && u32(touchFalls(job, side, event)) >= taken.size) return true;
+    if (taken.price == bestOn(job.touches[asOf], side) && wornAway(job, side, taken, event)) return true;
     return shownAt(job, asOf, side, taken.price) - shownAt(job, event, side, taken.price) >= taken.size;
   }
 
-  // touchFalls counts falls of the touch's size, from asOf to the touch's next move, as far as two blocks show them.
-  FXT_FN int touchFalls(const Launch& job, int side, i64 event) const {
-    int falls = 0;
-    u32 counted = bitsFrom(asOf) << 1;
+  // wornAway looks from asOf to the touch's next move, as far as two blocks show. It reports whether the size fell
+  // often enough before that move, or the move left the price.
+  FXT_FN bool wornAway(const Launch& job, int side, Level taken, i64 event) const {
+    u32 falls = 0, counted = bitsFrom(asOf) << 1;
     FXT_ROLLED
     for (i64 b = blockOf(asOf); b <= lesser(blockOf(asOf) + 1, blockOf(event)); ++b, counted = ~0u) {
-      u32 moves = job.blocks[b].moved & counted;
-      falls += bitCount(job.blocks[b].fell[side] & counted & bitsBefore(b, event + 1) & (moves ^ (moves - 1)));
-      if (moves != 0) break;
+      counted &= bitsBefore(b, event + 1);
+      const u32 moves = job.blocks[b].moved & counted;
+      falls += bitCount(job.blocks[b].fell[side] & counted & (moves ^ (moves - 1)));
+      if (falls >= taken.size) return true;
+#ifdef LEFT
+      if (moves != 0) return !atLeastAsGood(side, bestOn(job.touches[b * kBlockEvents + lowestBit(moves)], side), taken.price);
+#else
+      if (moves != 0) return false;
+#endif
     }
-    return falls;
+    return false;
   }
 
   // available needs catchUp first, and a level of that event's book.

@@ -22,7 +22,7 @@ template <class V> struct Taking : Backtest<V> {
 
 template <class V> struct Takers {
   using State = Taking<V>;
-  using Shared = Warming;
+  using Shared = Warming::Sink;
   static constexpr int kLanes = Group::kLanes;
 
   const Context<V>& c;
@@ -40,15 +40,15 @@ template <class V> struct Takers {
     state.lookout.start(c.row);
   }
 
-  static FXT_FN void run(const Context<V>& c, Warming& warming, State* states, State& state, bool runs) {
+  static FXT_FN void run(const Context<V>& c, Shared& sink, State* states, State& state, bool runs) {
     const Span span(c.job, c.day);
     const int first = runs ? int(c.day.begin - span.origin) : span.end;
     Takers takers{c, states, state, span, first, first};
-    if (warpLane() == 0) warming.warmed = 0;
+    Warming warming{};
     takers.aim(runs);
     while (warpAny(takers.next < span.end)) {
       const bool found = takers.look();
-      if (c.job.warms) warming.near(c.job, span, warpShuffleInt(takers.next, 0));
+      if constexpr (V::kRows == 1) warming.near(c.job, span, warpShuffleInt(takers.next, 0), sink);
       takers.decide(found);
       takers.arrive();
       takers.hear();

@@ -4,21 +4,19 @@
 
 #include "search.h"
 
-// Warming is in shared memory, so that it takes no register from the launches that do without it.
 struct Warming {
   static constexpr int kEvents = 256, kSectorBytes = 32;
+  // The compiler would drop the loads if what they read went nowhere.
+  using Sink = u8[kWarp];
 
   // The events before this one have been read, or passed.
   int warmed;
-  // The compiler would drop the loads if what they read went nowhere.
-  volatile u8 sink[kWarp];
 
   // near reads around an event of a span.
-  FXT_FN void near(const Launch& job, const Span& span, int event) {
+  FXT_FN void near(const Launch& job, const Span& span, int event, volatile Sink& sink) {
     if (event + kEvents / 4 <= warmed) return;
     const int from = greater(warmed, event - kEvents / 4) & -kWarp;
-    warpSync();
-    if (warpLane() == 0) warmed = from + kEvents;
+    warmed = from + kEvents;
     const i64 first = span.origin + from;
     if (first + kEvents > job.events) return;
     u8 bits = read(job.exchange + first) | read(job.local + first) | read(job.touches + first) |
