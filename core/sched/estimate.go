@@ -20,7 +20,7 @@ type rates struct{ cpu, gpu float64 }
 var (
 	linearRates  = rates{4e-9, 60e-9}
 	programRates = rates{80e-9, 100e-9}
-	restingRates = rates{70e-9, 1e-6}
+	restingRates = rates{70e-9, 400e-9}
 )
 
 // outlineSeconds is what a core spends on an event for all backtests together.

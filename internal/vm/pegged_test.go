@@ -11,7 +11,7 @@ import (
 
 func TestWhichQuotesArePegged(t *testing.T) {
 	for quotes, want := range map[policy.Quotes]bool{
-		{Bid: "bid", Ask: "ask"}:                                          true,
+		{Bid: "bid", Ask: "ask"}: true,
 		{Bid: "bid - width", Ask: "ask + 0.5 / tick_size", Size: "width"}: true,
 		{Bid: "bid", Ask: "ask", FlattenWhen: "width > 1"}:                true,
 		{Bid: "bid - where(width, 1, -2)", Ask: "ask"}:                    true,

@@ -113,7 +113,7 @@ struct Taken {
   }
 
   // wornAway looks from asOf to the touch's next move, as far as two blocks show. It reports whether the size fell
-  // often enough before that move, or the move left the price.
+  // often enough before that move.
   FXT_FN bool wornAway(const Launch& job, int side, Level taken, i64 event) const {
     u32 falls = 0, counted = bitsFrom(asOf) << 1;
     FXT_ROLLED
@@ -122,11 +122,7 @@ struct Taken {
       const u32 moves = job.blocks[b].moved & counted;
       falls += bitCount(job.blocks[b].fell[side] & counted & (moves ^ (moves - 1)));
       if (falls >= taken.size) return true;
-#ifdef LEFT
-      if (moves != 0) return !atLeastAsGood(side, bestOn(job.touches[b * kBlockEvents + lowestBit(moves)], side), taken.price);
-#else
       if (moves != 0) return false;
-#endif
     }
     return false;
   }
