@@ -19,6 +19,8 @@ from bench.workloads import Workload
 
 CHECKED_ROWS = 16
 WARM_UP_EVENTS = 100_000
+# The driver compiles a kernel at its first use, and this many rows have another kernel than a few do.
+LOADING_ROWS, LOADING_EVENTS = 4096, 100
 PEER_EVENTS = 500_000
 # hftbacktest's rules differ from ours (docs/hftbacktest.md), so its strategies trade only about as much.
 VOLUME_TOLERANCE = 0.2
@@ -50,6 +52,8 @@ def time_fxt(workload: Workload, data: fxt.Dataset, rows: pd.DataFrame, device: 
     sample = rows.iloc[picked]
     with markets.head(data, WARM_UP_EVENTS) as start:  # a view's first use also uploads the whole market
         _check_rows(workload, start, sample, workload.run(start, sample, device).summary)
+        with markets.head(start, LOADING_EVENTS) as moment:
+            workload.run(moment, rows.tail(LOADING_ROWS), device)
     began = time.perf_counter()
     result = workload.run(data, rows, device)
     summary = result.summary

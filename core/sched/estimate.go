@@ -26,15 +26,28 @@ var (
 // outlineSeconds is what a core spends on an event for all backtests together.
 const outlineSeconds = 40e-9
 
-// estimate returns a job's time on each kind of device, once the data is there. It goes by the first row.
+// sampledRows stand for all of a job's. They lie at golden-ratio steps, which fall in step with no axis of a grid.
+const sampledRows = 32
+
+// estimate returns a job's time on each kind of device, once the data is there.
 func estimate(job *engine.Job) (cpuSeconds, gpuSeconds float64) {
-	r, first := restingRates, job.Row(0, make([]float64, job.Params))
-	if len(job.Programs) > 0 && !first.Rests(job.Programs[first.Program]) {
-		r = programRates
-		if _, linear := job.Programs[first.Program].Linear(); linear {
-			r = linearRates
-		}
+	var all rates
+	params := make([]float64, job.Params)
+	for k := range sampledRows {
+		_, place := math.Modf(float64(k) * math.Phi)
+		r := ratesOf(job, job.Row(int(place*float64(job.Rows)), params))
+		all = rates{all.cpu + r.cpu/sampledRows, max(all.gpu, r.gpu)}
 	}
 	events, cores := float64(job.Data.Len()), float64(runtime.GOMAXPROCS(0))
-	return events * (outlineSeconds/cores + math.Ceil(float64(job.Rows)/cores)*r.cpu), events * r.gpu
+	return events * (outlineSeconds/cores + math.Ceil(float64(job.Rows)/cores)*all.cpu), events * all.gpu
+}
+
+func ratesOf(job *engine.Job, row engine.Row) rates {
+	if len(job.Programs) == 0 || row.Rests(job.Programs[row.Program]) {
+		return restingRates
+	}
+	if _, linear := job.Programs[row.Program].Linear(); linear {
+		return linearRates
+	}
+	return programRates
 }
