@@ -3,15 +3,18 @@
 
 #include "market.h"
 
-// A taker has a group of lanes, one for each horizon.
-struct Group {
-  static constexpr int kLanes = kMaxHorizons;
+// A taker has a group of lanes, at least one for each horizon.
+template <int kLanes> struct Lanes {
+  static_assert(kLanes >= kMaxHorizons);
+  static constexpr bool kAlone = kLanes == kWarp;
 
   static FXT_FN int lane() { return warpLane() % kLanes; }
-  static FXT_FN u32 ballot(bool vote) { return warpBallot(vote) >> (warpLane() - lane()) & ((1 << kLanes) - 1); }
+  static FXT_FN u32 ballot(bool vote) { return warpBallot(vote) >> (warpLane() - lane()) & ~0u >> (kWarp - kLanes); }
+  // inAny needs the same vote from all the lanes of a group.
+  static FXT_FN bool inAny(bool vote) { return kAlone ? vote : warpAny(vote); }
 
-  static FXT_FN float sum(float value) {
-    for (int reach = 1; reach < kLanes; reach *= 2) value += warpShuffleFloat(value, warpLane() ^ reach);
+  static FXT_FN float sumOfHorizons(float value) {
+    for (int reach = 1; reach < kMaxHorizons; reach *= 2) value += warpShuffleFloat(value, warpLane() ^ reach);
     return value;
   }
 
@@ -30,7 +33,7 @@ struct Group {
   // grow until they pass the limit, then shrink. A group that does not ask gets next.
   static FXT_FN int firstAfter(bool asks, const i64* times, i64 limit, int next, int end) {
     bool growing = true;
-    for (int step = asks ? 1 : 0; warpAny(step > 0);) {
+    for (int step = asks ? 1 : 0; inAny(step > 0);) {
       int probe = next + (lane() + 1) * step - 1;
       u32 after = ballot(step == 0 || probe >= end || times[probe] > limit);
       next += (after == 0 ? kLanes : lowestBit(after)) * step;
@@ -45,7 +48,7 @@ struct Group {
     const int count = asks ? taken.count : 0;
     int kept = 0;
     FXT_ROLLED
-    for (int k = 0; warpAny(k < count); ++k) {
+    for (int k = 0; inAny(k < count); ++k) {
       Level level = k < count ? taken.levels[k] : Level{};
       if (k < count && taken.plainlyGone(job, side, level, event)) level.size = 0;
       level.size = leftAfterFalls(job, side, level, taken.asOf, event);
@@ -60,13 +63,20 @@ struct Group {
     i64 left = taken.size;
     u32 before = 0;
     FXT_ROLLED
-    for (; warpAny(left > 0 && first <= last); first += kLanes) {
+    for (; inAny(left > 0 && first <= last); first += kLanes) {
       const bool reads = left > 0 && first + lane() <= last;
       const bool tradable = reads && isTradable(job, first + lane());
       const u32 shown = reads ? u32(greater<i64>(0, shownAt(job, first + lane(), side, taken.price))) : 0;
       const u32 counted = ballot(tradable);
-      const u32 previous = lastOf(counted & ((1 << lane()) - 1), shown, before);
-      left -= sum(i64(tradable && previous > shown ? previous - shown : 0));
+      const u32 previous = lastOf(counted & ((1u << lane()) - 1), shown, before);
+      const u32 fall = tradable && previous > shown ? previous - shown : 0;
+      if constexpr (kAlone) {
+        u32 falls = ballot(fall != 0);
+        if (bitCount(falls) >= left) return 0;
+        for (; falls != 0; falls &= falls - 1) left -= u32(warpShuffleInt(fall, lowestBit(falls)));
+      } else {
+        left -= sum(i64(fall));
+      }
       before = lastOf(counted, shown, before);
     }
     return u32(greater<i64>(0, left));

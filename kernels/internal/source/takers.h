@@ -23,7 +23,8 @@ template <class V> struct Taking : Backtest<V> {
 template <class V> struct Takers {
   using State = Taking<V>;
   using Shared = Warming::Sink;
-  static constexpr int kLanes = Group::kLanes;
+  static constexpr int kLanes = kWarp / V::kRows;
+  using Group = Lanes<kLanes>;
 
   const Context<V>& c;
   State *states, &state;
@@ -46,9 +47,9 @@ template <class V> struct Takers {
     Takers takers{c, states, state, span, first, first};
     Warming warming{};
     takers.aim(runs);
-    while (warpAny(takers.next < span.end)) {
+    while (Group::inAny(takers.next < span.end)) {
       const bool found = takers.look();
-      if constexpr (V::kRows == 1) warming.near(c.job, span, warpShuffleInt(takers.next, 0), sink);
+      if constexpr (V::kRows == 1) warming.near(c.job, span, takers.next, sink);
       takers.decide(found);
       takers.arrive();
       takers.hear();
@@ -71,10 +72,14 @@ template <class V> struct Takers {
   // look moves each backtest that is free to act to where it next may, and reports whether there is such an event.
   FXT_FN bool look() {
     const bool looks = next < span.end && !state.trader.waiting;
-    for (u32 leaders = warpBallot(looks && leads()); leaders != 0; leaders &= leaders - 1) {
-      const int leader = lowestBit(leaders);
-      int found = lookFor(leader / kLanes, warpShuffleInt(next, leader));
-      if (warpLane() - Group::lane() == leader) next = found;
+    if constexpr (Group::kAlone) {
+      if (looks) next = lookFor(0, next);
+    } else {
+      for (u32 leaders = warpBallot(looks && leads()); leaders != 0; leaders &= leaders - 1) {
+        const int leader = lowestBit(leaders);
+        int found = lookFor(leader / kLanes, warpShuffleInt(next, leader));
+        if (warpLane() - Group::lane() == leader) next = found;
+      }
     }
     return looks && next < span.end;
   }
@@ -194,14 +199,14 @@ template <class V> struct Takers {
   // aim brings the lookout up to date with the position and the sizes.
   FXT_FN void aim(bool aims) {
     const Trader<V>& trader = state.trader;
-    const int h = Group::lane();
+    const int h = Group::lane() % kMaxHorizons;
     const Linear& form = state.program->linear;
     // The default policy pools every horizon once, and nothing else.
     const Share share =
         V::kRunsProgram ? Share{form.fixed[h], form.pool, form.pooled[h], form.conflicts != 0} : Share{0, 1, 1, false};
-    const float pooled = Group::sum(share.pooled * float(trader.sizer.weights[h]));
-    const float shares = V::kRunsProgram ? Group::sum(share.fixed) : 0;
-    if (aims) state.lookout.aim(h, share, trader.sizer, pooled, trader.known.position);
+    const float pooled = Group::sumOfHorizons(share.pooled * float(trader.sizer.weights[h]));
+    const float shares = V::kRunsProgram ? Group::sumOfHorizons(share.fixed) : 0;
+    if (aims && h == Group::lane()) state.lookout.aim(h, share, trader.sizer, pooled, trader.known.position);
     if (aims && leads()) state.lookout.bound(c.row, fmaxf(1, shares + share.pool), trader.known.position);
     warpSync();
   }
