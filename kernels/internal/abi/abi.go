@@ -98,19 +98,19 @@ func (v *Variant) Rests() bool { return v.Orders > 0 }
 // The variants.
 var (
 	// Ensemble runs the default policy with market orders, and Taker any other.
-	Ensemble = Variant{Name: "Ensemble", StateBytes: 1792, Rows: 4, WarpsPerUnit: 28}
-	Taker    = Variant{Name: "Taker", RunsProgram: true, StateBytes: 1792, Rows: 4, WarpsPerUnit: 20}
+	Ensemble = Variant{Name: "Ensemble", StateBytes: 1536, Rows: 4, WarpsPerUnit: 28}
+	Taker    = Variant{Name: "Taker", RunsProgram: true, StateBytes: 1536, Rows: 4, WarpsPerUnit: 20}
 	// These stand in for them if the rows are so few that all run at once, a warp each, and read ahead.
-	LoneEnsemble = Variant{Name: "LoneEnsemble", StateBytes: 1792, Rows: 1, WarpsPerUnit: 16}
-	LoneTaker    = Variant{Name: "LoneTaker", RunsProgram: true, StateBytes: 1792, Rows: 1, WarpsPerUnit: 16}
+	LoneEnsemble = Variant{Name: "LoneEnsemble", StateBytes: 1536, Rows: 1, WarpsPerUnit: 16}
+	LoneTaker    = Variant{Name: "LoneTaker", RunsProgram: true, StateBytes: 1536, Rows: 1, WarpsPerUnit: 16}
 	// Maker runs quotes and passive execution.
 	Maker = Variant{
-		Name: "Maker", RunsProgram: true, Orders: 2, Reports: 16, StateBytes: 2688,
+		Name: "Maker", RunsProgram: true, Orders: 2, Reports: 16, StateBytes: 2560,
 		Rows: 32, WarpsPerUnit: 4,
 	}
 	// Scripted replays a table of requests.
 	Scripted = Variant{
-		Name: "Scripted", Scripted: true, Orders: 8, StateBytes: 2048,
+		Name: "Scripted", Scripted: true, Orders: 8, StateBytes: 1536,
 		Rows: 16, WarpsPerUnit: 8,
 	}
 

@@ -13,7 +13,7 @@ import (
 	"fxt/kernels/internal/abi"
 )
 
-// launchBlocks is about 30 ms of an H100's work, and under a second of the slowest GPU's.
+// launchBlocks is about 50 ms of an H100's work, and under a second of the slowest GPU's.
 const launchBlocks = 1 << 17
 
 // stretch is blocks that read only the rows [begin, end), where begin starts a day.

@@ -298,7 +298,7 @@ struct Ensemble {
   static constexpr bool kScripted = false;
   static constexpr int kOrders = 0;
   static constexpr int kReports = 0;
-  static constexpr int kStateBytes = 1792;
+  static constexpr int kStateBytes = 1536;
   static constexpr int kRows = 4;
   static constexpr int kWarpsPerUnit = 28;
 };
@@ -308,7 +308,7 @@ struct Taker {
   static constexpr bool kScripted = false;
   static constexpr int kOrders = 0;
   static constexpr int kReports = 0;
-  static constexpr int kStateBytes = 1792;
+  static constexpr int kStateBytes = 1536;
   static constexpr int kRows = 4;
   static constexpr int kWarpsPerUnit = 20;
 };
@@ -318,7 +318,7 @@ struct LoneEnsemble {
   static constexpr bool kScripted = false;
   static constexpr int kOrders = 0;
   static constexpr int kReports = 0;
-  static constexpr int kStateBytes = 1792;
+  static constexpr int kStateBytes = 1536;
   static constexpr int kRows = 1;
   static constexpr int kWarpsPerUnit = 16;
 };
@@ -328,7 +328,7 @@ struct LoneTaker {
   static constexpr bool kScripted = false;
   static constexpr int kOrders = 0;
   static constexpr int kReports = 0;
-  static constexpr int kStateBytes = 1792;
+  static constexpr int kStateBytes = 1536;
   static constexpr int kRows = 1;
   static constexpr int kWarpsPerUnit = 16;
 };
@@ -338,7 +338,7 @@ struct Maker {
   static constexpr bool kScripted = false;
   static constexpr int kOrders = 2;
   static constexpr int kReports = 16;
-  static constexpr int kStateBytes = 2688;
+  static constexpr int kStateBytes = 2560;
   static constexpr int kRows = 32;
   static constexpr int kWarpsPerUnit = 4;
 };
@@ -348,7 +348,7 @@ struct Scripted {
   static constexpr bool kScripted = true;
   static constexpr int kOrders = 8;
   static constexpr int kReports = 0;
-  static constexpr int kStateBytes = 2048;
+  static constexpr int kStateBytes = 1536;
   static constexpr int kRows = 16;
   static constexpr int kWarpsPerUnit = 8;
 };
