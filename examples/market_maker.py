@@ -20,7 +20,7 @@ maker = fxt.Quote(
     cooldown="60s",
 )
 
-# No data shows our place in the queue. The cautious model and the best case bracket the truth.
+# No data shows our place in the queue. It lies between those of these two models, so try both.
 result = fxt.backtest(
     data,
     policy=maker,

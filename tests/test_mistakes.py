@@ -55,6 +55,12 @@ def timed(times):
         ({"policy": fxt.Ensemble([0, 1, 2], "mean")}, "no policy reads the alphas"),
         ({"grid": {"policy": [0, 1, 2]}}, "no policy reads the alphas"),
         ({"policy": fxt.Target("alpha[0] > 0.6"), "grid": {"threshold": [0.6, 0.7]}}, "grid's threshold has no effect"),
+        ({"grid": {"queue_model": ["front", "risk_averse"]}}, "no order rests in a queue"),
+        ({"execution": "passive", "grid": {"queue_power": [1, 2]}}, 'only queue_model="proportional"'),
+        ({"alphas": None, "policy": fxt.Quote("bid", "ask"), "grid": {"execution": ["market", "passive"]}}, "always"),
+        ({"alphas": None, "policy": fxt.Quote(25, 25.25)}, "its prices are in ticks"),
+        ({"alphas": None, "policy": fxt.Quote(-1, "1 - position")}, "its prices are in ticks"),
+        ({"policy": fxt.RegimeSwitch({1: fxt.Leaf(0), 3: 0})}, "a case that never occurs"),
     ],
 )
 def test_a_misleading_backtest_warns_once(data, options, says):
@@ -74,6 +80,11 @@ def test_a_misleading_backtest_warns_once(data, options, says):
         {"alphas": np.full((EVENTS, 2), np.nan)},
         {"grid": {"policy": [1, fxt.Target("intent[0]")], "threshold": [0.1, 0.2]}},
         {"alphas": None, "policy": fxt.Quote("bid", "ask"), "threshold": 0.2},
+        {"grid": {"execution": ["market", "passive"], "queue_model": ["front", "proportional"], "queue_power": [1, 2]}},
+        {"alphas": None, "policy": fxt.Quote(95, 110)},
+        {"alphas": None, "policy": fxt.Quote("level", "level + 1"), "params": {"level": 100}},
+        {"policy": fxt.RegimeSwitch({0: fxt.Leaf(0), 2: 0})},
+        {"policy": fxt.RegimeSwitch({3: fxt.Leaf(0)}), "columns": {"regime": np.full(EVENTS, 3)}},
     ],
 )
 def test_a_sound_backtest_does_not(data, options):
@@ -93,6 +104,22 @@ def test_a_sound_backtest_does_not(data, options):
 def test_orders_on_a_doubtful_clock_warn(sent, says):
     orders = order_table([(1, "new", 1, "buy", 1)]) | {"ts": [sent]}
     messages = warnings_of(fxt.simulate, market([book(0), book(5)]), orders, latency_ns=0)
+    assert [says in message for message in messages] == ([True] if says else [])
+
+
+@pytest.mark.parametrize(
+    ("change", "says"),
+    [
+        ({"price": [400]}, "in points, not ticks"),
+        ({"price": [25]}, "in points, not ticks"),
+        ({"order_type": ["Stop-Limit"]}, '"order_type" tells of stop orders'),
+        ({"StopPx": [105.0]}, '"StopPx" tells of stop orders'),
+        ({"order_type": ["limit"], "stop_price": [None], "trigger": [0.0], "msg_type": [4]}, None),
+    ],
+)
+def test_orders_that_are_probably_misread_warn(change, says):
+    orders = order_table([(1, "new", 1, "buy", 1, 100)]) | change
+    messages = warnings_of(fxt.simulate, market([book(0), book(5)]), orders)
     assert [says in message for message in messages] == ([True] if says else [])
 
 

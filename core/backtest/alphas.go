@@ -40,6 +40,8 @@ func (r Runner) runWithAlphas(ctx context.Context, c *call, o Options) (_ *Resul
 		}
 	}
 	c.warnAboutUnread(ctx)
+	c.warnOfIdleAxes(ctx)
+	c.warnOfMistakenPolicies(ctx)
 	c.warnAboutRealism(ctx)
 	return r.execute(ctx, c)
 }

@@ -56,7 +56,7 @@ func (p *policies) each(ctx context.Context, work func(index int) error) error {
 		for i := begin; i < end && ctx.Err() == nil; i++ {
 			switch err := work(i); {
 			case err != nil && len(p.trees) > 1:
-				return fmt.Errorf("policy %d of the grid: %w", i, err)
+				return fmt.Errorf("policy %d of the grid (counting from 0): %w", i, err)
 			case err != nil:
 				return err
 			}

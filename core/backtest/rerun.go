@@ -89,7 +89,7 @@ type QueueRun struct {
 }
 
 // Queues runs a row again under the most cautious queue model and the most
-// hopeful, which bracket the truth. It is empty if the row rests no orders.
+// hopeful, between which our true place lies. It is empty if the row rests no orders.
 func (r *Result) Queues(ctx context.Context, row, points int) ([]QueueRun, error) {
 	return withRow(r, row, func() ([]QueueRun, error) {
 		events, err := r.curveEvents(points)

@@ -28,6 +28,8 @@ type call struct {
 	// A call has either policies or a script.
 	policies *policies
 	script   *script.Script
+	// hasOwnRegime is set if a column stands in for the built-in regime.
+	hasOwnRegime bool
 	// only lists the rows of the space that are run, or is nil for all.
 	only []int
 	// warned is nil in a call that only joins others.
@@ -56,6 +58,7 @@ func (r Runner) Run(ctx context.Context, data *market.Dataset, o Options) (*Resu
 		return nil, err
 	}
 	c.policies, c.warned = chosen, log
+	_, c.hasOwnRegime = o.Columns[regimeColumn]
 	return r.runWithAlphas(ctx, c, o)
 }
 
@@ -83,7 +86,9 @@ func (r Runner) Simulate(
 	}
 	c.job.Script, c.job.Alphas = c.script.Requests, engine.AlphasOf(nil, 0)
 	c.warnAboutRealism(ctx)
+	c.warnOfIdleAxes(ctx)
 	c.warnOfStrayRequests(ctx)
+	c.warnOfMistakenOrders(ctx)
 	return r.execute(ctx, c)
 }
 

@@ -15,10 +15,10 @@ var intentSettings = []string{
 
 // warnAboutUnread points out inputs that no policy reads, as the backtests are then not those that were meant.
 func (c *call) warnAboutUnread(ctx context.Context) {
-	if c.anyProgramHas(vm.EmitPerHorizonSize) {
+	if c.anyProgramHas(isOp(vm.EmitPerHorizonSize)) {
 		return
 	}
-	if c.job.Horizons() > 0 && !c.anyProgramHas(vm.LoadAlpha) {
+	if c.job.Horizons() > 0 && !c.anyProgramHas(isOp(vm.LoadAlpha)) {
 		progress.Warnf(ctx, "no policy reads the alphas, so they have no effect; a bare number in a policy is that "+
 			"many lots, and horizon h is Leaf(h), intent[h] or alpha[h]")
 	}
@@ -31,13 +31,30 @@ func (c *call) warnAboutUnread(ctx context.Context) {
 	}
 }
 
-func (c *call) anyProgramHas(op vm.Op) bool {
-	for _, program := range c.job.Programs {
-		for i := 0; program.At(i).Op != vm.WriteOrder && program.At(i).Op != vm.WriteQuote; i++ {
-			if program.At(i).Op == op {
-				return true
-			}
+// warnOfIdleAxes points out the settings of resting orders that a grid varies to no effect.
+func (c *call) warnOfIdleAxes(ctx context.Context) {
+	takes := func(program vm.Program) bool { return !program.Quotes() }
+	for _, d := range c.space.Dimensions() {
+		var reason string
+		switch {
+		case len(d.Values) < 2:
+		case (d.Name == "queue_model" || d.Name == "queue_power") && !c.restsOrders():
+			reason = "no order rests in a queue"
+		case d.Name == "queue_power" && !slices.Contains(c.space.Taken("queue_model"), any("proportional")):
+			reason = `only queue_model="proportional" reads it`
+		case d.Name == "execution" && !slices.ContainsFunc(c.job.Programs, takes):
+			reason = "a Quote always rests its orders"
+		}
+		if reason != "" {
+			progress.Warnf(ctx, "the grid's %s has no effect: %s", d.Name, reason)
 		}
 	}
-	return false
+}
+
+func (c *call) anyProgramHas(test func(vm.Instruction) bool) bool {
+	return slices.ContainsFunc(c.job.Programs, func(program vm.Program) bool { return program.Has(test) })
+}
+
+func isOp(op vm.Op) func(vm.Instruction) bool {
+	return func(in vm.Instruction) bool { return in.Op == op }
 }

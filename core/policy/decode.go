@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,7 +43,7 @@ func FromValue(v any) (*Policy, error) {
 func ParseGrid(yaml []byte) ([]*Policy, error) {
 	value, err := yamlfile.Parse(yaml)
 	if err != nil {
-		return nil, fault.Setting.Errorf("policy grid: %w", err)
+		return nil, fault.Setting.Errorf("policy grid: %w%s", err, quotingHint(yaml))
 	}
 	entries, ok := value.([]any)
 	if !ok && value != nil {
@@ -51,10 +52,20 @@ func ParseGrid(yaml []byte) ([]*Policy, error) {
 	policies := make([]*Policy, len(entries))
 	for i, entry := range entries {
 		if policies[i], err = FromValue(entry); err != nil {
-			return nil, fault.Setting.Errorf("policy grid, entry %d (counting from 0): %w", i, err)
+			return nil, fault.Setting.Errorf("policy grid, entry %d (counting from 0): %w%s", i, err, quotingHint(yaml))
 		}
 	}
 	return policies, nil
+}
+
+// bareCall matches a call or an index in a {...} mapping, with no quotation mark before it on its line.
+var bareCall = regexp.MustCompile(`\{[^"'#\n]*\w(\[|\([^)\n]*,)`)
+
+func quotingHint(yaml []byte) string {
+	if !bareCall.Match(yaml) {
+		return ""
+	}
+	return "; inside {...}, put quotes around an expression that holds a comma or a square bracket"
 }
 
 // decoder counts nodes: each takes an instruction, so the count stops a tree

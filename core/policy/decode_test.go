@@ -60,6 +60,8 @@ func TestBadGrids(t *testing.T) {
 		"- quote: {bid: 1, ask: [2]}":  "policy.quote.ask: expected an expression",
 		"- regime_switch: {cases: []}": "cases must map regimes",
 
+		"- {target: where(alpha[0] > 0.7, 1, 0)}":       "put quotes around an expression",
+		"- quote: {bid: min(bid, 3), ask: ask}":         "put quotes around an expression",
 		"- regime_switch: {cases: {calm: 1}}":           `a regime must be a small whole number, not "calm"`,
 		"- regime_switch: {cases: {1: 1, '1.0': 2}}":    "regime 1 is given twice",
 		"- portfolio: {children: [1], weights: [much]}": "portfolio.weights[0]: a weight must be a finite number",

@@ -18,6 +18,8 @@ type Script struct {
 	Requests []engine.Request
 	// Naive is set if times without a zone were read as UTC.
 	Naive bool
+	// StopColumn, unless empty, is an unread column that tells of stop orders.
+	StopColumn string
 	// ids are the user's, for orders 1, 2 and so on.
 	ids     []string
 	textIDs bool
@@ -41,7 +43,9 @@ func read(r array.RecordReader, tick int64) (*Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Script{Requests: make([]engine.Request, 0, len(t.sent)), Naive: t.naive, textIDs: t.textIDs}
+	s := &Script{
+		Requests: make([]engine.Request, 0, len(t.sent)), Naive: t.naive, StopColumn: t.stopColumn, textIDs: t.textIDs,
+	}
 	c := converter{table: t, tick: tick, orders: map[string]placement{}}
 	for _, row := range t.order() {
 		request, err := c.request(row)

@@ -28,6 +28,7 @@ type table struct {
 	lots                     []float64
 	actions, ids, sides, tif []string
 	textIDs, naive           bool
+	stopColumn               string
 }
 
 func readTable(r array.RecordReader) (*table, error) {
@@ -59,6 +60,7 @@ func readTable(r array.RecordReader) (*table, error) {
 		if b.err != nil {
 			return nil, column.Shift(b.err, int64(first))
 		}
+		t.stopColumn = cmp.Or(t.stopColumn, findStops(b.record))
 	}
 	if err := r.Err(); err != nil {
 		return nil, fault.Data.Errorf("the table cannot be read: %w", err)

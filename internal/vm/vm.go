@@ -54,6 +54,16 @@ func (p Program) Quotes() bool {
 	return p.At(index).Op == WriteQuote
 }
 
+// Has reports whether any instruction before the last passes a test.
+func (p Program) Has(test func(Instruction) bool) bool {
+	for index := 0; p.At(index).Op != WriteOrder && p.At(index).Op != WriteQuote; index++ {
+		if test(p.At(index)) {
+			return true
+		}
+	}
+	return false
+}
+
 // Op is an opcode. A value is true when it is neither 0 nor NaN.
 type Op uint8
 

@@ -23,7 +23,7 @@ _SIGNALS = {
 _QUEUES = {
     "risk_averse": "risk_averse: others cancel from behind us, which is the cautious case",
     "proportional": "proportional: others cancel from ahead of us and from behind",
-    "front": "front: always first in the queue, which is the best case",
+    "front": "front: always first in the queue, which is the best place",
 }
 
 
