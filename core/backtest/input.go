@@ -8,6 +8,8 @@ import (
 	"fxt/core/fault"
 	"fxt/core/market"
 	"fxt/internal/parallel"
+	"fxt/internal/slab"
+	"fxt/internal/tape"
 )
 
 type float interface{ float32 | float64 }
@@ -71,7 +73,7 @@ func readArray[S, T float](ctx context.Context, r *reader[T], source []S, shape 
 	if shape[0]*width != len(source) {
 		return nil, 0, fault.Data.Errorf("%s: %d values do not fill the shape %v", r.what, len(source), shape)
 	}
-	values := make([]T, len(source))
+	values := newValues[T](len(source))
 	return values, width, parallel.Chunks(ctx, len(source), func(begin, end int) error {
 		if bad := convert(r, values[begin:end], source[begin:end], 1); bad >= 0 {
 			return r.itemError(begin+bad, width, source[begin+bad])
@@ -91,18 +93,38 @@ func (r *reader[T]) itemError(index, width int, value any) error {
 // convert writes source to every stride-th item of out. It returns the index
 // of the first value that breaks the rule, or -1.
 func convert[S, T float](r *reader[T], out []T, source []S, stride int) int {
-	low, high, whole, scale := r.low, r.high, r.whole, r.scale
+	if !r.whole && r.scale == 0 {
+		return copyWithin(out, source, stride, S(r.low), S(r.high))
+	}
 	for i, item := range source {
 		value := float64(item)
-		if value < low || value > high || whole && math.Abs(value-math.Trunc(value)) > 0 {
+		if value < r.low || value > r.high || r.whole && math.Abs(value-math.Trunc(value)) > 0 {
 			return i
 		}
-		if scale != 0 {
-			value = (max(-1, min(1, value/scale)) + 1) / 2
+		if r.scale != 0 {
+			value = (max(-1, min(1, value/r.scale)) + 1) / 2
 		}
 		out[i*stride] = T(value)
 	}
 	return -1
+}
+
+// copyWithin is convert for values that stay as they are. Most do, and not widening them saves a third of the time.
+func copyWithin[S, T float](out []T, source []S, stride int, low, high S) int {
+	for i, value := range source {
+		if value < low || value > high {
+			return i
+		}
+		out[i*stride] = T(value)
+	}
+	return -1
+}
+
+// newValues returns zeros that are quick to touch for the first time.
+func newValues[T float](count int) []T {
+	values := make([]T, count)
+	slab.PreferHugePages(tape.BytesOf(values))
+	return values
 }
 
 func (r *reader[T]) valueError(place string, value any) error {

@@ -31,7 +31,7 @@ func (r *reader[T]) readTable(ctx context.Context, table array.RecordReader) ([]
 	var times []int64
 	width, rows, naive := len(sources), 0, false
 	if clock < 0 {
-		values = make([]T, 0, r.data.Len()*width)
+		values = newValues[T](r.data.Len() * width)[:0]
 	}
 	for table.Next() {
 		batch, first := table.Record(), rows

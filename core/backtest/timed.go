@@ -36,7 +36,7 @@ func (r *reader[T]) spread(ctx context.Context, times []int64, rows []T, width i
 	}
 	times, rows = inTimeOrder(times, rows, width)
 	nan := T(math.NaN())
-	values := make([]T, len(local)*width)
+	values := newValues[T](len(local) * width)
 	return values, parallel.Chunks(ctx, len(local), func(begin, end int) error {
 		known := sort.Search(len(times), func(k int) bool { return times[k] > local[begin] })
 		day := sort.Search(len(days), func(d int) bool { return days[d].End() > begin })

@@ -41,6 +41,14 @@ GLOBL twoTo52<>(SB), RODATA|NOPTR, $8
 	VCVTPD2PSY Y4, X4            \
 	VMOVUPS    X4, (horizon*TILE_BYTES)(DI)
 
+// READ_AHEAD asks for two books, sooner than the processor would. An address past the last book does no harm.
+#define READ_AHEAD(offset) \
+	PREFETCHT0 (offset)(SI)     \
+	PREFETCHT0 (offset+64)(SI)  \
+	PREFETCHT0 (offset+128)(SI) \
+	PREFETCHT0 (offset+192)(SI) \
+	PREFETCHT0 (offset+256)(SI)
+
 TEXT ·imbalanceInVectors(SB), NOSPLIT, $0-16
 	MOVQ         books+0(FP), SI
 	MOVQ         planes+8(FP), DI
@@ -48,6 +56,8 @@ TEXT ·imbalanceInVectors(SB), NOSPLIT, $0-16
 	VBROADCASTSD twoTo52<>(SB), Y10
 
 four:
+	READ_AHEAD(16*BOOK_BYTES)
+	READ_AHEAD(18*BOOK_BYTES)
 	VMOVDQA Y10, Y8
 	VMOVDQA Y10, Y9
 	LEVELS(0)
