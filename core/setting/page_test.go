@@ -26,8 +26,8 @@ of ~fxt-backtest run~ with dashes for underscores. [Simulation rules](simulation
 const pageFoot = `
 ## Writing values
 
-- A duration is nanoseconds (~1e6~, ~"100_000_000"~), a ~timedelta~, or text with a unit: ~ns~, ~us~, ~ms~, ~s~, ~min~,
-  ~h~ or ~d~. It is rounded to the nanosecond. A bare number between 0 and 1 is refused, as it was probably
+- A duration is nanoseconds (~1e6~, ~"100_000_000"~), a ~timedelta~, or text with a unit: ~ns~, ~us~, ~ms~, ~s~, ~min~
+  or ~m~, ~h~ or ~d~. It is rounded to the nanosecond. A bare number between 0 and 1 is refused, as it was probably
   meant as seconds. A latency under a microsecond, other than 0, causes a warning.
 - A whole number may be written as a float, such as ~3.0~. NaN and infinity are refused everywhere.
 - ~None~ means the default, except in a grid, which must give every value.

@@ -29,7 +29,7 @@ const (
 // decoders keeps their buffers, which take longer to make than a small file to read.
 var decoders = sync.Pool{New: func() any {
 	decoder, _ := zstd.NewReader(nil, // with valid options
-		zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderLowmem(false), zstd.WithDecoderConcurrency(blocksInFlight))
+		zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderConcurrency(blocksInFlight))
 	return decoder
 }}
 
