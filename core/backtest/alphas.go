@@ -41,7 +41,7 @@ func (r Runner) runWithAlphas(ctx context.Context, c *call, o Options) (_ *Resul
 	}
 	c.warnAboutUnread(ctx)
 	c.warnOfIdleAxes(ctx)
-	c.warnOfMistakenPolicies(ctx)
+	c.warnOfMistakenPolicies(ctx, o.Columns)
 	c.warnAboutRealism(ctx)
 	return r.execute(ctx, c)
 }

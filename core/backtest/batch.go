@@ -106,7 +106,7 @@ func (b *Batch) Add(ctx context.Context, t *Trials) error {
 	alone := call{space: t.c.space, job: b.job}
 	alone.job.Programs = m.programs
 	alone.warnAboutRealism(m.warned.Listen(ctx))
-	alone.warnOfMistakenPolicies(m.warned.Listen(ctx))
+	alone.warnOfMistakenPolicies(m.warned.Listen(ctx), nil)
 	b.members[t] = m
 	return nil
 }

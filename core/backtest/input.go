@@ -93,16 +93,17 @@ func (r *reader[T]) itemError(index, width int, value any) error {
 // convert writes source to every stride-th item of out. It returns the index
 // of the first value that breaks the rule, or -1.
 func convert[S, T float](r *reader[T], out []T, source []S, stride int) int {
-	if !r.whole && r.scale == 0 {
-		return copyWithin(out, source, stride, S(r.low), S(r.high))
+	low, high, whole, scale := r.low, r.high, r.whole, r.scale
+	if !whole && scale == 0 {
+		return copyWithin(out, source, stride, S(low), S(high))
 	}
 	for i, item := range source {
 		value := float64(item)
-		if value < r.low || value > r.high || r.whole && math.Abs(value-math.Trunc(value)) > 0 {
+		if value < low || value > high || whole && math.Abs(value-math.Trunc(value)) > 0 {
 			return i
 		}
-		if r.scale != 0 {
-			value = (max(-1, min(1, value/r.scale)) + 1) / 2
+		if scale != 0 {
+			value = (max(-1, min(1, value/scale)) + 1) / 2
 		}
 		out[i*stride] = T(value)
 	}

@@ -20,7 +20,7 @@ func (c *call) isFar(ticks float64) bool {
 }
 
 // warnOfMistakenPolicies points out policies that are valid, but can hardly be what was meant.
-func (c *call) warnOfMistakenPolicies(ctx context.Context) {
+func (c *call) warnOfMistakenPolicies(ctx context.Context, columns map[string]Input) {
 	if slices.ContainsFunc(c.job.Programs, c.quotesFarOff) {
 		progress.Warnf(ctx, "a Quote reads no price, and none of its numbers is near the market's %.0f to %.0f ticks; "+
 			`its prices are in ticks, not points or offsets, as in "bid - 1"`, c.job.Plan.LowestMid, c.job.Plan.HighestMid)
@@ -28,7 +28,7 @@ func (c *call) warnOfMistakenPolicies(ctx context.Context) {
 	unknownRegime := func(in vm.Instruction) bool {
 		return in.Op == vm.BranchIfRegime && (in.Arg < feature.Calm || in.Arg > feature.Volatile)
 	}
-	if !c.hasOwnRegime && c.anyProgramHas(unknownRegime) {
+	if _, hasOwnRegime := columns[regimeColumn]; !hasOwnRegime && c.anyProgramHas(unknownRegime) {
 		progress.Warnf(ctx, "a RegimeSwitch has a case that never occurs: the built-in regimes are 0, 1 and 2")
 	}
 }

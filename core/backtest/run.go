@@ -28,8 +28,6 @@ type call struct {
 	// A call has either policies or a script.
 	policies *policies
 	script   *script.Script
-	// hasOwnRegime is set if a column stands in for the built-in regime.
-	hasOwnRegime bool
 	// only lists the rows of the space that are run, or is nil for all.
 	only []int
 	// warned is nil in a call that only joins others.
@@ -58,7 +56,6 @@ func (r Runner) Run(ctx context.Context, data *market.Dataset, o Options) (*Resu
 		return nil, err
 	}
 	c.policies, c.warned = chosen, log
-	_, c.hasOwnRegime = o.Columns[regimeColumn]
 	return r.runWithAlphas(ctx, c, o)
 }
 

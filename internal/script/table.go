@@ -60,7 +60,9 @@ func readTable(r array.RecordReader) (*table, error) {
 		if b.err != nil {
 			return nil, column.Shift(b.err, int64(first))
 		}
-		t.stopColumn = cmp.Or(t.stopColumn, findStops(b.record))
+		if t.stopColumn == "" {
+			t.stopColumn = findStops(b.record)
+		}
 	}
 	if err := r.Err(); err != nil {
 		return nil, fault.Data.Errorf("the table cannot be read: %w", err)
