@@ -18,13 +18,13 @@ const (
 type rates struct{ cpu, gpu float64 }
 
 var (
-	linearRates  = rates{4e-9, 60e-9}
-	programRates = rates{80e-9, 100e-9}
+	linearRates  = rates{2e-9, 45e-9}
+	programRates = rates{50e-9, 100e-9}
 	restingRates = rates{70e-9, 400e-9}
 )
 
 // outlineSeconds is what a core spends on an event for all backtests together.
-const outlineSeconds = 40e-9
+const outlineSeconds = 20e-9
 
 // sampledRows stand for all of a job's. They lie at golden-ratio steps, which fall in step with no axis of a grid.
 const sampledRows = 32

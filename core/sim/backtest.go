@@ -109,7 +109,11 @@ func (b *backtest) meet(day *engine.Segment, i int) {
 }
 
 func (b *backtest) decidesAt(day *engine.Segment, i int) bool {
-	return b.tape.Tradable(i) && (b.row.Stride == 1 || (i-int(day.DayBegin))%int(b.row.Stride) == 0)
+	return b.tape.Tradable(i) && b.onStride(day, i)
+}
+
+func (b *backtest) onStride(day *engine.Segment, i int) bool {
+	return b.row.Stride == 1 || (i-int(day.DayBegin))%int(b.row.Stride) == 0
 }
 
 func (b *backtest) endSegment(segment *engine.Segment) {

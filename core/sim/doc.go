@@ -2,8 +2,8 @@
 // in docs/simulation.md. The kernels must match it bit for bit, so products are
 // wrapped in float64() wherever a compiler could fuse them into an addition.
 //
-// A sleeper passes over the events at which those rules would change nothing.
-// Reference and Replay pass over none.
+// A taker and a maker pass over the events at which those rules would change
+// nothing. Reference and Replay pass over none.
 //
 // A backtest has two ends joined by a link with latency. The exchange holds the
 // orders and the true ledger. The trader runs the policy, and knows only what

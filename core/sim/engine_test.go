@@ -1,13 +1,16 @@
 package sim_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"fxt/core/policy"
+	"fxt/core/progress"
 	"fxt/core/sim"
 	"fxt/core/synth"
 	"fxt/internal/engine"
@@ -36,7 +39,14 @@ func TestSkippingEventsChangesNothing(t *testing.T) {
 				data = data.Slice(data.Len()/3, data.Len())
 				t.Cleanup(data.Close)
 			}
-			requireSameAsReference(t, random.Job(t, kind, data, 8), fmt.Sprintf("%s, seed %d", kind, seed))
+			job := random.Job(t, kind, data, 8)
+			if seed%2 == 0 {
+				simtest.JoinSegments(job)
+			}
+			// A relay needs a leg for each row.
+			restore := sim.Cut(1+random.IntN(2*data.Len()), 1+random.IntN(1+data.Len()/8), random.IntN(2)*job.Rows)
+			requireSameAsReference(t, job, fmt.Sprintf("%s, seed %d", kind, seed))
+			restore()
 		}
 	}
 }
@@ -48,7 +58,12 @@ func TestSkippingChangesNothingOnALongMarket(t *testing.T) {
 	t.Cleanup(data.Close)
 	for seed, kind := range simtest.Kinds {
 		if kind != simtest.Scripts {
-			requireSameAsReference(t, simtest.NewRandom(seed).Job(t, kind, data, 6), string(kind))
+			job := simtest.NewRandom(seed).Job(t, kind, data, 6)
+			for _, relayRows := range []int{0, job.Rows} {
+				restore := sim.Cut(1<<14, 1<<12, relayRows)
+				requireSameAsReference(t, job, string(kind))
+				restore()
+			}
 		}
 	}
 }
@@ -56,6 +71,36 @@ func TestSkippingChangesNothingOnALongMarket(t *testing.T) {
 func TestRowsPastOneBatchKeepTheirPlaces(t *testing.T) {
 	random := simtest.NewRandom(1)
 	requireSameAsReference(t, random.Job(t, simtest.Mixed, random.Market(40).Dataset(t), 4100), "many rows")
+}
+
+func TestProgressEndsAtTheTotalAndCancellingStopsARun(t *testing.T) {
+	random := simtest.NewRandom(1)
+	job := random.Job(t, simtest.Mixed, random.Market(3000).Dataset(t), 21)
+	for _, relayRows := range []int{0, job.Rows} {
+		restore := sim.Cut(100, 100, relayRows)
+		whole := int64(job.Rows * job.Data.Len())
+		for _, stopAt := range []int64{whole / 10, whole + 1} {
+			var mu sync.Mutex
+			var reached int64
+			ctx, cancel := context.WithCancel(t.Context())
+			ctx = progress.WithListener(ctx, progress.Listener{Advance: func(_ string, done, _ int64) {
+				mu.Lock()
+				defer mu.Unlock()
+				if reached = max(reached, done); done >= stopAt {
+					cancel()
+				}
+			}})
+			if err := sim.Run(ctx, job, engine.NewResults(job)); stopAt < whole {
+				require.ErrorIs(t, err, context.Canceled)
+				require.Less(t, reached, whole)
+			} else {
+				require.NoError(t, err)
+				require.Equal(t, whole, reached)
+			}
+			cancel()
+		}
+		restore()
+	}
 }
 
 func BenchmarkRun(b *testing.B) {

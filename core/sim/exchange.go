@@ -122,11 +122,11 @@ func (x *exchange) availableTo(o *order) (lots int64) {
 // take fills an order from the other side's available lots, one fill per level:
 // at the level's price as a taker, and at its own as a maker.
 func (x *exchange) take(o *order, now int64, bookBefore int, maker bool) {
-	for _, level := range x.book.levels(1 - o.side) {
-		if o.remaining == 0 || !o.reaches(level.Price) {
+	for _, level := range &x.book.tape.Books[x.book.event][1-o.side] {
+		if o.remaining == 0 || level.Size == 0 || !o.reaches(level.Price) {
 			return
 		}
-		lots := min(o.remaining, x.book.available(1-o.side, level.Price))
+		lots := min(o.remaining, x.book.availableOf(1-o.side, level.Price, int64(level.Size)))
 		if lots == 0 {
 			continue
 		}
@@ -135,16 +135,16 @@ func (x *exchange) take(o *order, now int64, bookBefore int, maker bool) {
 		if maker {
 			fill.Price = o.price
 		}
-		x.fill(o, fill)
+		x.fill(o, &fill)
 	}
 }
 
-func (x *exchange) fill(o *order, fill engine.Fill) {
+func (x *exchange) fill(o *order, fill *engine.Fill) {
 	fill.Order, fill.Side = o.id, o.side
 	o.remaining -= fill.Lots
 	o.filled += fill.Lots
-	x.ledger.book(&fill, o.credit)
-	x.log.fill(&fill, o.remaining == 0)
+	x.ledger.book(fill, o.credit)
+	x.log.fill(fill, o.remaining == 0)
 }
 
 func (x *exchange) report(now int64, r report) {
@@ -184,7 +184,7 @@ func (x *exchange) closePosition(now int64) {
 			lots = min(lots, x.book.available(1-o.side, level.Price))
 		}
 		if lots > 0 {
-			x.fill(&o, engine.Fill{Time: now, Lots: lots, Price: level.Price, Event: x.book.event})
+			x.fill(&o, &engine.Fill{Time: now, Lots: lots, Price: level.Price, Event: x.book.event})
 		}
 	}
 	x.report(now, report{market: true})

@@ -48,17 +48,25 @@ type link struct {
 	lastArrival int64
 }
 
-// send gives a request its arrival time. It never overtakes an earlier one.
+// send gives a request its arrival time.
 func (l *link) send(r request) {
-	r.early = r.Arrival != engine.AfterLatency
-	if !r.early {
-		jitter, _ := bits.Mul64(engine.Mix(l.row.JitterKey+l.sent), uint64(l.row.Jitter)+1)
-		r.Arrival = r.Sent + l.row.Latency + int64(jitter)
+	if r.early = r.Arrival != engine.AfterLatency; !r.early {
+		r.Arrival = l.afterLatency(r.Sent)
 	}
-	r.Arrival = max(r.Arrival, l.lastArrival)
-	l.lastArrival = r.Arrival
-	l.sent++
+	r.Arrival = l.dispatch(r.Arrival)
 	l.requests.push(r)
+}
+
+func (l *link) afterLatency(sent int64) int64 {
+	jitter, _ := bits.Mul64(engine.Mix(l.row.JitterKey+l.sent), uint64(l.row.Jitter)+1)
+	return sent + l.row.Latency + int64(jitter)
+}
+
+// dispatch counts a request, and returns when it arrives: never before an earlier one.
+func (l *link) dispatch(arrival int64) int64 {
+	l.sent++
+	l.lastArrival = max(arrival, l.lastArrival)
+	return l.lastArrival
 }
 
 // sendScript sends the script's next request if its time has come and the way

@@ -62,7 +62,11 @@ func (l *liquidity) used(price int32) int64 {
 
 // available is max(0, shown - used - taken).
 func (l *liquidity) available(side int, price int32) int64 {
-	lots := l.shown(side, price) - l.used(price)
+	return l.availableOf(side, price, l.shown(side, price))
+}
+
+func (l *liquidity) availableOf(side int, price int32, shown int64) int64 {
+	lots := shown - l.used(price)
 	if t := l.find(side, price); t != nil {
 		lots -= t.lots
 	}

@@ -70,7 +70,7 @@ func (x *exchange) matchTrade(trade *tape.Record, now int64, bookBefore int) {
 		o.ahead = max(0, o.ahead-float64(left))
 		if lots > 0 {
 			left -= lots
-			x.fill(o, engine.Fill{Time: now, Lots: lots, Price: o.price, Maker: true, Event: bookBefore})
+			x.fill(o, &engine.Fill{Time: now, Lots: lots, Price: o.price, Maker: true, Event: bookBefore})
 			x.reportFill(o, now, lots)
 		}
 	}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"math/bits"
 
 	"fxt/internal/engine"
 	"fxt/internal/vm"
@@ -38,25 +39,34 @@ func newSizer(row *engine.Row, horizons int) sizer {
 	return s
 }
 
-func (s *sizer) learn(trip closedTrip) {
-	if trip.credit == 0 {
-		return
-	}
+// learn reports whether a scale or a weight has changed.
+func (s *sizer) learn(trip closedTrip) (resized bool) {
 	y := trip.points
-	for h := range s.horizons {
-		if trip.credit>>h&1 == 0 {
-			continue
-		}
+	won, gained, lost, square := truth(y > 0), max(y, 0), max(-y, 0), float64(y*y)
+	for credit := trip.credit; credit != 0; credit &= credit - 1 {
+		h := bits.TrailingZeros8(credit)
 		r := &s.records[h]
 		r.trips++
-		span := float64(min(r.trips, averageSpan))
-		r.win += (truth(y > 0) - r.win) / span
-		r.gain += (max(y, 0) - r.gain) / span
-		r.loss += (max(-y, 0) - r.loss) / span
-		r.square += (float64(y*y) - r.square) / span
+		r.win += r.step(won - r.win)
+		r.gain += r.step(gained - r.gain)
+		r.loss += r.step(lost - r.loss)
+		r.square += r.step(square - r.square)
+		scale, weight := s.scales[h], s.weights[h]
 		s.resize(h)
+		resized = resized || s.scales[h] != scale || s.weights[h] != weight
 	}
-	s.averageWeights()
+	if resized {
+		s.averageWeights()
+	}
+	return resized
+}
+
+// step is a distance over min(trips, averageSpan). A constant power of two needs no division.
+func (r *record) step(distance float64) float64 {
+	if r.trips < averageSpan {
+		return distance / float64(r.trips)
+	}
+	return float64(distance / averageSpan)
 }
 
 // resize applies, after the warm-up:
@@ -69,14 +79,14 @@ func (s *sizer) resize(h int) {
 	kelly, limit, weight := s.row.KellyPrior, s.row.MaxLots, leastWeight
 	if r.trips >= s.row.KellyWarmup {
 		kelly = 0
-		if r.gain > r.loss {
+		if r.gain > r.loss { // otherwise the scale is 0 and the weight the least, whatever the deviation
 			kelly = r.win * (1 - r.loss/r.gain)
-		}
-		mean := r.gain - r.loss
-		if variance := r.square - float64(mean*mean); variance > 0 {
-			sd := math.Sqrt(variance)
-			limit = min(limit, s.row.VolTarget/(sd*s.row.RootAnnualisation))
-			weight = max(weight, mean/sd)
+			mean := r.gain - r.loss
+			if variance := r.square - float64(mean*mean); variance > 0 {
+				sd := math.Sqrt(variance)
+				limit = min(limit, s.row.VolTarget/(sd*s.row.RootAnnualisation))
+				weight = max(weight, mean/sd)
+			}
 		}
 	}
 	s.scales[h], s.weights[h] = kelly*limit, weight

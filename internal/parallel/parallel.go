@@ -17,12 +17,24 @@ func Each(ctx context.Context, n int, work func(index int) error) error {
 	if n == 1 && ctx.Err() == nil {
 		return cmp.Or(work(0), context.Cause(ctx))
 	}
+	var next atomic.Int64
+	return Workers(ctx, min(n, runtime.GOMAXPROCS(0)), func(ctx context.Context) error {
+		for index := int(next.Add(1) - 1); index < n && ctx.Err() == nil; index = int(next.Add(1) - 1) {
+			if err := work(index); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Workers makes n calls at once. Their context ends if one of them fails.
+func Workers(ctx context.Context, n int, work func(ctx context.Context) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	var next atomic.Int64
 	var panicked atomic.Pointer[string]
 	var workers sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) {
+	for range n {
 		workers.Go(func() {
 			defer func() {
 				if cause := recover(); cause != nil {
@@ -30,10 +42,8 @@ func Each(ctx context.Context, n int, work func(index int) error) error {
 					stop(nil)
 				}
 			}()
-			for index := int(next.Add(1) - 1); index < n && ctx.Err() == nil; index = int(next.Add(1) - 1) {
-				if err := work(index); err != nil {
-					stop(err)
-				}
+			if err := work(ctx); err != nil {
+				stop(err)
 			}
 		})
 	}

@@ -3,6 +3,7 @@ package simtest
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,6 +46,17 @@ func NewJob(t testing.TB, data *market.Dataset, rows ...engine.Row) *engine.Job 
 			params[0] = float64(index % 3)
 			return rows[index]
 		},
+	}
+}
+
+// JoinSegments gives a job one segment a day. A short market's are otherwise only a few events each.
+func JoinSegments(job *engine.Job) {
+	plan := job.Plan
+	plan.Segments = slices.DeleteFunc(plan.Segments, func(s engine.Segment) bool { return s.End != s.DayEnd })
+	plan.Periods, plan.Samples = len(plan.Segments), len(plan.Segments)
+	for k := range plan.Segments {
+		day := &plan.Segments[k]
+		day.Begin, day.Period, day.Sample = day.DayBegin, int32(k), int32(k)
 	}
 }
 

@@ -105,6 +105,17 @@ func (t *Tape) LastTradable(from, end int) int {
 	return -1
 }
 
+// Warm reads the clocks and the lots used of the events [from, end), for nothing but to have them in the cache.
+//
+//go:noinline
+func (t *Tape) Warm(from, end int) (sum int64) {
+	const perLine = 8
+	for event := from; event < end; event += perLine {
+		sum += t.Exchange[event] + t.Local[event] + int64(t.Used[t.UsedAt[event]].Size)
+	}
+	return sum
+}
+
 // UsedLots returns used(price) after a tradable event.
 func (t *Tape) UsedLots(event int, price int32) int64 {
 	for at := t.UsedAt[event]; t.Used[at].Size != 0; at++ {

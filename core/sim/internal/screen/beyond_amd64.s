@@ -11,7 +11,6 @@ GLOBL unsigned<>(SB), RODATA|NOPTR, $4
 #define LESS_OR_EQUAL $0x12
 #define GREATER_OR_EQUAL $0x1d
 
-
 #define LOAD_LIMITS(longGate, shortGate, minLots, maxLots, ones, mask) \
 	VBROADCASTSS Lookout_longGate(AX), longGate   \
 	VBROADCASTSS Lookout_shortGate(AX), shortGate \
@@ -25,18 +24,25 @@ GLOBL unsigned<>(SB), RODATA|NOPTR, $4
 	VBROADCASTSS sight_longShare(BX), longShare \
 	VBROADCASTSS sight_shortShare(BX), shortShare
 
-#define ADD_512(offset, sum) \
-	VMOVUPS      offset(SI), Z0               \
-	VADDPS       Z0, Z0, Z1                   \
-	VSUBPS       Z12, Z1, Z1                  \
-	VPANDD       Z13, Z1, Z1                  \
-	VMULPS       Z3, Z1, Z1                   \
-	VMAXPS       Z10, Z1, Z1                  \
-	VMINPS       Z11, Z1, Z1                  \
-	VCMPPS       GREATER_OR_EQUAL, Z8, Z0, K1 \
-	VCMPPS       LESS_OR_EQUAL, Z9, Z0, K2    \
-	VFMADD231PS  Z4, Z1, K1, sum              \
-	VFNMADD231PS Z5, Z1, K2, sum
+// A scale that is no more than the least size, as a losing horizon's is, gives that size to every alpha.
+#define IF_LEAST_LOTS(label) \
+	VUCOMISS X10, X3 \
+	JLS      label
+
+#define LOTS_512(offset) \
+	VMOVUPS offset(SI), Z0 \
+	VADDPS  Z0, Z0, Z1     \
+	VSUBPS  Z12, Z1, Z1    \
+	VPANDD  Z13, Z1, Z1    \
+	VMULPS  Z3, Z1, Z1     \
+	VMAXPS  Z10, Z1, Z1    \
+	VMINPS  Z11, Z1, Z1
+
+#define ADD_512(offset, lots, sum) \
+	VCMPPS       LESS_OR_EQUAL, offset(SI), Z8, K1    \
+	VCMPPS       GREATER_OR_EQUAL, offset(SI), Z9, K2 \
+	VFMADD231PS  Z4, lots, K1, sum                    \
+	VFNMADD231PS Z5, lots, K2, sum
 
 #define COMPARE_512(test, limit, result) \
 	VCMPPS.BCST test, limit(AX), Z6, K1 \
@@ -59,8 +65,18 @@ TEXT ·beyondAVX512(SB), NOSPLIT, $0-24
 
 horizon:
 	LOAD_SIGHT(Z3, Z4, Z5)
-	ADD_512(0, Z6)
-	ADD_512(64, Z7)
+	IF_LEAST_LOTS(least)
+	LOTS_512(0)
+	ADD_512(0, Z1, Z6)
+	LOTS_512(64)
+	ADD_512(64, Z1, Z7)
+	JMP next
+
+least:
+	ADD_512(0, Z10, Z6)
+	ADD_512(64, Z10, Z7)
+
+next:
 	ADDQ $TILE_BYTES, SI
 	ADDQ $sight__size, BX
 	DECQ CX
@@ -71,19 +87,21 @@ horizon:
 	VZEROUPPER
 	RET
 
-#define ADD_256(offset, sum) \
-	VMOVUPS      offset(SI), Y0               \
-	VADDPS       Y0, Y0, Y1                   \
-	VSUBPS       Y12, Y1, Y1                  \
-	VANDPS       Y13, Y1, Y1                  \
-	VMULPS       Y3, Y1, Y1                   \
-	VMAXPS       Y10, Y1, Y1                  \
-	VMINPS       Y11, Y1, Y1                  \
-	VCMPPS       GREATER_OR_EQUAL, Y8, Y0, Y2 \
-	VCMPPS       LESS_OR_EQUAL, Y9, Y0, Y0    \
-	VANDPS       Y1, Y2, Y2                   \
-	VANDPS       Y1, Y0, Y0                   \
-	VFMADD231PS  Y4, Y2, sum                  \
+#define LOTS_256(offset) \
+	VMOVUPS offset(SI), Y0 \
+	VADDPS  Y0, Y0, Y1     \
+	VSUBPS  Y12, Y1, Y1    \
+	VANDPS  Y13, Y1, Y1    \
+	VMULPS  Y3, Y1, Y1     \
+	VMAXPS  Y10, Y1, Y1    \
+	VMINPS  Y11, Y1, Y1
+
+#define ADD_256(offset, lots, sum) \
+	VCMPPS       LESS_OR_EQUAL, offset(SI), Y8, Y2    \
+	VCMPPS       GREATER_OR_EQUAL, offset(SI), Y9, Y0 \
+	VANDPS       lots, Y2, Y2                         \
+	VANDPS       lots, Y0, Y0                         \
+	VFMADD231PS  Y4, Y2, sum                          \
 	VFNMADD231PS Y5, Y0, sum
 
 // COMPARE_256 shifts 16 more lanes into the top of a result.
@@ -115,8 +133,18 @@ half:
 
 horizon:
 	LOAD_SIGHT(Y3, Y4, Y5)
-	ADD_256(0, Y6)
-	ADD_256(32, Y7)
+	IF_LEAST_LOTS(least)
+	LOTS_256(0)
+	ADD_256(0, Y1, Y6)
+	LOTS_256(32)
+	ADD_256(32, Y1, Y7)
+	JMP next
+
+least:
+	ADD_256(0, Y10, Y6)
+	ADD_256(32, Y10, Y7)
+
+next:
 	ADDQ $TILE_BYTES, SI
 	ADDQ $sight__size, BX
 	DECQ CX

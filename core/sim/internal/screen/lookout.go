@@ -26,11 +26,13 @@ type Lookout struct {
 	horizons        int
 	sights          [vm.MaxHorizons]sight
 
-	form vm.Linear
-	band float32
-	// The least alpha above a half, and the greatest below it, that pass the threshold and the exit threshold.
-	longEntry, longExit, shortEntry, shortExit float32
-	maxPosition                                int64
+	form   vm.Linear
+	shares [vm.MaxHorizons]float32
+	// reach is the band, less the margin.
+	reach float32
+	// The least alpha above a half, and the greatest below it, that pass the threshold [0] and the exit threshold [1].
+	longFrom, shortFrom [2]float32
+	maxPosition         int64
 	// acts is the answer for the block last tested, which is usually asked about again.
 	seen *tile
 	acts uint32
@@ -38,13 +40,19 @@ type Lookout struct {
 
 type sight struct{ scale, longShare, shortShare float32 }
 
-// NewLookout returns a lookout that has yet to be aimed.
+// NewLookout returns a lookout that has yet to be weighed and aimed.
 func NewLookout(form vm.Linear, row *engine.Row, horizons int) *Lookout {
+	shares := form.Pool
+	for _, share := range form.Fixed {
+		shares += share
+	}
 	return &Lookout{
-		form: form, horizons: horizons, band: float32(max(row.RebalanceBand, 0.5)),
-		minLots: max(leastLots, float32(row.MinLots)), maxLots: float32(row.MaxLots), maxPosition: int64(row.MaxLots),
-		longEntry: nearestPassing(row.Threshold, 2), longExit: nearestPassing(row.ExitThreshold, 2),
-		shortEntry: nearestPassing(row.Threshold, -1), shortExit: nearestPassing(row.ExitThreshold, -1),
+		form: form, horizons: horizons,
+		reach:   float32(max(row.RebalanceBand, 0.5)) - float32(row.MaxLots)*max(1, shares)*margin,
+		minLots: max(leastLots, float32(min(row.MinLots, row.MaxLots))),
+		maxLots: float32(row.MaxLots), maxPosition: int64(row.MaxLots),
+		longFrom:  [2]float32{nearestPassing(row.Threshold, 2), nearestPassing(row.ExitThreshold, 2)},
+		shortFrom: [2]float32{nearestPassing(row.Threshold, -1), nearestPassing(row.ExitThreshold, -1)},
 	}
 }
 
@@ -62,40 +70,36 @@ func nearestPassing(gate float64, passes float32) float32 {
 	}
 }
 
-// Aim takes in a new position, or each horizon's new scale and weight. A new outline needs it too.
-func (l *Lookout) Aim(position int64, scales, weights []float64) {
-	l.seen = nil
-	pooled, shares := float32(0), l.form.Pool
+// Weigh takes in each horizon's new scale and weight. Aim must follow.
+func (l *Lookout) Weigh(scales *[vm.MaxHorizons]float64, weights *[vm.MeanWeight + 1]float64) {
+	pooled := float32(0)
 	for h := range l.horizons {
 		pooled += l.form.Pooled[h] * float32(weights[h])
-		shares += l.form.Fixed[h]
 	}
 	for h := range l.horizons {
-		share := l.form.Fixed[h]
+		l.shares[h] = l.form.Fixed[h]
 		if l.form.Pool != 0 {
-			share += l.form.Pool * (l.form.Pooled[h] * float32(weights[h]) / pooled)
+			l.shares[h] += l.form.Pool * (l.form.Pooled[h] * float32(weights[h]) / pooled)
 		}
-		s := sight{float32(scales[h]), share, share}
-		if conflicts := l.form.Conflicts != 0 && share > 0; conflicts && position > 0 {
-			s.shortShare = conflictShare
-		} else if conflicts && position < 0 {
-			s.longShare = conflictShare
-		}
-		l.sights[h] = s
+		l.sights[h] = sight{float32(scales[h]), l.shares[h], l.shares[h]}
 	}
-	l.longGate, l.shortGate = l.longEntry, l.shortEntry
-	if position > 0 {
-		l.longGate = l.longExit
-	} else if position < 0 {
-		l.shortGate = l.shortExit
-	}
-	reach := l.band - l.maxLots*max(1, shares)*margin
-	l.lowest, l.highest = float32(position)-reach, float32(position)+reach
+}
+
+// Aim takes in a new position. A new outline needs it too.
+func (l *Lookout) Aim(position int64) {
+	long, short := bit(position > 0), bit(position < 0)
+	l.seen, l.longGate, l.shortGate = nil, l.longFrom[long], l.shortFrom[short]
+	l.lowest, l.highest = float32(position)-l.reach, float32(position)+l.reach
 	switch position {
 	case -l.maxPosition:
 		l.lowest = float32(math.Inf(-1))
 	case l.maxPosition:
 		l.highest = float32(math.Inf(1))
+	}
+	for h := 0; l.form.Conflicts != 0 && h < l.horizons; h++ {
+		if shares := [2]float32{l.shares[h], conflictShare}; shares[0] > 0 {
+			l.sights[h].longShare, l.sights[h].shortShare = shares[short], shares[long]
+		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package screen
 
 import (
-	"context"
 	"math/bits"
 	"slices"
 	"unsafe"
@@ -29,86 +28,78 @@ type Outline struct {
 	planes []tile
 	// extremes is [blocks / Lanes][lowest, highest][horizons], over tradable events.
 	extremes []tile
+	// mids has twice the mid at the first event, and then at each that is marked as Moved. movesBefore counts
+	// those before each block.
+	mids        []int64
+	movesBefore []int32
 }
 
 // Load outlines the events [first, end) on all cores. Only backtests that rest
 // orders need the marks of trades and queues, which cost a pass over the books.
-func (o *Outline) Load(ctx context.Context, job *engine.Job, first, end int, queues bool) error {
-	const tileEvents = Lanes * Lanes
-	t, blocks, tiles := &job.Tape().Tape, (end-first+Lanes-1)/Lanes, (end-first+tileEvents-1)/tileEvents
+func (o *Outline) Load(job *engine.Job, first, end int, queues bool) {
+	o.cover(job, first, end)
+	parallel.Spans(len(o.Blocks), Lanes, func(from, to int) { o.fill(job, from, to, queues) })
+	o.listMids(&job.Tape().Tape)
+}
+
+// LoadHere is Load on the caller's core, whose cache then holds what a backtest reads.
+func (o *Outline) LoadHere(job *engine.Job, first, end int, queues bool) {
+	o.cover(job, first, end)
+	o.fill(job, 0, len(o.Blocks), queues)
+	o.listMids(&job.Tape().Tape)
+	job.Tape().Warm(first, end)
+}
+
+func (o *Outline) cover(job *engine.Job, first, end int) {
+	blocks := (end - first + Lanes - 1) / Lanes
 	o.First, o.End, o.horizons = first, end, job.Horizons()
 	o.Blocks, o.planes = resized(o.Blocks, blocks), resized(o.planes, blocks*o.horizons)
-	o.extremes = resized(o.extremes, tiles*2*o.horizons)
+	o.extremes = resized(o.extremes, (blocks+Lanes-1)/Lanes*2*o.horizons)
+}
+
+// fill outlines the blocks [from, to).
+func (o *Outline) fill(job *engine.Job, from, to int, queues bool) {
+	t := &job.Tape().Tape
 	var given []float32
 	if o.horizons > 0 && !job.Alphas.Imbalance {
 		given = job.Alphas.Host()
 	}
-	return parallel.Each(ctx, tiles, func(k int) error {
-		extremes := o.extremes[k*2*o.horizons:]
-		for block := k * Lanes; block < min(blocks, (k+1)*Lanes); block++ {
-			begin, planes := first+block*Lanes, o.planes[block*o.horizons:][:o.horizons]
-			count := min(Lanes, end-begin)
-			o.Blocks[block] = mark(t, begin, count, queues)
-			if given != nil {
-				transpose(planes, given[begin*o.horizons:][:count*o.horizons])
-			} else if o.horizons > 0 {
-				writeImbalance(planes, t, begin, count)
-			}
-			for h := range planes {
-				extremes[h][block%Lanes], extremes[o.horizons+h][block%Lanes] = settle(&planes[h], o.Blocks[block].Tradable)
-			}
+	for block := from; block < to; block++ {
+		begin, planes := o.First+block*Lanes, o.planes[block*o.horizons:][:o.horizons]
+		count, extremes := min(Lanes, o.End-begin), o.extremes[block/Lanes*2*o.horizons:]
+		o.Blocks[block] = mark(t, begin, count, queues)
+		if given != nil {
+			transpose(planes, given[begin*o.horizons:][:count*o.horizons])
+		} else if o.horizons > 0 {
+			writeImbalance(planes, t, begin, count)
 		}
-		return nil
-	})
+		for h := range planes {
+			extremes[h][block%Lanes], extremes[o.horizons+h][block%Lanes] = settle(&planes[h], o.Blocks[block].Tradable)
+		}
+	}
+}
+
+func (o *Outline) listMids(t *tape.Tape) {
+	o.mids, o.movesBefore = append(o.mids[:0], t.Touches[o.First].TwiceMid()), resized(o.movesBefore, len(o.Blocks))
+	for block := range o.Blocks {
+		o.movesBefore[block] = int32(len(o.mids) - 1)
+		for moved := o.Blocks[block].Moved; moved != 0; moved &= moved - 1 {
+			o.mids = append(o.mids, t.Touches[o.First+block*Lanes+bits.TrailingZeros32(moved)].TwiceMid())
+		}
+	}
+}
+
+// TwiceMids returns twice the mid at the first of the events [from, end), and then wherever it may have changed.
+func (o *Outline) TwiceMids(from, end int) []int64 {
+	return o.mids[o.movesUpTo(from) : o.movesUpTo(end-1)+1]
+}
+
+func (o *Outline) movesUpTo(event int) int {
+	at := uint(event - o.First)
+	return int(o.movesBefore[at/Lanes]) + bits.OnesCount32(o.Blocks[at/Lanes].Moved<<(^at%Lanes))
 }
 
 func resized[T any](items []T, length int) []T { return slices.Grow(items[:0], length)[:length] }
-
-func mark(t *tape.Tape, begin, count int, queues bool) (b engine.Block) {
-	var touch tape.Touch
-	var follows uint32 // the events that have a tradable one just before them
-	if begin > 0 && t.Tradable(begin-1) {
-		touch, follows = t.Touches[begin-1], 1
-	}
-	records, touches := t.Records[begin:][:count], t.Touches[begin:][:count]
-	for k, next := range touches {
-		b.Tradable |= bit(records[k].Tradable != 0) << (k % Lanes)
-		b.Moved |= bit((next.Bid^touch.Bid)|(next.Ask^touch.Ask) != 0) << (k % Lanes)
-		touch = next
-	}
-	follows |= b.Tradable << 1
-	b.Moved = b.Tradable & (b.Moved | ^follows)
-	for still := b.Tradable &^ b.Moved; queues && still != 0; still &= still - 1 {
-		markQueues(&b, still&-still, t, begin+bits.TrailingZeros32(still))
-	}
-	return b
-}
-
-// bit compiles without a branch, which the market's moves would make hard to predict.
-func bit(set bool) uint32 {
-	if set {
-		return 1
-	}
-	return 0
-}
-
-func markQueues(b *engine.Block, lane uint32, t *tape.Tape, event int) {
-	if side, hit := t.Records[event].SideHit(); hit {
-		b.Traded[side] |= lane
-	}
-	for side := range b.Fell {
-		before, after := &t.Books[event-1][side], &t.Books[event][side]
-		if after[0].Size < before[0].Size {
-			b.Fell[side] |= lane
-		}
-		for k := range after {
-			if is, was := after[k], before[k]; is != was && (is.Size < was.Size || is.Price != was.Price || was.Size == 0) {
-				b.Stirred[side] |= lane
-				break
-			}
-		}
-	}
-}
 
 // Alphas returns the planes as one run of values. Policies read NaN as a half, so these serve them too.
 func (o *Outline) Alphas() []float32 {
@@ -121,9 +112,16 @@ func (o *Outline) AlphaAt(event int) int {
 	return int(at/Lanes*Lanes)*o.horizons + int(at%Lanes)
 }
 
+// Tradable is the tape's, from far less memory.
+func (o *Outline) Tradable(event int) bool {
+	at := uint(event - o.First)
+	return o.Blocks[at/Lanes].Tradable>>(at%Lanes)&1 != 0
+}
+
 // Moved reports whether an event has its block's bit of that name.
 func (o *Outline) Moved(event int) bool {
-	return o.Blocks[(event-o.First)/Lanes].Moved>>((event-o.First)%Lanes)&1 != 0
+	at := uint(event - o.First)
+	return o.Blocks[at/Lanes].Moved>>(at%Lanes)&1 != 0
 }
 
 // Next returns the first of the events [from, end) among those that pick takes

@@ -24,11 +24,21 @@ func writeImbalance(planes []tile, t *tape.Tape, begin, count int) {
 
 // transpose turns up to a block's alphas, [events][horizons], into a plane for each horizon.
 func transpose(planes []tile, alphas []float32) {
-	for h := range planes {
-		plane := &planes[h]
-		for lane, at := 0, uint(h); lane < Lanes && at < uint(len(alphas)); lane, at = lane+1, at+uint(len(planes)) {
-			plane[lane] = alphas[at]
+	step := len(planes)
+	if step == 1 {
+		copy(planes[0][:], alphas)
+		return
+	}
+	lane := 0
+	for ; len(alphas) >= 4*step; lane, alphas = lane+4, alphas[4*step:] {
+		a, b, c, d := alphas[:step], alphas[step:][:step], alphas[2*step:][:step], alphas[3*step:][:step]
+		for h := range planes {
+			four := planes[h][lane&(Lanes-4):][:4]
+			four[0], four[1], four[2], four[3] = a[h], b[h], c[h], d[h]
 		}
+	}
+	for at, alpha := range alphas {
+		planes[at%step][lane+at/step] = alpha
 	}
 }
 

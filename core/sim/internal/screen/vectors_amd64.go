@@ -17,3 +17,8 @@ func imbalanceInVectors(books *[Lanes]tape.Book, planes *[imbalanceHorizons]tile
 //
 //go:noescape
 func extremesInVectors(plane *tile) (lowest, highest float32)
+
+// marksInVectors returns the events that are tradable, and those whose touch differs from the one before.
+//
+//go:noescape
+func marksInVectors(records *[Lanes]tape.Record, touches *[Lanes + 1]tape.Touch) (tradable, changed uint32)
