@@ -97,8 +97,11 @@ func TestEnginesAreIdenticalOnRandomJobs(t *testing.T) {
 					t.Cleanup(data.Close)
 				}
 				job := random.Job(t, kind, data, 1+random.IntN(12))
+				if random.IntN(2) == 0 {
+					simtest.JoinSegments(job)
+				}
 				e := launch.NewEngine(driver)
-				e.ChunkRows, e.Units = 3+random.IntN(20), random.IntN(4)/3
+				e.ChunkRows, e.Units = 3+random.IntN(20), random.IntN(3)/2
 				e.Separate = seed%2 == 0
 				out := requireIdentical(t, e, job, fmt.Sprintf("%s, seed %d", kind, seed))
 				rows, reruns = rows+job.Rows, reruns+out.Reruns
@@ -148,6 +151,23 @@ func TestEnginesAreIdenticalOnALongMarket(t *testing.T) {
 			e.Units, e.Separate = seed%2, true
 			requireIdentical(t, e, simtest.NewRandom(seed).Job(t, kind, data, 8), string(kind))
 		}
+	})
+}
+
+// A lone taker's lanes fill up with marks only after many fills in one segment.
+func TestLoneTakersAreIdenticalThroughManyFills(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, driver launch.Driver) {
+		most := int64(0)
+		for seed := range *seeds / 2 {
+			random := simtest.NewRandom(seed)
+			kind := []simtest.Kind{simtest.DefaultPolicy, simtest.LinearTrees, simtest.Trees}[seed%3]
+			job := random.Job(t, kind, random.Market(2000).Dataset(t), 3)
+			simtest.JoinSegments(job)
+			for _, outcome := range requireIdentical(t, launch.NewEngine(driver), job, fmt.Sprint("seed ", seed)).Outcomes {
+				most = max(most, outcome.Orders/int64(len(job.Plan.Segments)))
+			}
+		}
+		require.Greater(t, most, int64(abi.WarpLanes))
 	})
 }
 

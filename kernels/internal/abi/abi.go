@@ -101,8 +101,8 @@ var (
 	Ensemble = Variant{Name: "Ensemble", StateBytes: 1536, Rows: 4, WarpsPerUnit: 28}
 	Taker    = Variant{Name: "Taker", RunsProgram: true, StateBytes: 1536, Rows: 4, WarpsPerUnit: 20}
 	// These stand in for them if the rows are so few that all run at once, a warp each, and read ahead.
-	LoneEnsemble = Variant{Name: "LoneEnsemble", StateBytes: 1536, Rows: 1, WarpsPerUnit: 16}
-	LoneTaker    = Variant{Name: "LoneTaker", RunsProgram: true, StateBytes: 1536, Rows: 1, WarpsPerUnit: 16}
+	LoneEnsemble = Variant{Name: "LoneEnsemble", StateBytes: 1536, Rows: 1, WarpsPerUnit: 8}
+	LoneTaker    = Variant{Name: "LoneTaker", RunsProgram: true, StateBytes: 1536, Rows: 1, WarpsPerUnit: 8}
 	// Maker runs quotes and passive execution.
 	Maker = Variant{
 		Name: "Maker", RunsProgram: true, Orders: 2, Reports: 16, StateBytes: 2560,

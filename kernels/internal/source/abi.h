@@ -320,7 +320,7 @@ struct LoneEnsemble {
   static constexpr int kReports = 0;
   static constexpr int kStateBytes = 1536;
   static constexpr int kRows = 1;
-  static constexpr int kWarpsPerUnit = 16;
+  static constexpr int kWarpsPerUnit = 8;
 };
 
 struct LoneTaker {
@@ -330,7 +330,7 @@ struct LoneTaker {
   static constexpr int kReports = 0;
   static constexpr int kStateBytes = 1536;
   static constexpr int kRows = 1;
-  static constexpr int kWarpsPerUnit = 16;
+  static constexpr int kWarpsPerUnit = 8;
 };
 
 struct Maker {

@@ -5,6 +5,24 @@
 
 FXT_FN double toCurrency(i64 twiceMoney) { return double(twiceMoney) / (2.0 * kMoneyScale); }
 
+// Marks sums up a run of marks of equity.
+struct Marks {
+  i64 peak, drawdown, trough = kForever;
+
+  FXT_FN void add(i64 equity) {
+    peak = greater(peak, equity);
+    drawdown = greater(drawdown, peak - equity);
+    trough = lesser(trough, equity);
+  }
+
+  // then joins a later run, which began from a peak no higher than this one's.
+  FXT_FN Marks then(const Marks& later) const {
+    const i64 across = peak - lesser(peak, later.trough);
+    return Marks{greater(peak, later.peak), greater(greater(drawdown, later.drawdown), across),
+                 lesser(trough, later.trough)};
+  }
+};
+
 struct Account {
   i64 position;
   u64 base;  // unsigned because it may wrap around
@@ -13,6 +31,21 @@ struct Account {
 
   FXT_FN i64 twiceEquity(const Launch& job, i64 twiceMid) const {
     return i64(base + u64(position) * u64(job.tickValue) * u64(twiceMid));
+  }
+
+  // markEvents marks a run of events without a fill. After its first, equity changes only where the touch moves.
+  FXT_FN void markEvents(const Launch& job, i64 first, i64 end, Marks& marks) const {
+    if (position == 0) return marks.add(i64(base));
+    const u64 perHalfTick = u64(position) * u64(job.tickValue);
+    i64 block = blockOf(first);
+    for (u32 moves = (job.blocks[block].moved | bitsFrom(first) ^ bitsFrom(first) << 1) & bitsFrom(first);;) {
+      FXT_ROLLED
+      for (moves &= bitsBefore(block, end); moves != 0; moves &= moves - 1) {
+        marks.add(i64(base + perHalfTick * u64(twiceMid(job.touches[block * kBlockEvents + lowestBit(moves)]))));
+      }
+      if (++block * kBlockEvents >= end) break;
+      moves = job.blocks[block].moved;
+    }
   }
 };
 
@@ -139,24 +172,10 @@ struct Ledger : Statement {
     outcome.twiceDrawdown = greater(outcome.twiceDrawdown, peakEquity - equity);
   }
 
-  // markEvents marks a run of events without a fill. After its first, equity changes only where the touch moves.
   FXT_FN void markEvents(const Launch& job, i64 first, i64 end) {
-    if (position == 0) return mark(i64(base));
-    const u64 perHalfTick = u64(position) * u64(job.tickValue);
-    i64 peak = peakEquity, drawdown = outcome.twiceDrawdown;
-    i64 block = blockOf(first);
-    for (u32 moves = (job.blocks[block].moved | bitsFrom(first) ^ bitsFrom(first) << 1) & bitsFrom(first);;) {
-      FXT_ROLLED
-      for (moves &= bitsBefore(block, end); moves != 0; moves &= moves - 1) {
-        i64 equity = i64(base + perHalfTick * u64(twiceMid(job.touches[block * kBlockEvents + lowestBit(moves)])));
-        peak = greater(peak, equity);
-        drawdown = greater(drawdown, peak - equity);
-      }
-      if (++block * kBlockEvents >= end) break;
-      moves = job.blocks[block].moved;
-    }
-    peakEquity = peak;
-    outcome.twiceDrawdown = drawdown;
+    Marks marks{peakEquity, outcome.twiceDrawdown};
+    Account::markEvents(job, first, end, marks);
+    peakEquity = marks.peak, outcome.twiceDrawdown = marks.drawdown;
   }
 
   FXT_FN void openDay(i64 now) {

@@ -18,6 +18,15 @@ struct alignas(16) Limits {
   float minLots, maxLots;
   // The least alpha above a half, and the greatest below it, that passes the threshold [0] and the exit threshold [1].
   float longFrom[2], shortFrom[2];
+
+  // bound follows the position. shares is at least 1, and at least the sum of the shares.
+  FXT_FN void bound(const Row& row, float shares, i64 position) {
+    longGate = position > 0 ? longFrom[1] : longFrom[0];
+    shortGate = position < 0 ? shortFrom[1] : shortFrom[0];
+    const float reach = float(greater(row.rebalanceBand, 0.5)) - maxLots * shares * kMargin, lots = float(position);
+    lowest = double(position) == -row.maxLots ? -float(infinity()) : lots - reach;
+    highest = double(position) == row.maxLots ? float(infinity()) : lots + reach;
+  }
 };
 
 // Share is what a Linear says of one horizon.
@@ -57,15 +66,6 @@ struct Lookout {
     sights[h] = Sight{2 * scale, scale, conflicts && position < 0 ? kConflictShare : share,
                       conflicts && position > 0 ? kConflictShare : share};
   }
-
-  // bound sets the limits. shares is at least 1, and at least the sum of the shares.
-  FXT_FN void bound(const Row& row, float shares, i64 position) {
-    limits.longGate = limits.longFrom[position > 0];
-    limits.shortGate = limits.shortFrom[position < 0];
-    float reach = float(greater(row.rebalanceBand, 0.5)) - limits.maxLots * shares * kMargin, lots = float(position);
-    limits.lowest = double(position) == -row.maxLots ? -float(infinity()) : lots - reach;
-    limits.highest = double(position) == row.maxLots ? float(infinity()) : lots + reach;
-  }
 };
 
 // Watch is a lookout in registers.
@@ -73,12 +73,11 @@ template <int kHorizons> struct Watch {
   float longGate, shortGate, lowest, highest, minLots, maxLots;
   Sight sights[kHorizons];
 
-  FXT_FN explicit Watch(const Lookout& lookout) {
-    const Limits& l = lookout.limits;
+  FXT_FN Watch(const Limits& l, const Sight* all) {
     longGate = l.longGate, shortGate = l.shortGate, lowest = l.lowest, highest = l.highest;
     minLots = l.minLots, maxLots = l.maxLots;
     FXT_UNROLLED
-    for (int h = 0; h < kHorizons; ++h) sights[h] = lookout.sights[h];
+    for (int h = 0; h < kHorizons; ++h) sights[h] = all[h];
   }
 
   // value is NaN, which is beyond neither limit, where nothing is tradable.

@@ -63,6 +63,16 @@ FXT_FN i64 shownAt(const Launch& job, i64 event, int side, i32 price) {
   return kUnknown;
 }
 
+// touchFalls counts how often the size at a side's touch fell after one event, up to another or to the touch's next
+// move, as far as two blocks show.
+FXT_FN u32 touchFalls(const Launch& job, int side, i64 after, i64 last) {
+  const Block &first = job.blocks[blockOf(after)], &second = job.blocks[lesser(blockOf(after) + 1, blockOf(last))];
+  const int passed = int(after & (kBlockEvents - 1)) + 1;
+  const u64 stops = (u64(second.moved) << 32 | first.moved) >> passed | 1ull << lesser<i64>(last - after, 63);
+  const u64 falls = (u64(second.fell[side]) << 32 | first.fell[side]) >> passed & ~stops & (stops - 1);
+  return bitCount(u32(falls)) + bitCount(u32(falls >> 32));
+}
+
 FXT_FN i64 usedAt(const Launch& job, i64 event, i32 price) {
   u32 first = job.usedAt[event];
   if (first == 0) return 0;
@@ -108,33 +118,22 @@ struct Taken {
 
   // plainlyGone spares most orders the events in between: the touch wore it away, or the net fall is enough.
   FXT_FN bool plainlyGone(const Launch& job, int side, Level taken, i64 event) const {
-    if (taken.price == bestOn(job.touches[asOf], side) && wornAway(job, side, taken, event)) return true;
+    if (taken.price == bestOn(job.touches[asOf], side) && touchFalls(job, side, asOf, event) >= taken.size) return true;
     return shownAt(job, asOf, side, taken.price) - shownAt(job, event, side, taken.price) >= taken.size;
   }
 
-  // wornAway looks from asOf to the touch's next move, as far as two blocks show. It reports whether the size fell
-  // often enough before that move.
-  FXT_FN bool wornAway(const Launch& job, int side, Level taken, i64 event) const {
-    u32 falls = 0, counted = bitsFrom(asOf) << 1;
+  FXT_FN i64 at(i32 price) const {
+    i64 lots = 0;
     FXT_ROLLED
-    for (i64 b = blockOf(asOf); b <= lesser(blockOf(asOf) + 1, blockOf(event)); ++b, counted = ~0u) {
-      counted &= bitsBefore(b, event + 1);
-      const u32 moves = job.blocks[b].moved & counted;
-      falls += bitCount(job.blocks[b].fell[side] & counted & (moves ^ (moves - 1)));
-      if (falls >= taken.size) return true;
-      if (moves != 0) return false;
+    for (int k = 0; k < count; ++k) {
+      if (levels[k].price == price) lots = levels[k].size;
     }
-    return false;
+    return lots;
   }
 
   // available needs catchUp first, and a level of that event's book.
   FXT_FN i64 available(const Launch& job, Level level) const {
-    i64 lots = level.size - usedAt(job, asOf, level.price);
-    FXT_ROLLED
-    for (int k = 0; k < count; ++k) {
-      if (levels[k].price == level.price) lots -= levels[k].size;
-    }
-    return greater<i64>(0, lots);
+    return greater<i64>(0, level.size - usedAt(job, asOf, level.price) - at(level.price));
   }
 
   FXT_FN void add(i32 price, i64 lots) {

@@ -42,6 +42,7 @@ FXT_FN int lowestBit(u32 bits) { return __ffs(bits) - 1; }
 FXT_FN int highestBit(u32 bits) { return 31 - __clz(bits); }
 FXT_FN u64 productHigh(u64 a, u64 b) { return __umul64hi(a, b); }
 FXT_FN double doubleOfBits(u64 bits) { return __longlong_as_double(bits); }
+FXT_FN u64 bitsOfDouble(double value) { return __double_as_longlong(value); }
 
 #else
 
@@ -80,6 +81,7 @@ FXT_FN int lowestBit(u32 bits) { return __builtin_ctz(bits); }
 FXT_FN int highestBit(u32 bits) { return 31 - __builtin_clz(bits); }
 FXT_FN u64 productHigh(u64 a, u64 b) { return u64((unsigned __int128)a * b >> 64); }
 FXT_FN double doubleOfBits(u64 bits) { return __builtin_bit_cast(double, bits); }
+FXT_FN u64 bitsOfDouble(double value) { return __builtin_bit_cast(u64, value); }
 
 #endif
 

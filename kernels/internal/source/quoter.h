@@ -69,7 +69,7 @@ template <class V> struct Quoter {
       const Machine<V, true> machine{c, trader, event, origin};
       const double top = machine.run(c.job.code + program.start, stack, votes);
       if (!program.quotes) {
-        const i64 lots = trader.lotsToTarget(c.row, top);
+        const i64 lots = lotsToTarget<V>(c.row, top, trader.known.position);
         wanted[kBid] = Level{touch.bid, u32(greater<i64>(0, lots))};
         wanted[kAsk] = Level{touch.ask, u32(greater<i64>(0, -lots))};
         return;

@@ -23,10 +23,10 @@ struct Stride {
   FXT_FN bool includes(int event) const { return length == 1 || (phase + event) % length == 0; }
 };
 
-// watch returns the first event from next on at which a linear policy may act, or else the end. The whole warp takes
-// part: its lanes test 32 blocks at a time, then the events of each block that they could not vouch for.
-template <int kHorizons> FXT_FN int watch(const Lookout& lookout, const Span& span, Stride stride, int next) {
-  const Watch<kHorizons> watch(lookout);
+// firstSuspect returns the first event from next on at which a linear policy may act, or else the end. The whole warp
+// takes part: its lanes test 32 blocks at a time, then the events of each block that they could not vouch for.
+template <int kHorizons>
+FXT_FN int firstSuspect(const Watch<kHorizons>& watch, const Span& span, Stride stride, int next) {
   const int lastBlock = (span.end - 1) / kBlockEvents;
   int blocks = next / kBlockEvents + 1 - kWarp;
   for (u32 suspects = 0;; suspects &= suspects - 1) {
@@ -45,9 +45,10 @@ template <int kHorizons> FXT_FN int watch(const Lookout& lookout, const Span& sp
 }
 
 template <int kHorizons = 1>
-FXT_FN int watchAny(int horizons, const Lookout& lookout, const Span& span, Stride stride, int next) {
+FXT_FN int watchAny(int horizons, const Limits& limits, const Sight* sights, const Span& span, Stride stride,
+                    int next) {
   if constexpr (kHorizons < kMaxHorizons) {
-    if (horizons > kHorizons) return watchAny<kHorizons + 1>(horizons, lookout, span, stride, next);
+    if (horizons > kHorizons) return watchAny<kHorizons + 1>(horizons, limits, sights, span, stride, next);
   }
-  return watch<kHorizons>(lookout, span, stride, next);
+  return firstSuspect(Watch<kHorizons>(limits, sights), span, stride, next);
 }

@@ -1,11 +1,14 @@
 // Takes a warp's backtests through a launch's segments, with their state in shared memory.
 #pragma once
 
+#include "loner.h"
 #include "makers.h"
 #include "scripts.h"
 #include "takers.h"
 
 template <class V> struct Loop : Takers<V> {};
+template <> struct Loop<LoneEnsemble> : Loner<LoneEnsemble> {};
+template <> struct Loop<LoneTaker> : Loner<LoneTaker> {};
 template <> struct Loop<Maker> : Makers {};
 template <> struct Loop<Scripted> : Scripts<Scripted> {};
 

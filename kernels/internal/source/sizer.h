@@ -19,13 +19,14 @@ struct Sizer {
   }
 
   template <class V> FXT_FN void learnAll(const Context<V>& c, u32 credit, double y) {
-    for (; credit != 0; credit &= credit - 1) learn(c, lowestBit(credit), y);
+    for (; credit != 0; credit &= credit - 1) learn(c.row, lowestBit(credit), c.cold.records[lowestBit(credit)], y);
     averageWeights(c.job.horizons);
   }
 
-  // learn leaves the mean weight to its caller.
-  template <class V> FXT_FN void learn(const Context<V>& c, int h, double y) {
-    HorizonRecord r = c.cold.records[h];
+  // learn reports whether the horizon's scale or weight has changed. It leaves the mean weight to its caller.
+  FXT_FN bool learn(const Row& row, int h, HorizonRecord& record, double y) {
+    const double scale = scales[h], weight = weights[h];
+    HorizonRecord r = record;
     double steps[] = {(y > 0 ? 1.0 : 0.0) - r.win, greater(y, 0.0) - r.gain, greater(-y, 0.0) - r.loss,
                       y * y - r.square};
     if (++r.trips < kAverageSpan) {
@@ -34,7 +35,8 @@ struct Sizer {
       for (double& step : steps) step /= kAverageSpan;  // a constant power of two needs no division
     }
     r = HorizonRecord{r.trips, r.win + steps[0], r.gain + steps[1], r.loss + steps[2], r.square + steps[3]};
-    resize(c.row, h, c.cold.records[h] = r);
+    resize(row, h, record = r);
+    return scales[h] != scale || weights[h] != weight;
   }
 
   FXT_FN void resize(const Row& row, int h, HorizonRecord r) {

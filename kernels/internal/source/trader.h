@@ -4,6 +4,13 @@
 #include "exchange.h"
 #include "machine.h"
 
+template <class V> FXT_FN i64 lotsToTarget(const Row& row, double value, i64 position) {
+  if (V::kRunsProgram && value != value) value = 0;
+  value = greater(-row.maxLots, lesser(row.maxLots, value));
+  if (fabs(value - double(position)) < row.rebalanceBand) return 0;
+  return i64(round(value)) - position;
+}
+
 template <class V> struct Trader : Beliefs {
   i64 orders;
   // waiting is set until a market order is reported.
@@ -23,13 +30,6 @@ template <class V> struct Trader : Beliefs {
   FXT_FN void hearAll(const Context<V>& c, Ledger& ledger) {
     hear(c, ledger, ledger.takeClosedCredit());
     waiting = false;
-  }
-
-  FXT_FN i64 lotsToTarget(const Row& row, double value) const {
-    if (V::kRunsProgram && value != value) value = 0;
-    value = greater(-row.maxLots, lesser(row.maxLots, value));
-    if (fabs(value - double(known.position)) < row.rebalanceBand) return 0;
-    return i64(round(value)) - known.position;
   }
 
   FXT_FN Order orderAtMarket(i64 lots, u32 votes) {
