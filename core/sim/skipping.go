@@ -103,23 +103,26 @@ func (l *liquidity) skipTo(o *screen.Outline, event int) {
 	l.taken, l.event = kept, event
 }
 
-// leftAt follows a level from book to book. Most books have it unchanged, and in the same place.
+// leftAt follows a level from book to book. Most books have it in the same place.
 func (l *liquidity) leftAt(o *screen.Outline, t takenLevel, event int) int64 {
-	books, side := l.tape.Books[:event+1], t.side&1
-	place := placeOf(&books[l.event][side], t.price)
-	seen := books[l.event][side][place]
-	for i := max(l.event+1, o.First); i < len(books); i++ {
-		levels := &books[i][side]
-		if levels[place] == seen || !o.Tradable(i) {
+	side, first := t.side&1, max(l.event+1, o.First)
+	place := placeOf(&l.tape.Books[l.event][side], t.price)
+	before, books := int64(l.tape.Books[l.event][side][place].Size), l.tape.Books[first:event+1]
+	for k := range books {
+		if !o.Tradable(first + k) {
 			continue
 		}
-		if place = placeOf(levels, t.price); place < 0 {
+		levels := &books[k][side]
+		if levels[place].Price != t.price {
+			if place = placeOf(levels, t.price); place < 0 {
+				return 0
+			}
+		}
+		shown := int64(levels[place].Size)
+		if t.lots -= max(0, before-shown); t.lots <= 0 {
 			return 0
 		}
-		if t.lots -= max(0, int64(seen.Size)-int64(levels[place].Size)); t.lots <= 0 {
-			return 0
-		}
-		seen = levels[place]
+		before = shown
 	}
 	return t.lots
 }

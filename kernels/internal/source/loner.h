@@ -115,6 +115,7 @@ template <class V> struct Loner : TakerLoop<V> {
     if (const u32 credit = ledger.takeClosedCredit()) {
       warpSync();
       if (credit >> warpLane() & 1) resized = state.trader.sizer.learn(c.row, warpLane(), record, ledger.closedPoints);
+      warpSync();
       resized = warpAny(resized);
     }
     if constexpr (V::kRunsProgram) {

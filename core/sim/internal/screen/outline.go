@@ -22,7 +22,8 @@ type Outline struct {
 	First, End int
 	Blocks     []engine.Block
 
-	horizons int
+	horizons    int
+	allTradable bool
 	// planes is [blocks][horizons]. A NaN alpha is a half there, and an event that
 	// is not tradable has NaN.
 	planes []tile
@@ -39,14 +40,14 @@ type Outline struct {
 func (o *Outline) Load(job *engine.Job, first, end int, queues bool) {
 	o.cover(job, first, end)
 	parallel.Spans(len(o.Blocks), Lanes, func(from, to int) { o.fill(job, from, to, queues) })
-	o.listMids(&job.Tape().Tape)
+	o.sumUp(&job.Tape().Tape)
 }
 
 // LoadHere is Load on the caller's core, whose cache then holds what a backtest reads.
 func (o *Outline) LoadHere(job *engine.Job, first, end int, queues bool) {
 	o.cover(job, first, end)
 	o.fill(job, 0, len(o.Blocks), queues)
-	o.listMids(&job.Tape().Tape)
+	o.sumUp(&job.Tape().Tape)
 	job.Tape().Warm(first, end)
 }
 
@@ -79,14 +80,18 @@ func (o *Outline) fill(job *engine.Job, from, to int, queues bool) {
 	}
 }
 
-func (o *Outline) listMids(t *tape.Tape) {
+// sumUp follows fill.
+func (o *Outline) sumUp(t *tape.Tape) {
 	o.mids, o.movesBefore = append(o.mids[:0], t.Touches[o.First].TwiceMid()), resized(o.movesBefore, len(o.Blocks))
+	tradable := 0
 	for block := range o.Blocks {
+		tradable += bits.OnesCount32(o.Blocks[block].Tradable)
 		o.movesBefore[block] = int32(len(o.mids) - 1)
 		for moved := o.Blocks[block].Moved; moved != 0; moved &= moved - 1 {
 			o.mids = append(o.mids, t.Touches[o.First+block*Lanes+bits.TrailingZeros32(moved)].TwiceMid())
 		}
 	}
+	o.allTradable = tradable == o.End-o.First
 }
 
 // TwiceMids returns twice the mid at the first of the events [from, end), and then wherever it may have changed.
@@ -115,7 +120,7 @@ func (o *Outline) AlphaAt(event int) int {
 // Tradable is the tape's, from far less memory.
 func (o *Outline) Tradable(event int) bool {
 	at := uint(event - o.First)
-	return o.Blocks[at/Lanes].Tradable>>(at%Lanes)&1 != 0
+	return o.allTradable || o.Blocks[at/Lanes].Tradable>>(at%Lanes)&1 != 0
 }
 
 // Moved reports whether an event has its block's bit of that name.
