@@ -6,6 +6,7 @@ import (
 
 	"fxt/core/sim/internal/screen"
 	"fxt/internal/engine"
+	"fxt/internal/tape"
 	"fxt/internal/vm"
 )
 
@@ -78,6 +79,7 @@ func (k *taker) act(o *screen.Outline, day *engine.Segment, next, end int) int {
 		if lots := t.lotsToTarget(wish.value); lots != 0 {
 			t.orders++
 			side := sideOf(lots)
+			tape.PrefetchTouches(&k.tape.Books[next][1-side][0])
 			k.order = order{id: t.orders, side: side, market: true, credit: wish.votes.on(side), remaining: abs(lots)}
 			k.link.dispatch(k.link.afterLatency(k.tape.Local[next]))
 			t.waiting, k.flying = true, true

@@ -5,3 +5,8 @@ package tape
 //
 //go:noescape
 func Prefetch(t *Tape, event int)
+
+// PrefetchTouches asks for a side's best level in one book and in the next few, which may be past the end.
+//
+//go:noescape
+func PrefetchTouches(best *Level)

@@ -33,3 +33,14 @@ TEXT ·Prefetch(SB), NOSPLIT, $0-16
 	TWO_LINES(256-BOOK_BYTES)
 	TWO_LINES(384-BOOK_BYTES)
 	RET
+
+TEXT ·PrefetchTouches(SB), NOSPLIT, $0-8
+	MOVQ best+0(FP), DX
+	MOVQ $16, CX
+
+book:
+	PREFETCHT0 (DX)
+	ADDQ       $BOOK_BYTES, DX
+	DECQ       CX
+	JNZ        book
+	RET

@@ -4,3 +4,6 @@ package tape
 
 // Prefetch is a hint that only amd64 takes.
 func Prefetch(*Tape, int) {}
+
+// PrefetchTouches is another.
+func PrefetchTouches(*Level) {}
