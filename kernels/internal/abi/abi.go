@@ -100,7 +100,7 @@ var (
 	// Ensemble runs the default policy with market orders, and Taker any other.
 	Ensemble = Variant{Name: "Ensemble", StateBytes: 1536, Rows: 4, WarpsPerUnit: 28}
 	Taker    = Variant{Name: "Taker", RunsProgram: true, StateBytes: 1536, Rows: 4, WarpsPerUnit: 20}
-	// These stand in for them if the rows are so few that all run at once, a warp each, and read ahead.
+	// These stand in for them if the rows are few. Each row has a warp, and all the registers that one may have.
 	LoneEnsemble = Variant{Name: "LoneEnsemble", StateBytes: 1536, Rows: 1, WarpsPerUnit: 8}
 	LoneTaker    = Variant{Name: "LoneTaker", RunsProgram: true, StateBytes: 1536, Rows: 1, WarpsPerUnit: 8}
 	// Maker runs quotes and passive execution.

@@ -23,7 +23,7 @@ template <class V> struct Takers : TakerLoop<V> {
     const Span span(c.job, c.day);
     const int first = runs ? int(c.day.begin - span.origin) : span.end;
     Takers takers{{}, c, states, state, span, first, first};
-    takers.aim(runs);
+    takers.aim(runs, true);
     while (warpAny(takers.next < span.end)) {
       takers.decide(takers.look());
       takers.arrive();
@@ -117,7 +117,8 @@ template <class V> struct Takers : TakerLoop<V> {
     next = Group::firstAfter(awaits, c.job.local + span.origin, due - 1, next, span.end);
     const bool hears = awaits && next < span.end;
     const int h = Group::lane();
-    if (hears && ledger.closedCredit >> h & 1) trader.sizer.learn(c.row, h, c.cold.records[h], ledger.closedPoints);
+    const bool learns = hears && ledger.closedCredit >> h & 1;
+    const bool resized = learns && trader.sizer.learn(c.row, h, c.cold.records[h], ledger.closedPoints);
     warpSync();
     if (hears && leads()) {
       trader.known = ledger;
@@ -125,12 +126,12 @@ template <class V> struct Takers : TakerLoop<V> {
       if (ledger.takeClosedCredit() != 0 && V::kRunsProgram) trader.sizer.averageWeights(c.job.horizons);
     }
     warpSync();
-    aim(hears);
+    aim(hears, V::kRunsProgram || warpAny(resized));
   }
 
-  // aim brings the lookout up to date with the position and the sizes.
-  FXT_FN void aim(bool aims) {
-    const float shares = state.template sight<Group>(aims);
+  // aim brings the limits up to date with the position, and the sights if any of the warp's may have changed.
+  FXT_FN void aim(bool aims, bool sights) {
+    const float shares = sights ? state.template sight<Group>(aims) : 1;
     if (aims && leads()) state.lookout.limits.bound(c.row, shares, state.trader.known.position);
     warpSync();
   }
