@@ -91,8 +91,11 @@ def prepare(
 def run(workload: Workload, data: fxt.Dataset, rows: Any, arguments: argparse.Namespace) -> dict[str, Any]:
     """Time one workload and its peers, print a line for each, and return the figures."""
     device = "cpu" if workload.on_cpu else arguments.device
-    ours, fills = measure.time_fxt(workload, data, rows, device)
+    ours, each, fills = measure.time_fxt(workload, data, rows, device)
     say(line(workload, f"fxt {device}", ours), f"{fills:.3g} fills an event (1 in {1 / fills:,.0f})")
+    if len(each) > 1:
+        first, median = 1e3 * each[0], 1e3 * ours.seconds
+        say(f"{workload.name:<8} that is the median of {len(each)} calls, {median:.1f} ms; the first took {first:.1f}")
     peers = {}
     for peer in (peer for peer in workload.peers if peer in arguments.peers):
         theirs, volume = measure.time_peer(peer, workload, data, rows, device, arguments.peer_seconds)
@@ -100,7 +103,7 @@ def run(workload: Workload, data: fxt.Dataset, rows: Any, arguments: argparse.Na
         check = "the same results" if peer == "numba" else f"{volume:.1%} of our lots"
         say(line(workload, peer, theirs), f"fxt is {ratio:,.1f}x as fast; a sample, compiled beforehand; {check}")
         peers[peer] = asdict(theirs) | {"rate": theirs.rate, "ratio": ratio, "volume_ratio": volume}
-    return asdict(ours) | {"rate": ours.rate, "fills_per_event": fills, "peers": peers}
+    return asdict(ours) | {"rate": ours.rate, "each_call": each, "fills_per_event": fills, "peers": peers}
 
 
 def line(workload: Workload, engine: str, timing: measure.Timing) -> str:

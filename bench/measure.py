@@ -22,6 +22,8 @@ WARM_UP_EVENTS = 100_000
 # The driver compiles a kernel at its first use, and this many rows have another kernel than a few do.
 LOADING_ROWS, LOADING_EVENTS = 4096, 100
 PEER_EVENTS = 500_000
+# One reading of a call this short says more of the machine's other work than of fxt.
+BRIEF_SECONDS, BRIEF_CALLS = 0.1, 15
 # hftbacktest's rules differ from ours (docs/hftbacktest.md), so its strategies trade only about as much.
 VOLUME_TOLERANCE = 0.2
 
@@ -46,18 +48,22 @@ class Timing:
         return self.backtests * self.events / self.seconds
 
 
-def time_fxt(workload: Workload, data: fxt.Dataset, rows: pd.DataFrame, device: str) -> tuple[Timing, float]:
-    """Return the timing of one call, and the median row's fills per event."""
+def time_fxt(
+    workload: Workload, data: fxt.Dataset, rows: pd.DataFrame, device: str
+) -> tuple[Timing, list[float], float]:
+    """Return the timing of a call, or the median of several brief ones; each one's seconds; and fills per event."""
     picked = _spread(len(rows), CHECKED_ROWS)
     sample = rows.iloc[picked]
     with markets.head(data, WARM_UP_EVENTS) as start:  # a view's first use also uploads the whole market
         _check_rows(workload, start, sample, workload.run(start, sample, device).summary)
         with markets.head(start, LOADING_EVENTS) as moment:
             workload.run(moment, rows.tail(LOADING_ROWS), device)
-    began = time.perf_counter()
-    result = workload.run(data, rows, device)
-    summary = result.summary
-    timing = Timing(len(rows), len(data), time.perf_counter() - began)
+    seconds: list[float] = []
+    while not seconds or (seconds[0] < BRIEF_SECONDS and len(seconds) < BRIEF_CALLS):
+        began = time.perf_counter()
+        result = workload.run(data, rows, device)
+        summary = result.summary
+        seconds.append(time.perf_counter() - began)
     _check_rows(workload, data, sample, summary.take(picked))
     result.trades(picked[0])  # replays the row through every event, and fails unless its sums are the same
     fills_per_event = float(np.median(summary["n_fills"])) / len(data)
@@ -65,7 +71,7 @@ def time_fxt(workload: Workload, data: fxt.Dataset, rows: pd.DataFrame, device: 
         raise CheckError(
             f"the median row makes {fills_per_event:.2g} fills an event, under 1 in {workload.events_per_fill}"
         )
-    return timing, fills_per_event
+    return Timing(len(rows), len(data), float(np.median(seconds))), seconds, fills_per_event
 
 
 def _check_rows(workload: Workload, data: fxt.Dataset, rows: pd.DataFrame, summary: Any) -> None:
@@ -107,10 +113,11 @@ def time_peer(
         def run(count: int) -> tuple[Timing, float]:
             ours = workload.run(start, rows.iloc[_spread(len(rows), count)], device)
             settings = [ours.settings(row) for row in range(len(ours))]
+            rounds = max(1, count // len(rows))
             began = time.perf_counter()
-            theirs = list(pool.map(run_row, settings))
+            theirs = list(pool.map(run_row, settings * rounds))
             timing = Timing(len(theirs), len(start), time.perf_counter() - began)
-            return timing, _check_peer(peer, theirs, ours.summary.to_pylist())
+            return timing, _check_peer(peer, theirs, ours.summary.to_pylist() * rounds)
 
         trial, _ = run(cores)
         return run(cores * math.ceil(seconds / trial.seconds))
