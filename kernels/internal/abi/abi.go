@@ -2,7 +2,10 @@
 // the kernels. Its test writes them to source/abi.h, and fails if that is stale.
 package abi
 
-import "fxt/internal/vm"
+import (
+	"fxt/internal/engine"
+	"fxt/internal/vm"
+)
 
 // Address is a place in a device's memory.
 type Address = uint64
@@ -61,10 +64,23 @@ type Launch struct {
 	FirstSegment, EndSegment              int64
 
 	Depth, Horizons, ParamCount, PeriodCount, SampleCount, RowCount, RowsPerWarp int32
+	// QueueKinds has a bit for each QueueKind among the rows, if they are makers.
+	QueueKinds int32
 }
 
 // SheetBytes is the size of what resting orders read of a block.
-const SheetBytes = 6144
+const SheetBytes = 10240
+
+// QueueKinds bounds QueueKind.
+const QueueKinds = 4
+
+// QueueKind is the same for rows whose queues shorten alike.
+func QueueKind(row *engine.Row) int32 {
+	if row.QueueModel == engine.Proportional {
+		return row.QueuePower
+	}
+	return 0
+}
 
 // PrepareThreads make a block of the kernels below.
 const PrepareThreads = 128
@@ -75,6 +91,7 @@ const (
 	Summarise      = "summarise"
 	FindExtremes   = "findExtremes"
 	WriteSheets    = "writeSheets"
+	WriteProspects = "writeProspects"
 )
 
 // Variant is one build of the simulator, with room for only what its rows need.

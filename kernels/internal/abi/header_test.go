@@ -96,7 +96,7 @@ func writeConstants(header *strings.Builder) {
 		{"MaxStack", vm.MaxStack}, {"MaxHorizons", vm.MaxHorizons}, {"MeanWeight", vm.MeanWeight},
 		{"MoneyScale", engine.MoneyScale}, {"MaxMoney", engine.MaxMoney}, {"MaxDuration", engine.MaxDuration},
 		{"NoSlot", engine.NoSlot}, {"BlockEvents", BlockEvents}, {"PrepareThreads", PrepareThreads},
-		{"ImbalanceLevels", imbalanceLevels}, {"SheetBytes", SheetBytes},
+		{"ImbalanceLevels", imbalanceLevels}, {"SheetBytes", SheetBytes}, {"QueueKinds", QueueKinds},
 		{"AfterLatency", engine.AfterLatency},
 	} {
 		writeConstant(header, constant.name, constant.value)
@@ -179,6 +179,6 @@ func writeVariants(header *strings.Builder) {
 		header.WriteString("};\n")
 		each += " DO(" + variant.Name + ")"
 	}
-	fmt.Fprintf(header, "%s\n#define FXT_EACH_PER_ITEM(DO) DO(%s) DO(%s) DO(%s) DO(%s)\n",
-		each, WriteImbalance, Summarise, FindExtremes, WriteSheets)
+	fmt.Fprintf(header, "%s\n#define FXT_EACH_PER_ITEM(DO) DO(%s) DO(%s) DO(%s) DO(%s) DO(%s)\n",
+		each, WriteImbalance, Summarise, FindExtremes, WriteSheets, WriteProspects)
 }

@@ -59,9 +59,13 @@ func (r *run) advance(ctx context.Context, c *chunk, w window) error {
 		}
 		started, end := time.Now(), segments[l.EndSegment-1].End
 		if c.variant.Rests() {
-			if r.forEach(abi.WriteSheets, int(end-begin)+abi.BlockEvents, l); r.err != nil {
-				return r.err
-			}
+			r.forEach(abi.WriteSheets, int(end-begin)+abi.BlockEvents, l)
+		}
+		if l.QueueKinds != 0 {
+			r.forEach(abi.WriteProspects, int(end-begin)+abi.BlockEvents, l)
+		}
+		if r.err != nil {
+			return r.err
 		}
 		if err := r.driver.Launch(c.variant.Name, c.warps, abi.WarpLanes, l); err != nil {
 			return err

@@ -17,6 +17,7 @@ type chunk struct {
 	// indexes are the rows' numbers in the job, in any order.
 	indexes     []int
 	rowsPerWarp int
+	queueKinds  int32
 	// place drops rows and params.
 	rows   []engine.Row
 	params []float64
@@ -74,7 +75,7 @@ func (r *run) argument(c *chunk) *abi.Launch {
 	l, b := r.launch, &c.buffers
 	l.Rows, l.Params, l.States, l.Sheets = b.Rows, b.Params, b.States, b.Sheets
 	l.Outcomes, l.Periods, l.KellyCaps = b.Outcomes, b.Periods, b.KellyCaps
-	l.RowCount, l.RowsPerWarp = int32(len(c.indexes)), int32(c.rowsPerWarp)
+	l.RowCount, l.RowsPerWarp, l.QueueKinds = int32(len(c.indexes)), int32(c.rowsPerWarp), c.queueKinds
 	return &l
 }
 

@@ -48,6 +48,9 @@ func (e *Engine) sortRows(job *engine.Job, begin, end int) (chunks []*chunk) {
 		for k, from := range order {
 			c.indexes[k], c.rows[k] = begin+from, rows[from]
 			copy(c.params[k*job.Params:], params[from*job.Params:][:job.Params])
+			if variant == &abi.Maker {
+				c.queueKinds |= 1 << abi.QueueKind(&rows[from])
+			}
 		}
 		chunks = append(chunks, c)
 	}
@@ -60,7 +63,7 @@ func compareRows(variant *abi.Variant, a, b *engine.Row) int {
 		return cmp.Compare(a.Threshold, b.Threshold)
 	}
 	return cmp.Or(cmp.Compare(a.Program, b.Program), cmp.Compare(a.QueueModel, b.QueueModel),
-		cmp.Compare(a.Latency, b.Latency))
+		cmp.Compare(abi.QueueKind(a), abi.QueueKind(b)), cmp.Compare(a.Latency, b.Latency))
 }
 
 // rowsPerWarp spreads few rows over more warps, where each waits less for the others.

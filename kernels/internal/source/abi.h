@@ -18,7 +18,8 @@ constexpr int kNoSlot = -1;
 constexpr int kBlockEvents = 32;
 constexpr int kPrepareThreads = 128;
 constexpr int kImbalanceLevels = 1070;
-constexpr int kSheetBytes = 6144;
+constexpr int kSheetBytes = 10240;
+constexpr int kQueueKinds = 4;
 constexpr i64 kAfterLatency = i64(0x8000000000000000ull);
 
 enum {
@@ -290,6 +291,7 @@ struct Launch {
   i32 sampleCount;
   i32 rowCount;
   i32 rowsPerWarp;
+  i32 queueKinds;
 };
 static_assert(sizeof(Launch) == 296);
 
@@ -354,4 +356,4 @@ struct Scripted {
 };
 
 #define FXT_EACH_VARIANT(DO) DO(Ensemble) DO(Taker) DO(LoneEnsemble) DO(LoneTaker) DO(Maker) DO(Scripted)
-#define FXT_EACH_PER_ITEM(DO) DO(writeImbalance) DO(summarise) DO(findExtremes) DO(writeSheets)
+#define FXT_EACH_PER_ITEM(DO) DO(writeImbalance) DO(summarise) DO(findExtremes) DO(writeSheets) DO(writeProspects)

@@ -33,7 +33,7 @@ struct Makers : Desk {
     u64 padding;
   };
   static_assert(sizeof(State) % 16 == 8, "the lanes' states would share banks of shared memory");
-  using Shared = PaddedSheet;
+  using Shared = Page<1>;
   static constexpr int kLanes = 1;
 
   const Context<Maker>& c;
@@ -42,6 +42,8 @@ struct Makers : Desk {
   Quotes quotes;
   // decisions has the events of the block at which the policy may decide.
   u32 decisions;
+  // page is null unless its prospects are of this row's kind of queue.
+  const Shared* page = nullptr;
 
   FXT_FN Makers(const Context<Maker>& c, State& state)
       : Desk(c.cold.desk), c(c), state(state), program(c.job.programs[c.row.program]), quotes{state.orders} {}
@@ -53,11 +55,13 @@ struct Makers : Desk {
     c.cold.desk.mail.start();
   }
 
-  static FXT_FN void run(const Context<Maker>& given, Shared& sheet, State*, State& state, bool runs) {
+  static FXT_FN void run(const Context<Maker>& given, Shared& page, State*, State& state, bool runs) {
     const Segment day = given.day;
     const Context<Maker> c{given.job, given.row, day, given.params, given.cold};
     Makers maker(c, state);
-    sleepThrough(c.job, day, sheet, maker, runs);
+    const int queueKind = warpShuffleInt(queueKindOf(c.row), 0);
+    if (queueKind == queueKindOf(c.row)) maker.page = &page;
+    sleepThrough(c.job, day, page, queueKind, maker, runs);
     if (runs) c.cold.desk = maker;
   }
 
@@ -110,6 +114,7 @@ struct Makers : Desk {
     if ((lots > 0) & has(scene.open, k) & !quote.crosses(scene.touchAt(k - 1))) {
       quote.remaining = lots;
       quote.join(c.job, c.row, scene, k, state.taken[side]);
+      if (page) quote.follow(page->prospects[0][side][k], scene, k);
     }
     state.orders[side] = quote;
     quotes.await(quote);

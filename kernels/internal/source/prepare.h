@@ -1,7 +1,7 @@
 // What is worked out once for all the backtests of a job, by one thread an item.
 #pragma once
 
-#include "sheet.h"
+#include "prospects.h"
 
 // writeImbalance mirrors engine.Imbalance.
 FXT_FN void writeImbalance(const Launch& job, i64 event) {

@@ -12,6 +12,8 @@ struct Resting : Order {
   u32 rung;
   // stirs has the events of the block that are still to be applied.
   u32 stirs;
+  // It has run ahead through the events before this one, which may be in a later block.
+  i64 ranTo;
 
   // amend cancels if lots is not positive. It returns true if it leaves a replacement to place.
   FXT_FN bool amend(i32 newPrice, i32 lots) {
@@ -32,13 +34,24 @@ struct Resting : Order {
     rung = rungOf(side, bestOn(scene.tops, side), price);
     const u32 listed = scene.sheet.ladders[side].stirs[rung % kWarp];
     const u32 any = block.moved | tradesIn(block) | (side == kBid ? block.stirred[kBid] : block.stirred[kAsk]);
-    stirs = events & (rung < kWarp ? listed : any);
+    stirs = events & eventsLeft(scene) & (rung < kWarp ? listed : any);
+  }
+
+  FXT_FN u32 eventsLeft(const Scene& scene) const {
+    return u32(~0ull << lesser<i64>(kBlockEvents, greater<i64>(0, ranTo - scene.origin)));
+  }
+
+  // listedBefore returns the unused lots at its price just before the block's event k, or kUnlisted.
+  FXT_FN i32 listedBefore(const Scene& scene, int k) const {
+    const i32 listed = sizesAt(scene, k).unused;
+    return rung < kListedRungs ? listed : kUnlisted;
   }
 
   // join takes the back of the queue, just before the block's event k.
   FXT_FN void join(const Launch& job, const Row& row, const Scene& scene, int k, Taken& taken) {
+    ranTo = 0;
     enter(scene, scene.events & bitsFrom(k));
-    const i32 listed = sizesAt(scene, k).unused, unused = rung < kListedRungs ? listed : kUnlisted;
+    const i32 unused = listedBefore(scene, k);
     const bool leads = (row.queueModel == kFront) | !atLeastAsGood(side, bestOn(scene.touchAt(k - 1), side), price);
     ahead = leads ? 0 : unused;
     if (!leads & ((unused == kUnlisted) | (taken.count != 0))) {
@@ -46,6 +59,15 @@ struct Resting : Order {
       taken.catchUp(job, side, event);
       ahead = shown == kUnknown ? infinity() : double(taken.available(job, Level{price, u32(shown)}));
     }
+  }
+
+  // follow spares an order that has just joined the work of running ahead, if it is the one that a prospect describes.
+  FXT_FN void follow(const Prospect& prospect, const Scene& scene, int k) {
+    const bool atTouch = price == bestOn(scene.touchAt(k - 1), side);
+    const bool follows = atTouch & (ahead == listedBefore(scene, k)) & (prospect.stop != 0);
+    ahead = follows ? prospect.ahead : ahead;
+    ranTo = follows ? scene.origin + prospect.stop : 0;
+    stirs &= eventsLeft(scene);
   }
 
   // runAhead applies events up to the next stop. If other orders may share a trade, every trade is a stop.

@@ -51,17 +51,35 @@ struct alignas(16) Piece {
   u64 words[2];
 };
 
-constexpr int kPiecesPerLane = kSheetBytes / (kWarp * sizeof(Piece));
+constexpr int kPiecesPerLane = (sizeof(Sheet) - 1) / (kWarp * sizeof(Piece)) + 1;
 
 union PaddedSheet {
   Sheet sheet;
   Piece pieces[kPiecesPerLane][kWarp];
 };
-static_assert(sizeof(PaddedSheet) == kSheetBytes, "change SheetBytes in kernels/internal/abi");
 
-// sheetAt returns the sheet of an event in the launch's segments.
-FXT_FN PaddedSheet* sheetAt(const Launch& job, i64 event) {
-  return reinterpret_cast<PaddedSheet*>(job.sheets) + (blockOf(event) - blockOf(job.segments[job.firstSegment].begin));
+// Prospect is what becomes of an order that joins a side's touch just before an event: the lots ahead of it at its
+// first stop, which is so many events from the start of the block. If that is 0, nothing is known.
+struct alignas(16) Prospect {
+  double ahead;
+  int stop;
+};
+
+// queueKindOf is the same for rows whose queues shorten alike. Mirrors abi.QueueKind.
+FXT_FN int queueKindOf(const Row& row) { return row.queueModel == kProportional ? row.queuePower : 0; }
+
+// A warp keeps a block's sheet with the prospects of one kind of queue. The device's memory has room for all kinds.
+template <int kKinds> struct Page {
+  PaddedSheet padded;
+  Prospect prospects[kKinds][2][kBlockEvents];
+};
+static_assert(sizeof(Page<kQueueKinds>) == kSheetBytes, "change SheetBytes in kernels/internal/abi");
+
+FXT_FN i64 firstSheetEvent(const Launch& job) { return job.segments[job.firstSegment].begin & -kBlockEvents; }
+
+// sheetAt returns the page of an event in the launch's segments.
+FXT_FN Page<kQueueKinds>* sheetAt(const Launch& job, i64 event) {
+  return reinterpret_cast<Page<kQueueKinds>*>(job.sheets) + blockOf(event - firstSheetEvent(job));
 }
 
 // topOf returns the best price of a side among the lanes' events.
@@ -96,9 +114,9 @@ FXT_FN void writeLadder(const Launch& job, i64 event, bool follows, int side, i3
 
 // writeSheets has a thread for each event of the blocks that the launch's segments touch.
 FXT_FN void writeSheets(const Launch& job, i64 thread) {
-  const i64 origin = (job.segments[job.firstSegment].begin & -kBlockEvents) + thread - warpLane();
+  const i64 origin = firstSheetEvent(job) + thread - warpLane();
   if (origin >= job.segments[job.endSegment - 1].end) return;
-  PaddedSheet& padded = *sheetAt(job, origin);
+  PaddedSheet& padded = sheetAt(job, origin)->padded;
   for (auto& pieces : padded.pieces) pieces[warpLane()] = Piece{};
   warpSync();
   Sheet& sheet = padded.sheet;

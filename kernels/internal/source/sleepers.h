@@ -30,21 +30,33 @@ FXT_FN u32 nextWake(const Scene& scene, u32 events, Alarm alarm) {
   }
 }
 
-// Reader keeps the next block's sheet in registers, so that its loads are under way while the warp works.
+constexpr int kNoProspects = -1;
+
+// Reader keeps the next block's page in registers, so that its loads are under way while the warp works.
 struct Reader {
-  const PaddedSheet* source;
+  const Page<kQueueKinds>* source;
+  int queueKind;
   Piece pieces[kPiecesPerLane];
+  Prospect prospects[2];
 
   FXT_FN void fetch() {
     FXT_UNROLLED
-    for (int k = 0; k < kPiecesPerLane; ++k) pieces[k] = source->pieces[k][warpLane()];
+    for (int k = 0; k < kPiecesPerLane; ++k) pieces[k] = source->padded.pieces[k][warpLane()];
+    FXT_UNROLLED
+    for (int side = 0; side < 2; ++side) {
+      if (queueKind != kNoProspects) prospects[side] = source->prospects[queueKind][side][warpLane()];
+    }
     ++source;
   }
 
-  FXT_FN void turnTo(PaddedSheet& shared) const {
+  FXT_FN void turnTo(Page<1>& shared) const {
     warpSync();
     FXT_UNROLLED
-    for (int k = 0; k < kPiecesPerLane; ++k) shared.pieces[k][warpLane()] = pieces[k];
+    for (int k = 0; k < kPiecesPerLane; ++k) shared.padded.pieces[k][warpLane()] = pieces[k];
+    FXT_UNROLLED
+    for (int side = 0; side < 2; ++side) {
+      if (queueKind != kNoProspects) shared.prospects[0][side][warpLane()] = prospects[side];
+    }
     warpSync();
   }
 };
@@ -52,15 +64,16 @@ struct Reader {
 // sleepThrough takes each lane's player, if it runs, through a segment. A player enters a block, dozes, which gives its
 // alarm, and steps through each event at which the warp wakes.
 template <class Player>
-FXT_FN void sleepThrough(const Launch& job, const Segment& day, PaddedSheet& shared, Player& player, bool runs) {
-  Reader reader{sheetAt(job, day.begin)};
+FXT_FN void sleepThrough(const Launch& job, const Segment& day, Page<1>& shared, int queueKind, Player& player,
+                         bool runs) {
+  Reader reader{sheetAt(job, day.begin), queueKind};
   reader.fetch();
   u32 events = bitsFrom(day.begin), closed = day.begin == day.dayBegin ? events & -events : 0;
   for (i64 origin = day.begin & -kBlockEvents; origin < day.end; origin += kBlockEvents, events = ~0u, closed = 0) {
     reader.turnTo(shared);
     if (origin + kBlockEvents < day.end) reader.fetch();
     events &= bitsBefore(blockOf(origin), day.end);
-    const Sheet& sheet = shared.sheet;
+    const Sheet& sheet = shared.padded.sheet;
     const Scene scene{sheet, origin, sheet.block, sheet.tops, sheet.follows & ~closed, events};
     if (runs) player.enter(scene);
     FXT_ROLLED
