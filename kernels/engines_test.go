@@ -154,6 +154,30 @@ func TestEnginesAreIdenticalOnALongMarket(t *testing.T) {
 	})
 }
 
+// Prospects reach over blocks, segments and launches, and a warp has those of one kind of queue.
+func TestMakersAtTheTouchAreIdenticalInEveryKindOfQueue(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, driver launch.Driver) {
+		data, err := synth.Generate(t.Context(), synth.Options{Events: 12_000, Days: 2, Seed: 2, Edge: 1})
+		require.NoError(t, err)
+		t.Cleanup(data.Close)
+		var rows []engine.Row
+		for k := range 9 {
+			row := simtest.DefaultRow()
+			row.QueueModel, row.QueuePower, row.Latency = engine.QueueModel(k%3), int32(1+k/3), int64(k%4)*1e6
+			rows = append(rows, row)
+		}
+		job := simtest.NewJob(t, data, rows...)
+		job.Programs = []vm.Program{simtest.Compile(t, policy.Quote(policy.Quotes{Bid: "bid", Ask: "ask", Size: "2"}), 0)}
+		for _, units := range []int{0, len(rows)} {
+			e := launch.NewEngine(driver)
+			e.Units, e.Separate = units, true
+			out := requireIdentical(t, e, job, fmt.Sprint(units, " units"))
+			require.Zero(t, out.Reruns)
+			require.Greater(t, out.Outcomes[0].MakerLots, int64(50))
+		}
+	})
+}
+
 // A lone taker's lanes fill up with marks only after many fills in one segment.
 func TestLoneTakersAreIdenticalThroughManyFills(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, driver launch.Driver) {

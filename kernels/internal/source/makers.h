@@ -61,7 +61,7 @@ struct Makers : Desk {
     Makers maker(c, state);
     const int queueKind = warpShuffleInt(queueKindOf(c.row), 0);
     if (queueKind == queueKindOf(c.row)) maker.page = &page;
-    sleepThrough(c.job, day, page, queueKind, maker, runs);
+    sleepThrough<true>(c.job, day, page, maker, runs, queueKind);
     if (runs) c.cold.desk = maker;
   }
 

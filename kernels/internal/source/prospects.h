@@ -25,7 +25,7 @@ FXT_FN Prospect prospectOf(const Launch& job, const Row& row, int side, i64 orig
     order.runAhead<false>(row, storedScene(job, at));
     if (order.stirs == 0 && at + kBlockEvents < end) continue;
     const int stop = order.stirs != 0 ? lowestBit(order.stirs) : kBlockEvents;
-    return Prospect{order.ahead, int(at - origin) + stop};
+    return Prospect{order.ahead, at - origin + stop};
   }
 }
 

@@ -116,7 +116,7 @@ template <class V> struct Scripts {
 
   static FXT_FN void run(const Context<V>& c, Shared& shared, State*, State& state, bool runs) {
     Scripts player{c, state, state.script, state.script.quietUntil(c.job), true};
-    sleepThrough(c.job, c.day, shared, kNoProspects, player, runs);
+    sleepThrough<false>(c.job, c.day, shared, player, runs);
   }
 
   static FXT_FN void closeDay(const Context<V>& c, State& state, i64 now) {

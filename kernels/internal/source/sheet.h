@@ -62,7 +62,7 @@ union PaddedSheet {
 // first stop, which is so many events from the start of the block. If that is 0, nothing is known.
 struct alignas(16) Prospect {
   double ahead;
-  int stop;
+  i64 stop;
 };
 
 // queueKindOf is the same for rows whose queues shorten alike. Mirrors abi.QueueKind.

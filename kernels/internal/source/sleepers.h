@@ -30,21 +30,18 @@ FXT_FN u32 nextWake(const Scene& scene, u32 events, Alarm alarm) {
   }
 }
 
-constexpr int kNoProspects = -1;
-
 // Reader keeps the next block's page in registers, so that its loads are under way while the warp works.
-struct Reader {
+template <bool kProspects> struct Reader {
   const Page<kQueueKinds>* source;
   int queueKind;
-  Piece pieces[kPiecesPerLane];
-  Prospect prospects[2];
+  Piece pieces[kPiecesPerLane], prospects[2];
 
   FXT_FN void fetch() {
     FXT_UNROLLED
     for (int k = 0; k < kPiecesPerLane; ++k) pieces[k] = source->padded.pieces[k][warpLane()];
     FXT_UNROLLED
-    for (int side = 0; side < 2; ++side) {
-      if (queueKind != kNoProspects) prospects[side] = source->prospects[queueKind][side][warpLane()];
+    for (int side = 0; kProspects && side < 2; ++side) {
+      prospects[side] = reinterpret_cast<const Piece&>(source->prospects[queueKind][side][warpLane()]);
     }
     ++source;
   }
@@ -54,19 +51,19 @@ struct Reader {
     FXT_UNROLLED
     for (int k = 0; k < kPiecesPerLane; ++k) shared.padded.pieces[k][warpLane()] = pieces[k];
     FXT_UNROLLED
-    for (int side = 0; side < 2; ++side) {
-      if (queueKind != kNoProspects) shared.prospects[0][side][warpLane()] = prospects[side];
+    for (int side = 0; kProspects && side < 2; ++side) {
+      reinterpret_cast<Piece&>(shared.prospects[0][side][warpLane()]) = prospects[side];
     }
     warpSync();
   }
 };
 
 // sleepThrough takes each lane's player, if it runs, through a segment. A player enters a block, dozes, which gives its
-// alarm, and steps through each event at which the warp wakes.
-template <class Player>
-FXT_FN void sleepThrough(const Launch& job, const Segment& day, Page<1>& shared, int queueKind, Player& player,
-                         bool runs) {
-  Reader reader{sheetAt(job, day.begin), queueKind};
+// alarm, and steps through each event at which the warp wakes. With kProspects the page has those of a kind of queue.
+template <bool kProspects, class Player>
+FXT_FN void sleepThrough(const Launch& job, const Segment& day, Page<1>& shared, Player& player, bool runs,
+                         int queueKind = 0) {
+  Reader<kProspects> reader{sheetAt(job, day.begin), queueKind};
   reader.fetch();
   u32 events = bitsFrom(day.begin), closed = day.begin == day.dayBegin ? events & -events : 0;
   for (i64 origin = day.begin & -kBlockEvents; origin < day.end; origin += kBlockEvents, events = ~0u, closed = 0) {
