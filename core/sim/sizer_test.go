@@ -34,6 +34,17 @@ func TestKellySizingByHand(t *testing.T) {
 	require.Zero(t, s.scales[0], "a losing horizon has no Kelly fraction")
 }
 
+func TestATargetRoundsHalfAwayFromZero(t *testing.T) {
+	for _, whole := range []int64{0, 1, 2, 3, 4, 1023, 1024, engine.MaxLots - 1} {
+		half := float64(whole) + 0.5
+		for x, want := range map[float64]int64{
+			float64(whole): whole, math.Nextafter(half, 0): whole, half: whole + 1, math.Nextafter(half, 2*half): whole + 1,
+		} {
+			require.Equal(t, [2]int64{want, -want}, [2]int64{rounded(x), rounded(-x)}, x)
+		}
+	}
+}
+
 func TestAFlipSharesItsFeeBetweenTwoTrips(t *testing.T) {
 	row := engine.Row{Taker: engine.Fee{PerLot: 1.25e9, Bps: 1}, Maker: engine.Fee{PerLot: -0.5e9}}
 	l := ledger{plan: &engine.Plan{TickValue: 12.5e9, PointValue: 50e9}, row: &row}

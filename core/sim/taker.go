@@ -18,6 +18,7 @@ type taker struct {
 	// lookout is nil unless the policy is linear.
 	lookout           *screen.Lookout
 	isDefault, steady bool
+	leastLots         float64
 
 	order  order
 	flying bool
@@ -25,7 +26,7 @@ type taker struct {
 
 func newTaker(b *backtest) *taker {
 	program, horizons := b.trader.program, b.trader.sizer.horizons
-	k := &taker{backtest: b, steady: program.Steady()}
+	k := &taker{backtest: b, steady: program.Steady(), leastLots: min(b.row.MinLots, b.row.MaxLots)}
 	if form, linear := program.Linear(); linear {
 		k.lookout, k.isDefault = screen.NewLookout(form, &b.row, horizons), slices.Equal(program, vm.Default(horizons))
 	}
@@ -96,29 +97,23 @@ func moved(block *engine.Block) uint32 { return block.Moved }
 // ensemble is the default policy without the machine, and without the branches that alphas would make hard to predict.
 func (k *taker) ensemble() entry {
 	t, row := k.trader, &k.row
-	gates := [2]float64{row.Threshold, row.Threshold}
-	if position := t.known.position; position != 0 {
-		gates[sideOf(position)] = row.ExitThreshold
-	}
-	least, most := magnitudeBits(row.MinLots), magnitudeBits(row.MaxLots)
+	longGate, shortGate := k.lookout.Gates()
 	var sum, weights float64
 	var voted votes
-	for h := range t.sizer.horizons {
-		conviction := float64(2*float64(t.alpha(uint8(h)))) - 1
-		sign, strength := math.Float64bits(conviction)&(1<<63), math.Abs(conviction)
-		lots := min(most, max(least, magnitudeBits(strength*t.sizer.scales[h])))
-		if !(strength > gates[sign>>63]) {
-			lots = 0
+	for h, weight := range t.sizer.weights[:t.sizer.horizons] {
+		alpha, lots := t.alphas[t.alphaAt+h*screen.Lanes], k.leastLots
+		if scale := t.sizer.scales[h]; scale > lots {
+			lots = min(row.MaxLots, max(lots, math.Abs(float64(2*float64(alpha))-1)*scale))
 		}
-		voted |= votes(min(lots, 1)) << ((uint64(h) + sign>>60) % 16)
-		sum += float64(t.sizer.weights[h] * math.Float64frombits(lots|sign))
-		weights += t.sizer.weights[h]
+		if lots != 0 {
+			long, short := screen.Bit(alpha >= longGate), screen.Bit(alpha <= shortGate)
+			voted |= votes(long|short<<8) << (h % vm.MaxHorizons)
+			sum += float64(weight * lots * float64(int32(long-short)))
+		}
+		weights += weight
 	}
 	return entry{value: sum / weights, votes: voted}
 }
-
-// magnitudeBits are in the order of the magnitudes, and integers compare without branches.
-func magnitudeBits(x float64) uint64 { return math.Float64bits(x) &^ (1 << 63) }
 
 // arrive has the order meet the book of an event.
 func (k *taker) arrive(o *screen.Outline, day *engine.Segment, event int) {

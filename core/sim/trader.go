@@ -100,8 +100,11 @@ func (t *trader) lotsToTarget(value float64) int64 {
 	if math.Abs(value-float64(t.known.position)) < t.row.RebalanceBand {
 		return 0
 	}
-	return int64(math.Round(value)) - t.known.position
+	return rounded(value) - t.known.position
 }
+
+// rounded is math.Round without its branches. Adding a whole half would round up what is just below one.
+func rounded(x float64) int64 { return int64(x + math.Copysign(0.5-0x1p-54, x)) }
 
 func (t *trader) sendMarket(event int, lots int64, v votes) {
 	t.orders++

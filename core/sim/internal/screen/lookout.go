@@ -87,7 +87,7 @@ func (l *Lookout) Weigh(scales *[vm.MaxHorizons]float64, weights *[vm.MeanWeight
 
 // Aim takes in a new position. A new outline needs it too.
 func (l *Lookout) Aim(position int64) {
-	long, short := bit(position > 0), bit(position < 0)
+	long, short := Bit(position > 0), Bit(position < 0)
 	l.seen, l.longGate, l.shortGate = nil, l.longFrom[long], l.shortFrom[short]
 	l.lowest, l.highest = float32(position)-l.reach, float32(position)+l.reach
 	switch position {
@@ -102,6 +102,9 @@ func (l *Lookout) Aim(position int64) {
 		}
 	}
 }
+
+// Gates returns the least alpha that has a horizon go long, and the greatest that has it go short.
+func (l *Lookout) Gates() (long, short float32) { return l.longGate, l.shortGate }
 
 // Next returns the first of the events [from, end) at which the policy may act, or
 // else the end. The value never falls as an alpha rises, so a block's lowest and

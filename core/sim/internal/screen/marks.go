@@ -15,11 +15,11 @@ func mark(t *tape.Tape, begin, count int, queues bool) (b engine.Block) {
 		b.Tradable, changed = marksInVectors(records, touches)
 	} else {
 		for k := range count {
-			b.Tradable |= bit(t.Tradable(begin+k)) << k
-			changed |= bit(t.Touches[begin+k] != t.Touches[max(0, begin+k-1)]) << k
+			b.Tradable |= Bit(t.Tradable(begin+k)) << k
+			changed |= Bit(t.Touches[begin+k] != t.Touches[max(0, begin+k-1)]) << k
 		}
 	}
-	follows := b.Tradable<<1 | bit(begin > 0 && t.Tradable(begin-1))
+	follows := b.Tradable<<1 | Bit(begin > 0 && t.Tradable(begin-1))
 	b.Moved = b.Tradable & (changed | ^follows)
 	for still := b.Tradable &^ b.Moved; queues && still != 0; still &= still - 1 {
 		markQueues(&b, still&-still, t, begin+bits.TrailingZeros32(still))
@@ -27,8 +27,8 @@ func mark(t *tape.Tape, begin, count int, queues bool) (b engine.Block) {
 	return b
 }
 
-// bit compiles without a branch, which the market's moves would make hard to predict.
-func bit(set bool) uint32 {
+// Bit compiles without a branch, which the market's moves would make hard to predict.
+func Bit(set bool) uint32 {
 	if set {
 		return 1
 	}
