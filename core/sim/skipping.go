@@ -113,7 +113,7 @@ func (l *liquidity) leftAt(o *screen.Outline, t takenLevel, event int) int64 {
 			continue
 		}
 		levels := &books[k][side]
-		if levels[place].Price != t.price {
+		if levels[place].Price != t.price || levels[place].Size == 0 {
 			if place = placeOf(levels, t.price); place < 0 {
 				return 0
 			}
