@@ -33,20 +33,21 @@ func requireSameAsReference(t *testing.T, job *engine.Job, name string) {
 func TestSkippingEventsChangesNothing(t *testing.T) {
 	for _, kind := range simtest.Kinds {
 		for seed := range *seeds {
-			random := simtest.NewRandom(seed)
-			data := random.Market(1 + random.IntN(1500)).Dataset(t)
-			if seed%3 == 0 {
-				data = data.Slice(data.Len()/3, data.Len())
-				t.Cleanup(data.Close)
-			}
-			job := random.Job(t, kind, data, 8)
-			if seed%2 == 0 {
-				simtest.JoinSegments(job)
-			}
-			// A relay needs a leg for each row.
-			restore := sim.Cut(1+random.IntN(2*data.Len()), 1+random.IntN(1+data.Len()/8), random.IntN(2)*job.Rows)
-			requireSameAsReference(t, job, fmt.Sprintf("%s, seed %d", kind, seed))
-			restore()
+			t.Run(fmt.Sprint(kind, " ", seed), func(t *testing.T) { // which frees each market in turn
+				random := simtest.NewRandom(seed)
+				data := random.Market(1 + random.IntN(1500)).Dataset(t)
+				if seed%3 == 0 {
+					data = data.Slice(data.Len()/3, data.Len())
+					t.Cleanup(data.Close)
+				}
+				job := random.Job(t, kind, data, 8)
+				if seed%2 == 0 {
+					simtest.JoinSegments(job)
+				}
+				// A relay needs a leg for each row.
+				defer sim.Cut(1+random.IntN(2*data.Len()), 1+random.IntN(1+data.Len()/8), random.IntN(2)*job.Rows)()
+				requireSameAsReference(t, job, t.Name())
+			})
 		}
 	}
 }
