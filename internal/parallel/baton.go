@@ -35,12 +35,16 @@ func (b *Baton) Await(ctx context.Context, turn int) error {
 	return nil
 }
 
-// spin does not yield, which would move the goroutine away from its core's cache.
+// spin yields to other threads, as on a busy machine the baton's holder may be among them. It does not yield to
+// goroutines, which would move this one away from its core's cache.
 func (b *Baton) spin(turn int) {
+	const pollsPerYield = 128
 	for seen := b.turn.Load(); seen < int64(turn); seen = b.turn.Load() {
-		for began := time.Now(); b.turn.Load() == seen; {
+		for began, polls := time.Now(), 1; b.turn.Load() == seen; polls++ {
 			if time.Since(began) > spinTime {
 				return
+			} else if polls%pollsPerYield == 0 {
+				yieldCore()
 			}
 		}
 	}
