@@ -36,6 +36,15 @@ type Lookout struct {
 	// acts is the answer for the block last tested, which is usually asked about again.
 	seen *tile
 	acts uint32
+	// A busy policy comes back to the same few positions within a run of blocks.
+	position int64
+	verdicts [4]verdict
+}
+
+type verdict struct {
+	extremes *tile
+	position int64
+	suspects uint32
 }
 
 type sight struct{ scale, longShare, shortShare float32 }
@@ -70,8 +79,9 @@ func nearestPassing(gate float64, passes float32) float32 {
 	}
 }
 
-// Weigh takes in each horizon's new scale and weight. Aim must follow.
+// Weigh takes in each horizon's new scale and weight. A new outline needs it too. Aim must follow.
 func (l *Lookout) Weigh(scales *[vm.MaxHorizons]float64, weights *[vm.MeanWeight + 1]float64) {
+	clear(l.verdicts[:])
 	pooled := float32(0)
 	for h := range l.horizons {
 		pooled += l.form.Pooled[h] * float32(weights[h])
@@ -85,10 +95,10 @@ func (l *Lookout) Weigh(scales *[vm.MaxHorizons]float64, weights *[vm.MeanWeight
 	}
 }
 
-// Aim takes in a new position. A new outline needs it too.
+// Aim takes in a new position.
 func (l *Lookout) Aim(position int64) {
 	long, short := Bit(position > 0), Bit(position < 0)
-	l.seen, l.longGate, l.shortGate = nil, l.longFrom[long], l.shortFrom[short]
+	l.seen, l.position, l.longGate, l.shortGate = nil, position, l.longFrom[long], l.shortFrom[short]
 	l.lowest, l.highest = float32(position)-l.reach, float32(position)+l.reach
 	switch position {
 	case -l.maxPosition:
@@ -118,10 +128,7 @@ func (l *Lookout) Next(o *Outline, from, end int) int {
 		return min(end, from+bits.TrailingZeros32(acts))
 	}
 	for next := first/Lanes + 1; next <= last; next = next | (Lanes - 1) + 1 {
-		extremes := o.extremes[int(next/Lanes)*2*l.horizons:]
-		low, _ := beyond(l, &extremes[0])
-		_, high := beyond(l, &extremes[l.horizons])
-		for suspects := (low | high) >> (next % Lanes); suspects != 0; suspects &= suspects - 1 {
+		for suspects := l.suspectsIn(o, next/Lanes) >> (next % Lanes); suspects != 0; suspects &= suspects - 1 {
 			block := next + uint(bits.TrailingZeros32(suspects))
 			if block > last {
 				return end
@@ -131,6 +138,17 @@ func (l *Lookout) Next(o *Outline, from, end int) int {
 		}
 	}
 	return end
+}
+
+// suspectsIn returns the blocks of a run whose extremes cannot vouch for them.
+func (l *Lookout) suspectsIn(o *Outline, run uint) uint32 {
+	extremes, known := o.extremes[int(run)*2*l.horizons:], &l.verdicts[uint64(l.position)%uint64(len(l.verdicts))]
+	if known.extremes != &extremes[0] || known.position != l.position {
+		low, _ := beyond(l, &extremes[0])
+		_, high := beyond(l, &extremes[l.horizons])
+		*known = verdict{&extremes[0], l.position, low | high}
+	}
+	return known.suspects
 }
 
 func (l *Lookout) actsIn(o *Outline, block uint) uint32 {
