@@ -62,7 +62,8 @@ def settle(arguments: argparse.Namespace) -> list[Workload]:
             say(f"Timing the CPU engine: {reason}")
     arguments.scale = arguments.scale or (CPU_SCALE if arguments.device == "cpu" else (1, 1))
     if tuple(arguments.scale) != (1, 1):
-        say("Not the full sizes: {:.3g} of the backtests and {:.3g} of the events".format(*arguments.scale))
+        shares = "{:.3g} of the backtests and {:.3g} of the events".format(*arguments.scale)
+        say(f"Not the full sizes, except in `cpu` and `one`: {shares}")
     arguments.peers = ["numba", "hftbacktest"] if arguments.peers is None else arguments.peers
     if "hftbacktest" in arguments.peers and not find_spec("hftbacktest"):
         say("Leaving out hftbacktest, which is not installed")
