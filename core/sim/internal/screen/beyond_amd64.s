@@ -24,10 +24,26 @@ GLOBL unsigned<>(SB), RODATA|NOPTR, $4
 	VBROADCASTSS sight_longShare(BX), longShare \
 	VBROADCASTSS sight_shortShare(BX), shortShare
 
-// A scale that is no more than the least size, as a losing horizon's is, gives that size to every alpha.
-#define IF_LEAST_LOTS(label) \
-	VUCOMISS X10, X3 \
-	JLS      label
+// SUM_HORIZONS adds every horizon's part to two vectors of sums, whose alphas are so many bytes apart. A scale that is
+// no more than the least size, as a losing horizon's is, gives that size to every alpha.
+#define SUM_HORIZONS(LOTS, ADD, bytes, scale, longShare, shortShare, lots, minLots, first, second) \
+horizon:                                     \
+	LOAD_SIGHT(scale, longShare, shortShare) \
+	VUCOMISS X10, X3                         \
+	JLS      least                           \
+	LOTS(0)                                  \
+	ADD(0, lots, first)                      \
+	LOTS(bytes)                              \
+	ADD(bytes, lots, second)                 \
+	JMP      next                            \
+least:                                       \
+	ADD(0, minLots, first)                   \
+	ADD(bytes, minLots, second)              \
+next:                                        \
+	ADDQ     $TILE_BYTES, SI                 \
+	ADDQ     $sight__size, BX                \
+	DECQ     CX                              \
+	JNZ      horizon
 
 #define LOTS_512(offset) \
 	VMOVUPS offset(SI), Z0 \
@@ -62,26 +78,7 @@ TEXT ·beyondAVX512(SB), NOSPLIT, $0-24
 	VPXORD Z0, Z0, Z0
 	VMULPS (SI), Z0, Z6
 	VMULPS 64(SI), Z0, Z7
-
-horizon:
-	LOAD_SIGHT(Z3, Z4, Z5)
-	IF_LEAST_LOTS(least)
-	LOTS_512(0)
-	ADD_512(0, Z1, Z6)
-	LOTS_512(64)
-	ADD_512(64, Z1, Z7)
-	JMP next
-
-least:
-	ADD_512(0, Z10, Z6)
-	ADD_512(64, Z10, Z7)
-
-next:
-	ADDQ $TILE_BYTES, SI
-	ADDQ $sight__size, BX
-	DECQ CX
-	JNZ  horizon
-
+	SUM_HORIZONS(LOTS_512, ADD_512, 64, Z3, Z4, Z5, Z1, Z10, Z6, Z7)
 	COMPARE_512(LESS_OR_EQUAL, Lookout_lowest, low+16(FP))
 	COMPARE_512(GREATER_OR_EQUAL, Lookout_highest, high+20(FP))
 	VZEROUPPER
@@ -130,26 +127,7 @@ half:
 	VXORPS Y0, Y0, Y0
 	VMULPS (SI), Y0, Y6
 	VMULPS 32(SI), Y0, Y7
-
-horizon:
-	LOAD_SIGHT(Y3, Y4, Y5)
-	IF_LEAST_LOTS(least)
-	LOTS_256(0)
-	ADD_256(0, Y1, Y6)
-	LOTS_256(32)
-	ADD_256(32, Y1, Y7)
-	JMP next
-
-least:
-	ADD_256(0, Y10, Y6)
-	ADD_256(32, Y10, Y7)
-
-next:
-	ADDQ $TILE_BYTES, SI
-	ADDQ $sight__size, BX
-	DECQ CX
-	JNZ  horizon
-
+	SUM_HORIZONS(LOTS_256, ADD_256, 32, Y3, Y4, Y5, Y1, Y10, Y6, Y7)
 	COMPARE_256(LESS_OR_EQUAL, Lookout_lowest, R8)
 	COMPARE_256(GREATER_OR_EQUAL, Lookout_highest, R9)
 	ADDQ $64, DI
