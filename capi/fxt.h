@@ -107,6 +107,12 @@ fxt_status fxt_job_wait(fxt_handle job, int64_t timeout_ms);
 fxt_status fxt_job_progress(fxt_handle job, char** json);
 /* Asks the job to stop, which it does within a second. */
 fxt_status fxt_job_cancel(fxt_handle job);
+/* Is fxt_job_wait for a job that runs strategies under compile=False. It first answers the call in progress, if any.
+ * It returns FXT_RUNNING with the next call in `call`, or with call[0] set to 0 after the timeout. */
+fxt_status fxt_job_serve(fxt_handle job, int64_t timeout_ms, const double* answer, size_t n_answer, double* call,
+                         size_t n_call);
+/* The names of the numbers in the call in progress. */
+fxt_status fxt_job_call_names(fxt_handle job, char** json);
 /* Each takes the output of a job that ended with FXT_OK, once. A table is a struct array whose buffers stay valid
  * until its own release callback is called, whatever handles are released. */
 fxt_status fxt_job_take_handle(fxt_handle job, fxt_handle* handle);
@@ -163,6 +169,8 @@ fxt_status fxt_result_settings(fxt_handle result, int64_t row, char** json);
 fxt_status fxt_result_table(fxt_handle result, const char* options, fxt_handle* job);
 /* The job's output is JSON: the best row's number. */
 fxt_status fxt_result_best(fxt_handle result, const char* options, fxt_handle* job);
+/* The job's output is JSON: the decision of a strategy that sent an order. */
+fxt_status fxt_result_explain(fxt_handle result, const char* options, fxt_handle* job);
 /* Writes a folder for each backtest. The job's output is JSON: how many were written. */
 fxt_status fxt_result_write(fxt_handle result, const char* options, fxt_handle* job);
 /* Says, changing nothing, whether fxt_result_write would refuse these options. */
@@ -230,6 +238,8 @@ fxt_status fxt_train_check(const char* options, char** json);
 
 /* Sweeps, and the folders that they write. */
 
+/* Lists the sweep's references to Python code, whose trees fxt_sweep_open needs under "strategies". */
+fxt_status fxt_sweep_strategies(const char* options, char** json);
 /* Checks a sweep and its folder, and loads and writes nothing. The job's output is a sweep. */
 fxt_status fxt_sweep_open(const char* options, fxt_handle* job);
 /* The number of backtests, and whether any may run on a GPU. */

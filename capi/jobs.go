@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"fxt/core/progress"
+	"fxt/core/sim/engine"
 )
 
 // job is a call running on a goroutine of its own.
@@ -20,6 +21,7 @@ type job struct {
 	cancel context.CancelFunc
 	ended  chan struct{}
 	err    error // set before ended is closed
+	*hosting
 
 	mu sync.Mutex
 	// output is a closer, an arrow.Record, a json.RawMessage, or nil once taken.
@@ -39,9 +41,10 @@ func start(out *C.fxt_handle, work func(context.Context) (any, error)) error {
 	if out == nil {
 		return errNoOutput
 	}
-	j := &job{ended: make(chan struct{}), report: report{Warnings: []string{}}}
+	j := &job{ended: make(chan struct{}), hosting: newHosting(), report: report{Warnings: []string{}}}
 	ctx := progress.WithListener(context.Background(), progress.Listener{Advance: j.advance, Warn: j.warn})
 	ctx, j.cancel = context.WithCancel(ctx)
+	ctx = engine.WithHost(ctx, j.hostIn(ctx))
 	go func() {
 		defer close(j.ended)
 		j.err = contain(func() error {
@@ -137,16 +140,20 @@ func take[T any](handle C.fxt_handle, what string, deliver func(T) error) C.fxt_
 	})
 }
 
+// timeoutOf returns nil, which never delivers, for a timeout that is negative or too long to count.
+func timeoutOf(ms C.int64_t) <-chan time.Time {
+	if ms < 0 || int64(ms) > math.MaxInt64/int64(time.Millisecond) {
+		return nil
+	}
+	return time.After(time.Duration(ms) * time.Millisecond)
+}
+
 //export goJobWait
 func goJobWait(handle C.fxt_handle, timeoutMs C.int64_t) C.fxt_status {
 	return callOn(handle, func(j *job) error {
-		var timeout <-chan time.Time
-		if timeoutMs >= 0 && int64(timeoutMs) <= math.MaxInt64/int64(time.Millisecond) {
-			timeout = time.After(time.Duration(timeoutMs) * time.Millisecond)
-		}
 		select {
 		case <-j.ended:
-		case <-timeout:
+		case <-timeoutOf(timeoutMs):
 		}
 		return j.outcome()
 	})

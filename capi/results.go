@@ -56,12 +56,25 @@ func goResultTable(result C.fxt_handle, options *C.char, job *C.fxt_handle) C.fx
 			return r.Trades(ctx, o.Row)
 		case "pnl":
 			return r.Pnl(ctx, o.Row, o.Points)
+		case "states":
+			return r.States(ctx, o.Row, o.Points)
 		case "markouts":
 			return r.Markouts(ctx, o.Row, o.Horizons)
 		case "touches":
 			return r.Touches(ctx, o.Begin, o.End, o.Points)
 		}
 		return nil, misuse("a result has no table %q", o.Table)
+	})
+}
+
+//export goResultExplain
+func goResultExplain(result C.fxt_handle, options *C.char, job *C.fxt_handle) C.fxt_status {
+	var o struct {
+		Row   int   `json:"row"`
+		Order int64 `json:"order_id"`
+	}
+	return startWith(result, options, &o, job, func(ctx context.Context, r *backtest.Result) (any, error) {
+		return asJSON(r.Explain(ctx, o.Row, o.Order))
 	})
 }
 

@@ -20,6 +20,17 @@ func goSweepOpen(options *C.char, job *C.fxt_handle) C.fxt_status {
 	})
 }
 
+//export goSweepStrategies
+func goSweepStrategies(options *C.char, out **C.char) C.fxt_status {
+	return call(func() error {
+		var o sweep.Options
+		if err := decode(options, &o); err != nil {
+			return err
+		}
+		return reply(out, o.MissingStrategies())
+	})
+}
+
 //export goSweepInfo
 func goSweepInfo(handle C.fxt_handle, out **C.char) C.fxt_status {
 	return callOn(handle, func(s *sweep.Sweep) error {

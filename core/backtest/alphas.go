@@ -3,6 +3,7 @@ package backtest
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"fxt/core/backtest/input"
 	"fxt/core/fault"
@@ -35,7 +36,7 @@ func (r Runner) runWithAlphas(ctx context.Context, c *call, o Options) (_ *Resul
 			return nil, err
 		}
 	}
-	_, hasOwnRegime := o.Columns[input.Regime]
+	hasOwnRegime := slices.Contains(columnNames(o.Columns), input.Regime)
 	if err := c.checks().Policies(ctx, hasOwnRegime); err != nil {
 		return nil, err
 	}

@@ -129,7 +129,7 @@ func TestEachCopyHasItsPolicyAndEqualOnesShareAProgram(t *testing.T) {
 	o.Policies = []any{policy.Leaf(1), nil, named{"leaf": 1}, `{"leaf": 1}`}
 	result := run(t, synthetic(t, 2000, 1), o)
 	assert.Equal(t, 12, result.Len())
-	assert.Len(t, result.bytecodes, 2)
+	assert.Len(t, result.codes, 2)
 	for row := range result.Len() {
 		assert.Equal(t, []int32{0, 1, 0, 0}[row%4], result.row(row, nil).Policy)
 	}

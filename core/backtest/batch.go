@@ -9,8 +9,8 @@ import (
 	"fxt/core/market"
 	"fxt/core/model"
 	"fxt/core/policy"
-	"fxt/core/policy/bytecode"
 	"fxt/core/policy/lower"
+	"fxt/core/policy/strategy"
 	"fxt/core/setting"
 	"fxt/core/sim/engine"
 )
@@ -21,15 +21,18 @@ type Labels struct{ columns []setting.Dimension }
 // NewLabels returns the labels that a Result would have, if there is one Trials.
 func NewLabels(all []*Trials) Labels {
 	spaces := make([]*setting.Space, len(all))
-	var copies, perCopy bool
+	var copies, ownPolicies bool
 	for i, t := range all {
-		spaces[i], copies, perCopy = t.c.space, copies || t.Base().Copies > 1, perCopy || t.c.policies.perCopy
+		spaces[i], copies, ownPolicies = t.c.space, copies || t.Base().Copies > 1, ownPolicies || t.c.policies.perCopy
+	}
+	for _, t := range all {
+		ownPolicies = ownPolicies || t.c.policies.axis < 0 && t.c.policies.text(0) != all[0].c.policies.text(0)
 	}
 	columns := setting.Varying(spaces)
 	if copies {
 		columns = append(columns, setting.Dimension{Name: copyColumn, Type: setting.Integer})
 	}
-	if perCopy {
+	if ownPolicies {
 		columns = append(columns, setting.Dimension{Name: setting.PolicyAxis})
 	}
 	return Labels{columns}
@@ -51,6 +54,7 @@ type Batch struct {
 	job         engine.Job
 	members     map[*Trials]*member
 	shapes      lower.Cache
+	strategies  strategy.Cache
 	timedAlphas *input.TimedRows
 	// warned is what reading the alphas gave.
 	warned warned.Log
@@ -58,7 +62,7 @@ type Batch struct {
 
 // member holds the program and the text of each policy of some Trials.
 type member struct {
-	programs []bytecode.Program
+	programs []code
 	texts    []any
 	warned   warned.Log
 }
@@ -99,9 +103,9 @@ func (b *Batch) Add(ctx context.Context, t *Trials) error {
 		return nil
 	}
 	p := t.c.policies
-	m := &member{programs: make([]bytecode.Program, len(p.trees)), texts: make([]any, len(p.trees))}
+	m := &member{programs: make([]code, len(p.trees)), texts: make([]any, len(p.trees))}
 	err := p.each(ctx, func(i int) (err error) {
-		m.programs[i], err = compileTree(p.trees[i], t.scope(b.job.Horizons()))
+		m.programs[i], err = compileTree(p.trees[i], t.scope(b.job.Horizons(), &b.strategies))
 		m.texts[i] = p.text(i)
 		return err
 	})
@@ -117,7 +121,7 @@ func (b *Batch) Add(ctx context.Context, t *Trials) error {
 	own := *p
 	alone := call{space: t.c.space, job: b.job, policies: &own}
 	alone.job.Rows = t.Len()
-	alone.bytecodes, own.programs = distinct(m.programs)
+	alone.codes, own.programs = distinct(m.programs)
 	if err := alone.checks().Policies(m.warned.Listen(ctx), false); err != nil {
 		return err
 	}
@@ -138,8 +142,8 @@ type Pick struct {
 // result's summary has the batch's labels, and cells numbered from 0.
 func (b *Batch) Run(ctx context.Context, picks []Pick) (*Result, error) {
 	rows, copies, texts := make([]setting.Pick, len(picks)), make([]any, len(picks)), make([]any, len(picks))
-	var used []bytecode.Program
-	uses, seen := make([]int, len(picks)), map[*bytecode.Program]int{}
+	var used []code
+	uses, seen := make([]int, len(picks)), map[*code]int{}
 	for i, pick := range picks {
 		m, index := b.members[pick.Trials], pick.Trials.c.policyIndex(pick.Row)
 		rows[i] = setting.Pick{Space: pick.Trials.c.space, Row: pick.Row}
@@ -162,7 +166,7 @@ func (b *Batch) Run(ctx context.Context, picks []Pick) (*Result, error) {
 	}
 	c := &call{space: setting.Gather(columns, rows), job: b.job, warned: &b.warned}
 	var places []int32
-	c.bytecodes, places = distinct(used)
+	c.codes, places = distinct(used)
 	c.lower(&b.shapes, "market", passive)
 	c.job.Rows, c.job.Params = len(picks), picks[0].Trials.c.job.Params
 	c.job.Row = func(index int, params []float64) engine.Row {

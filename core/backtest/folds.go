@@ -62,7 +62,7 @@ func (w Walk) Folds(data *market.Dataset) ([]Fold, error) {
 		return nil, fault.Setting.Errorf("a fitted signal needs some of its %d train_days for the fit and the rest for "+
 			"choosing a row, so validation_days cannot be %d", w.TrainDays, validation)
 	case !w.Fitted && w.ValidationDays != nil:
-		return nil, fault.Setting.Errorf("validation_days has no effect unless alphas is a function that fits a signal")
+		return nil, fault.Setting.Errorf("validation_days has no effect unless alphas or a column is a function that fits it")
 	}
 	span := func(first, end int) Span {
 		s := Span{days[first].Start, data.Len(), column.FormatDate(days[first].Date), column.FormatDate(days[end-1].Date)}

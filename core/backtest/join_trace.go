@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"fxt/core/fault"
 	"fxt/core/sim/engine"
 	"fxt/core/stats"
 )
@@ -44,7 +45,7 @@ func (r *Result) replayFolds(ctx context.Context, alter change, curveEvents []in
 		joined.Trips = append(joined.Trips, trace.Trips...)
 
 		if total.Append(&trace.Outcome); total.Status != engine.Complete {
-			return nil, &OverflowError{Rows: []int{0}}
+			return nil, fault.Setting.Errorf("%s", fold.failure(trace))
 		}
 		start, orders, curveEvents = start+fold.events, lastOrder, curveEvents[count:]
 	}

@@ -40,7 +40,8 @@ type Options struct {
 	Policy any `json:"policy"`
 	// Policies has one policy for each copy of a row, and sets n_parallel.
 	Policies []any `json:"policies"`
-	// Params and Columns give values to the free names of expressions.
+	// Params and Columns give values to the free names of expressions, and to strategies. Columns named as "flow[2]"
+	// and "flow[5]" are the choices of the grid's axis "flow".
 	Params  map[string]any   `json:"params"`
 	Columns map[string]Input `json:"-"`
 }

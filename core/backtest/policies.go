@@ -16,6 +16,7 @@ import (
 	"fxt/core/policy/bytecode"
 	"fxt/core/policy/lower"
 	"fxt/core/policy/program"
+	"fxt/core/policy/strategy"
 	"fxt/core/progress"
 	"fxt/core/setting"
 )
@@ -25,7 +26,7 @@ import (
 type policies struct {
 	// trees holds nil for the default policy.
 	trees []*policy.Policy
-	// programs holds each tree's place in call.bytecodes.
+	// programs holds each tree's place in call.codes.
 	programs []int32
 	// axis is the place of the policy axis in the grid, or -1.
 	axis    int
@@ -96,6 +97,42 @@ func (p *policies) names() []string {
 	return slices.Sorted(maps.Keys(read))
 }
 
+func (p *policies) strategies() (strategies []*strategy.Strategy) {
+	for _, tree := range p.trees {
+		if tree.Strategy() != nil {
+			strategies = append(strategies, tree.Strategy())
+		}
+	}
+	return strategies
+}
+
+// sharedNames are the settings that no strategy reads, and whose names its parameters may therefore have.
+var sharedNames = []string{"threshold", "exit_threshold"}
+
+// claimAxes returns the grid, with the axes marked that are strategies' parameters although settings have their names.
+func (p *policies) claimAxes(o Options) (setting.Grid, error) {
+	grid, strategies := o.Grid, p.strategies()
+	grid.Axes = slices.Clone(grid.Axes)
+	for _, spec := range setting.Table() {
+		at := slices.IndexFunc(strategies, func(s *strategy.Strategy) bool { _, has := s.Params[spec.Name]; return has })
+		if at < 0 {
+			continue
+		}
+		axis := slices.IndexFunc(grid.Axes, func(a setting.Axis) bool { return a.Name == spec.Name })
+		switch isFree := slices.Contains(sharedNames, spec.Name) && len(strategies) == len(p.trees); {
+		case isFree && o.Settings[spec.Name] != nil:
+			return grid, fault.Setting.Errorf("the setting %s does not reach a strategy's parameter; write %.60s(%[1]s=...)",
+				spec.Name, strategies[at].Name)
+		case axis >= 0 && !isFree:
+			return grid, fault.Setting.Errorf("the grid's %s could be the setting or the parameter of %.60s; "+
+				"rename the parameter", spec.Name, strategies[at].Name)
+		case axis >= 0:
+			grid.Axes[axis].IsParam = true
+		}
+	}
+	return grid, nil
+}
+
 func (p *policies) text(index int) string {
 	if p.trees[index] == nil {
 		return "default"
@@ -111,18 +148,27 @@ func (c *call) policyIndex(row int) int {
 	return c.gridRow(row) % len(c.policies.trees)
 }
 
+// code is a compiled policy: bytecode, or else a strategy.
+type code struct {
+	bytecode bytecode.Program
+	strategy *strategy.Compiled
+}
+
 // compile gives the job its distinct programs and the columns that they read, whose timed rows it returns.
 func (c *call) compile(ctx context.Context, inputs map[string]Input) (timed []*input.TimedRows, _ error) {
-	p, read := c.policies, c.policies.names()
-	scope := policy.Scope{Horizons: c.job.Alphas.Horizons, Params: c.space.Params()}
+	p, read, given := c.policies, c.policies.names(), columnNames(inputs)
+	scope := scope{policy.Scope{Horizons: c.job.Alphas.Horizons, Params: c.space.Params()}, c.space, &strategy.Cache{}}
 	for _, name := range scope.Params {
-		if _, isColumn := inputs[name]; isColumn {
+		if slices.Contains(given, name) {
 			return nil, fault.Setting.Errorf("%.60q is both a column and a parameter; rename one", name)
 		}
 	}
+	if slices.ContainsFunc(p.strategies(), func(s *strategy.Strategy) bool { return s.Host != 0 }) {
+		read = append(read, given...) // there is no telling which
+	}
 	// The columns that are read come first, so that the job can leave out the rest.
 	var unread []string
-	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+	for _, name := range given {
 		if slices.Contains(read, name) {
 			scope.Columns = append(scope.Columns, name)
 		} else {
@@ -135,7 +181,7 @@ func (c *call) compile(ctx context.Context, inputs map[string]Input) (timed []*i
 	needed := len(scope.Columns)
 	scope.Columns = append(scope.Columns, unread...)
 
-	compiled := make([]bytecode.Program, len(p.trees))
+	compiled := make([]code, len(p.trees))
 	err := p.each(ctx, func(i int) (err error) {
 		compiled[i], err = compileTree(p.trees[i], scope)
 		return err
@@ -143,17 +189,11 @@ func (c *call) compile(ctx context.Context, inputs map[string]Input) (timed []*i
 	if err != nil {
 		return nil, err
 	}
-	c.bytecodes, p.programs = distinct(compiled)
-	c.lower(&lower.Cache{}, c.space.Taken("execution")...)
-	for i, name := range scope.Columns {
-		values, rows, err := input.Column(ctx, c.job.Data, name, inputs)
-		if err != nil {
-			return nil, err
-		}
-		if i < needed {
-			c.job.Columns, timed = append(c.job.Columns, values), append(timed, rows)
-		}
+	if timed, err = c.readColumns(ctx, inputs, scope.Columns, needed); err != nil {
+		return nil, err
 	}
+	c.codes, p.programs = distinct(compiled)
+	c.lower(&lower.Cache{}, c.space.Taken("execution")...)
 	for _, name := range slices.Concat(unread, scope.Params) {
 		if !slices.Contains(read, name) {
 			progress.Warnf(ctx, "no policy reads %.60q, so it has no effect", name)
@@ -162,45 +202,68 @@ func (c *call) compile(ctx context.Context, inputs map[string]Input) (timed []*i
 	return timed, nil
 }
 
-// lower gives the job a policy for each of the call's bytecodes under each of some values of execution.
+// lower gives the job a policy for each of the call's codes, under each of some values of execution, with each set of
+// columns.
 func (c *call) lower(shapes *lower.Cache, executions ...any) {
 	c.executions = slices.DeleteFunc([]any{"market", passive}, func(e any) bool { return !slices.Contains(executions, e) })
-	c.job.Policies = make([]program.Policy, len(c.bytecodes)*len(c.executions))
+	sets := c.columnSets()
+	c.job.Policies = make([]program.Policy, len(c.codes)*len(c.executions)*sets)
 	parallel.Spans(len(c.job.Policies), 64, func(begin, end int) {
 		for k := begin; k < end; k++ {
-			c.job.Policies[k] = shapes.Policy(c.bytecodes[k/len(c.executions)], c.executions[k%len(c.executions)] == passive)
+			if own := c.codes[k/sets/len(c.executions)]; own.strategy != nil {
+				c.job.Policies[k] = own.strategy.Policy
+			} else {
+				c.job.Policies[k] = shapes.Policy(own.bytecode, c.executions[k/sets%len(c.executions)] == passive)
+			}
+			c.job.Policies[k].Columns = c.columnsOfSet(k % sets)
 		}
 	})
 }
 
-// policyOf returns the place in Job.Policies of one of the call's bytecodes.
+// policyOf returns the place in Job.Policies of one of the call's codes, with its first set of columns.
 func (c *call) policyOf(code int32, execution string) int32 {
 	if len(c.executions) == 2 && execution == passive {
-		return 2*code + 1
+		return (2*code + 1) * int32(c.columnSets())
 	}
-	return code * int32(len(c.executions))
+	return code * int32(len(c.executions)*c.columnSets())
 }
 
-func compileTree(tree *policy.Policy, scope policy.Scope) (bytecode.Program, error) {
+// scope is what policies may read, with the rows that give their parameters.
+type scope struct {
+	policy.Scope
+	space      *setting.Space
+	strategies *strategy.Cache
+}
+
+func compileTree(tree *policy.Policy, s scope) (compiled code, err error) {
 	switch {
+	case tree.Strategy() != nil:
+		compiled.strategy, err = s.strategies.Compile(tree.Strategy(), strategy.Scope{
+			Horizons: s.Horizons, Columns: s.Columns, Params: s.Params, Values: s.space.ParamValues,
+		})
+		if err != nil {
+			err = fault.Setting.Errorf("%w", err)
+		}
 	case tree != nil:
-		return tree.Compile(scope)
-	case scope.Horizons == 0:
-		return nil, fault.Setting.Errorf("the default policy needs alphas; pass some, or a policy that reads none")
+		compiled.bytecode, err = tree.Compile(s.Scope)
+	case s.Horizons == 0:
+		err = fault.Setting.Errorf("the default policy needs alphas; pass some, or a policy that reads none")
+	default:
+		compiled.bytecode = bytecode.Default(s.Horizons)
 	}
-	return bytecode.Default(scope.Horizons), nil
+	return compiled, err
 }
 
-// distinct returns the programs without repeats, and each one's place among those.
-func distinct(programs []bytecode.Program) (unique []bytecode.Program, places []int32) {
-	seen := make(map[string]int32, len(programs))
-	unique, places = make([]bytecode.Program, 0, len(programs)), make([]int32, 0, len(programs))
-	for _, program := range programs {
-		key := string(tape.BytesOf(program))
+// distinct returns the codes without repeats of bytecode, and each one's place among those.
+func distinct(codes []code) (unique []code, places []int32) {
+	seen := make(map[string]int32, len(codes))
+	unique, places = make([]code, 0, len(codes)), make([]int32, 0, len(codes))
+	for _, one := range codes {
+		key := string(tape.BytesOf(one.bytecode))
 		place, ok := seen[key]
-		if !ok {
+		if !ok || one.strategy != nil {
 			place = int32(len(unique))
-			seen[key], unique = place, append(unique, program)
+			seen[key], unique = place, append(unique, one)
 		}
 		places = append(places, place)
 	}

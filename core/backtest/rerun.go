@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"fxt/core/fault"
+	"fxt/core/policy/program"
 	"fxt/core/setting"
 	"fxt/core/sim"
 	"fxt/core/sim/engine"
@@ -71,7 +73,10 @@ func (r *Result) replay(ctx context.Context, row int, alter change, curveEvents 
 		return sim.Replay(ctx, r.changedJob(row, alter), 0, curveEvents)
 	}
 	trace, err := sim.Replay(ctx, &r.job, row, curveEvents)
-	if err == nil && trace.Outcome != r.outcomes[row] {
+	if err == nil && trace.Outcome != r.outcomes[row] && r.job.IsHosted() {
+		return nil, fault.Setting.Errorf("row %d came out differently when the strategy was run again for this table; "+
+			"seed what is random in on_start, and keep no state outside self", row)
+	} else if err == nil && trace.Outcome != r.outcomes[row] {
 		return nil, fmt.Errorf("row %d came out differently when it was replayed on the CPU, so do not trust this "+
 			"result. That is a bug in fxt or a fault of %s; please report it. First %+v, then %+v",
 			row, r.placement.Device, r.outcomes[row], trace.Outcome)
@@ -103,7 +108,7 @@ func (r *Result) Queues(ctx context.Context, row, points int) ([]QueueRun, error
 				return nil, err
 			}
 			if trace.Outcome.Status != engine.Complete {
-				return nil, &OverflowError{Rows: []int{r.gridRow(row)}}
+				return nil, fault.Setting.Errorf("under queue_model=%q, %s", model, r.failure(trace))
 			}
 			run := QueueRun{Model: model, Pnl: stats.Currency(trace.Outcome.Pnl), Fills: trace.Outcome.Fills}
 			for _, point := range trace.Curve {
@@ -119,5 +124,5 @@ func (c *call) rowRests(row int) bool {
 	if c.orders != nil {
 		return c.checks().RestsOrders()
 	}
-	return c.job.Rests(new(c.job.Row(row, nil)))
+	return c.job.Policies[c.job.Row(row, nil).Policy].Orders[program.Bids] > 0
 }

@@ -112,12 +112,17 @@ func (r *Result) Settings(row int) (map[string]any, error) {
 		if r.policies != nil && r.policies.trees[r.policyIndex(row)] != nil {
 			named[setting.PolicyAxis] = r.policies.text(r.policyIndex(row))
 		}
-		if len(params) > 0 {
-			byName := map[string]float64{}
-			for i, name := range r.space.Params() {
-				byName[name] = params[i]
-			}
+		byName := map[string]float64{}
+		for i, name := range r.space.Params() {
+			byName[name] = params[i]
+		}
+		if len(byName) > 0 {
 			named["params"] = byName
+		}
+		if r.policies != nil {
+			if s := r.policies.trees[r.policyIndex(row)].Strategy(); s != nil {
+				named[setting.PolicyAxis] = s.With(byName).String()
+			}
 		}
 		return named, nil
 	})

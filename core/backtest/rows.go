@@ -66,7 +66,7 @@ func (c *call) rowFrom(index int, v *setting.Values) engine.Row {
 		row.FlattenAtClose = 1
 	}
 	if c.policies != nil {
-		row.Policy = c.policyOf(c.policies.programs[c.policyIndex(index)], v.Execution)
+		row.Policy = c.policyOf(c.policies.programs[c.policyIndex(index)], v.Execution) + int32(c.columnSetOf(index))
 	}
 	return row
 }

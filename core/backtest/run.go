@@ -2,7 +2,6 @@ package backtest
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -18,7 +17,6 @@ import (
 	"fxt/core/internal/warned"
 	"fxt/core/market"
 	"fxt/core/market/tape"
-	"fxt/core/policy/bytecode"
 	"fxt/core/progress"
 	"fxt/core/sched"
 	"fxt/core/setting"
@@ -32,9 +30,12 @@ type call struct {
 	// A call has either policies or a table of orders.
 	policies *policies
 	orders   *ordertable.Table
-	// bytecodes are the distinct policies, and executions the values of that setting that the job has each for.
-	bytecodes  []bytecode.Program
+	// codes are the distinct policies, and executions the values of that setting that the job has each for.
+	codes      []code
 	executions []any
+	// columnsRead counts those that the policies name, of which columnAxes have several choices.
+	columnsRead int
+	columnAxes  []columnAxis
 	// only lists the rows of the space that are run, or is nil for all.
 	only []int
 	// warned is nil in a call that only joins others.
@@ -54,10 +55,13 @@ func (r Runner) Run(ctx context.Context, data *market.Dataset, o Options) (*Resu
 	if o.Settings, err = withCopies(o.Settings, len(o.Policies)); err != nil {
 		return nil, err
 	}
-	free := slices.DeleteFunc(chosen.names(), func(name string) bool {
-		_, isColumn := o.Columns[name]
-		return isColumn || name == input.Regime
-	})
+	if o.Grid, err = chosen.claimAxes(o); err != nil {
+		return nil, err
+	} else if err := offerColumns(o.Grid, o.Columns); err != nil {
+		return nil, err
+	}
+	columns := append(columnNames(o.Columns), input.Regime)
+	free := slices.DeleteFunc(chosen.names(), func(name string) bool { return slices.Contains(columns, name) })
 	c, err := newCall(data, o, free)
 	if err != nil {
 		return nil, err
@@ -144,9 +148,15 @@ func (c *call) readOrders(ctx context.Context, orders array.RecordReader) (err e
 
 // checks returns what package check needs of the call.
 func (c *call) checks() *check.Call {
-	return &check.Call{Job: &c.job, Space: c.space, Bytecodes: c.bytecodes, Row: func(row int, params []float64) int {
-		return int(c.row(row, params).Policy) / max(1, len(c.executions))
+	checked := &check.Call{Job: &c.job, Space: c.space, Row: func(row int, params []float64) int {
+		return int(c.row(row, params).Policy) / max(1, len(c.executions)) / c.columnSets()
 	}}
+	for _, one := range c.codes {
+		if checked.Bytecodes = append(checked.Bytecodes, one.bytecode); one.strategy != nil {
+			checked.Strategies = append(checked.Strategies, one.strategy)
+		}
+	}
+	return checked
 }
 
 // checkNoPolicy refuses an axis that would give a table of orders identical rows. A
@@ -189,14 +199,8 @@ func (r Runner) execute(ctx context.Context, c *call) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	overflow := &OverflowError{}
-	for row := range out.Outcomes {
-		if out.Outcomes[row].Status != engine.Complete {
-			overflow.Rows = append(overflow.Rows, c.gridRow(row))
-		}
-	}
-	if overflow.Rows != nil {
-		return nil, fault.Setting.Errorf("%w", overflow)
+	if err := c.checkOutcomes(ctx, out.Outcomes); err != nil {
+		return nil, err
 	}
 	summary, err := c.summarise(ctx, r.Memory, out, kellyBuffer)
 	if err != nil {
@@ -209,12 +213,4 @@ func (r Runner) execute(ctx context.Context, c *call) (*Result, error) {
 		summary: summary, periods: periodsRecord(periodsBuffer, job.Rows, job.Plan.Periods),
 		rows: job.Rows, events: job.Data.Len(), scheduler: r.Scheduler, about: c.describe(),
 	}, nil
-}
-
-// OverflowError lists the rows of the grid whose money left the range of the accounts.
-type OverflowError struct{ Rows []int }
-
-func (e *OverflowError) Error() string {
-	return fmt.Sprintf("row %d (%s): an amount of money overflowed the accounts, which reach a few billion; "+
-		"check the sizes, the fees and the multiplier", e.Rows[0], appendCellName(nil, e.Rows[0]))
 }

@@ -13,6 +13,7 @@ import (
 	"fxt/core/market/tape"
 	"fxt/core/policy"
 	"fxt/core/policy/bytecode"
+	"fxt/core/policy/strategy"
 	"fxt/core/setting"
 	"fxt/core/sim/engine"
 )
@@ -32,6 +33,9 @@ func NewTrials(ctx context.Context, o Options) (*Trials, error) {
 		return nil, err
 	}
 	if o.Settings, err = withCopies(o.Settings, len(o.Policies)); err != nil {
+		return nil, err
+	}
+	if o.Grid, err = chosen.claimAxes(o); err != nil {
 		return nil, err
 	}
 	free := slices.DeleteFunc(chosen.names(), func(name string) bool { return name == input.Regime })
@@ -66,24 +70,28 @@ func (t *Trials) Settings(row int) (map[string]any, error) {
 	return (&Result{call: &t.c, rows: t.Len()}).Settings(row)
 }
 
+// Params returns the names of the parameters that the call gives.
+func (t *Trials) Params() []string { return t.c.space.Params() }
+
 // Reads reports whether any policy reads a name.
 func (t *Trials) Reads(name string) bool { return slices.Contains(t.c.policies.names(), name) }
 
 // NeedAlphas reports whether a policy reads alphas. It is an error if no alphas would do for one.
 func (t *Trials) NeedAlphas(ctx context.Context) (bool, error) {
 	var need atomic.Bool
+	var strategies strategy.Cache
 	err := t.c.policies.each(ctx, func(i int) (err error) {
-		if _, err = compileTree(t.c.policies.trees[i], t.scope(0)); err != nil {
+		if _, err = compileTree(t.c.policies.trees[i], t.scope(0, &strategies)); err != nil {
 			need.Store(true)
-			_, err = compileTree(t.c.policies.trees[i], t.scope(bytecode.MaxHorizons))
+			_, err = compileTree(t.c.policies.trees[i], t.scope(bytecode.MaxHorizons, &strategies))
 		}
 		return err
 	})
 	return need.Load(), err
 }
 
-func (t *Trials) scope(horizons int) policy.Scope {
-	scope := policy.Scope{Horizons: horizons, Params: t.c.space.Params()}
+func (t *Trials) scope(horizons int, strategies *strategy.Cache) scope {
+	scope := scope{policy.Scope{Horizons: horizons, Params: t.c.space.Params()}, t.c.space, strategies}
 	if !slices.Contains(scope.Params, input.Regime) {
 		scope.Columns = []string{input.Regime}
 	}
@@ -120,7 +128,7 @@ type Recipe struct {
 	Imbalance bool
 	Horizons  int
 	Alphas    func() []float32
-	// Whole is false if the result also took orders or columns, or joins several.
+	// Whole is false if the result also took orders or columns, ran Python, or joins several.
 	Whole bool
 }
 
@@ -142,7 +150,7 @@ func (r *Result) Recipe() (Recipe, error) {
 		return Recipe{
 			Trials: trials, Data: r.job.Data.Retain(),
 			Imbalance: alphas.Imbalance, Horizons: alphas.Horizons, Alphas: alphas.Host,
-			Whole: r.orders == nil && r.folds == nil && (len(r.job.Columns) == 0 || onlyRegime),
+			Whole: r.orders == nil && r.folds == nil && !r.job.IsHosted() && (len(r.job.Columns) == 0 || onlyRegime),
 		}, nil
 	})
 }

@@ -11,10 +11,11 @@ import (
 	"fxt/core/fault"
 	"fxt/core/internal/yamlfile"
 	"fxt/core/policy/bytecode"
+	"fxt/core/policy/strategy"
 	"fxt/core/setting"
 )
 
-var kinds = []string{"leaf", "ensemble", "regime_switch", "portfolio", "target", "quote"}
+var kinds = []string{"leaf", "ensemble", "regime_switch", "portfolio", "target", "quote", "strategy"}
 
 // FromValue reads a tree from decoded JSON or YAML, and checks all of it that
 // does not depend on a Scope. A tree is a number, or one of
@@ -25,6 +26,7 @@ var kinds = []string{"leaf", "ensemble", "regime_switch", "portfolio", "target",
 //	{portfolio: {children: [tree...], weights: [number...], conflict: name}}
 //	{target: expression}
 //	{quote: {bid, ask, size, bid_size, ask_size, flatten_when, cooldown}}
+//	{strategy: what Strategy.to_tree() in Python has there}
 //
 // A null field is an absent one.
 func FromValue(v any) (*Policy, error) {
@@ -41,6 +43,11 @@ func FromValue(v any) (*Policy, error) {
 
 // ParseGrid reads a YAML list of trees, which may be empty.
 func ParseGrid(yaml []byte) ([]*Policy, error) {
+	return ParseGridWith(yaml, func(entry any) any { return entry })
+}
+
+// ParseGridWith lets each entry be replaced before it is read.
+func ParseGridWith(yaml []byte, replace func(entry any) any) ([]*Policy, error) {
 	value, err := yamlfile.Parse(yaml)
 	if err != nil {
 		return nil, fault.Setting.Errorf("policy grid: %w%s", err, quotingHint(yaml))
@@ -51,7 +58,7 @@ func ParseGrid(yaml []byte) ([]*Policy, error) {
 	}
 	policies := make([]*Policy, len(entries))
 	for i, entry := range entries {
-		if policies[i], err = FromValue(entry); err != nil {
+		if policies[i], err = FromValue(replace(entry)); err != nil {
 			return nil, fault.Setting.Errorf("policy grid, entry %d (counting from 0): %w%s", i, err, quotingHint(yaml))
 		}
 	}
@@ -106,6 +113,9 @@ func (d *decoder) ofKind(kind string, body any) (*Policy, error) {
 	case "target":
 		source, err := expressionText(body)
 		return Target(source), err
+	case "strategy":
+		s, err := strategy.FromValue(body)
+		return &Policy{root: strategyRoot{s}}, err
 	case "ensemble":
 		return d.ensemble(body)
 	case "portfolio":

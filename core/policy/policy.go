@@ -2,7 +2,7 @@
 // that the engines run.
 //
 // A policy is a tree. Its branches combine values in lots, and its leaves are a
-// horizon's intent, a number or an expression; a Quote stands alone. Trees come
+// horizon's intent, a number or an expression; a Quote or a Strategy stands alone. Trees come
 // from the constructors here, from decoded JSON or from YAML. The constructors
 // never fail: Compile and Bytecode report a tree's mistakes, each with its place.
 package policy
@@ -60,7 +60,7 @@ func (p *Policy) Compile(s Scope) ([]uint64, error) {
 		return nil, err
 	}
 	// Without free names, a scope can only refuse the program that checking made.
-	if p != nil && p.check() == nil && len(p.names) == 0 && validate(p.unbound, s) == nil {
+	if p != nil && p.check() == nil && len(p.names) == 0 && p.unbound != nil && validate(p.unbound, s) == nil {
 		return slices.Clone(p.unbound), nil
 	}
 	c := compiler{scope: s}
@@ -96,6 +96,10 @@ func (p *Policy) MarshalJSON() ([]byte, error) {
 
 func (p *Policy) check() error {
 	p.once.Do(func() {
+		if s := p.Strategy(); s != nil {
+			p.names = append(s.ParamNames(), s.Texts()...)
+			return
+		}
 		c := compiler{scope: Scope{Horizons: bytecode.MaxHorizons}, unbound: true}
 		p.unbound, p.err = c.compile(p.tree())
 		p.names = c.names

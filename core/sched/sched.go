@@ -130,7 +130,9 @@ func (s *Scheduler) Run(
 	ctx context.Context, device, level string, job *engine.Job, out *engine.Results,
 ) (Placement, error) {
 	d := &demand{Request: lease.Request{Device: device, Priority: level, Data: job.Data}, job: job}
-	d.CPUSeconds, d.GPUSeconds = estimate(job)
+	if d.CPUSeconds, d.GPUSeconds = estimate(job); job.IsHosted() {
+		d.Device = cpu
+	}
 	placement, err := s.do(ctx, d, func(ctx context.Context, l lease.Lease) error {
 		out.Chunks, out.Streamed = 0, false
 		if l.GPU == nil {
@@ -138,6 +140,9 @@ func (s *Scheduler) Run(
 		}
 		return l.GPU.Run(ctx, job, out)
 	})
+	if job.IsHosted() {
+		placement.Reason = "compile=False runs the strategy in Python"
+	}
 	if out.Streamed {
 		placement.Reason += "; the dataset did not fit, and was streamed day by day"
 	}

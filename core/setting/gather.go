@@ -96,7 +96,7 @@ func (s *Space) Arguments() (settings, params map[string]any, grid Grid) {
 		if !d.isParam {
 			delete(settings, d.Name)
 		}
-		grid.Axes = append(grid.Axes, Axis{Name: d.Name, Values: d.Values})
+		grid.Axes = append(grid.Axes, Axis{Name: d.Name, Values: d.Values, Choices: d.Choices})
 		grid.Rows = grid.Rows || i > 0 && len(d.Values) > 1 && d.stride == s.dimensions[0].stride
 	}
 	return settings, params, grid

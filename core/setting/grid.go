@@ -4,6 +4,10 @@ package setting
 type Axis struct {
 	Name   string `json:"name"`
 	Values []any  `json:"values"`
+	// Choices, if there are any, are the keys of the columns that this axis chooses among.
+	Choices []string `json:"choices,omitempty"`
+	// IsParam makes it a parameter, although a setting has its name.
+	IsParam bool `json:"-"`
 }
 
 // Grid says what varies between the backtests of a call. The zero value is

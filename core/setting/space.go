@@ -38,6 +38,9 @@ type Dimension struct {
 	Type Type
 	// Values are int64, float64, bool or string, according to Type.
 	Values []any
+	// Choices are the axis's, and Chosen has each value's place among them.
+	Choices []string
+	Chosen  []int
 
 	// stride is the number of consecutive rows that share a value.
 	stride int
@@ -46,6 +49,9 @@ type Dimension struct {
 	isParam  bool
 	param    int
 }
+
+// IsParam reports whether the axis is a parameter's.
+func (d *Dimension) IsParam() bool { return d.isParam }
 
 // Index returns the place in Values of a row's value.
 func (d *Dimension) Index(row int) int { return row / d.stride % len(d.Values) }
@@ -66,7 +72,7 @@ func NewSpace(settings, params map[string]any, grid Grid, free []string) (*Space
 		s.given[name] = settings[name] != nil
 	}
 	for _, axis := range grid.Axes {
-		s.given[axis.Name] = true
+		s.given[axis.Name] = s.given[axis.Name] || !axis.IsParam
 	}
 	if err := s.setBase(settings); err != nil {
 		return nil, err
@@ -139,7 +145,14 @@ func (s *Space) setShape(grid Grid) error {
 func (s *Space) setDimension(d *Dimension, axis Axis, free []string) error {
 	spec, param := find(axis.Name), slices.Index(s.paramNames, axis.Name)
 	var parse func(value any) (any, error)
+	if axis.IsParam {
+		spec = nil
+	}
 	switch {
+	case axis.Choices != nil && (spec != nil || axis.Name == PolicyAxis):
+		return fault.Setting.Errorf("the grid's %q could be the setting or the column; rename the column", axis.Name)
+	case axis.Choices != nil:
+		return d.choose(axis)
 	case param >= 0 && (spec != nil || axis.Name == PolicyAxis):
 		return fault.Setting.Errorf("the grid's %q could be the setting or the parameter; rename the parameter", axis.Name)
 	case axis.Name == PolicyAxis:
@@ -155,7 +168,12 @@ func (s *Space) setDimension(d *Dimension, axis Axis, free []string) error {
 			s.paramNames, s.params = append(s.paramNames, axis.Name), append(s.params, 0)
 		}
 		d.Type, d.isParam, d.param = Number, true, param
-		parse = func(value any) (any, error) { return ParseNumber(axis.Name, value) }
+		parse = func(value any) (any, error) {
+			if truth, is := value.(bool); is { // for a strategy's switch
+				return map[bool]float64{true: 1}[truth], nil
+			}
+			return ParseNumber(axis.Name, value)
+		}
 	default:
 		return fault.Setting.Errorf("the grid's %.60q is not a setting, a parameter or %q%s", axis.Name, PolicyAxis,
 			spelling.Hint(axis.Name, slices.Concat(names(), s.paramNames, free, []string{PolicyAxis})))
@@ -225,7 +243,7 @@ func (s *Space) Given(name string) bool { return s.given[name] }
 // Taken returns the values that a setting has, unless it follows another.
 func (s *Space) Taken(name string) []any {
 	for _, d := range s.dimensions {
-		if d.Name == name {
+		if d.Name == name && !d.isParam {
 			return d.Values
 		}
 	}
@@ -234,6 +252,20 @@ func (s *Space) Taken(name string) []any {
 
 // Params returns the names of the parameters, in the order that Row writes them.
 func (s *Space) Params() []string { return s.paramNames }
+
+// ParamValues returns those that one of Params has.
+func (s *Space) ParamValues(name string) []float64 {
+	for _, d := range s.dimensions {
+		if d.Name == name && d.isParam {
+			values := make([]float64, len(d.Values))
+			for k, value := range d.Values {
+				values[k] = value.(float64)
+			}
+			return values
+		}
+	}
+	return []float64{s.params[slices.Index(s.paramNames, name)]}
+}
 
 // Dimensions returns the grid's axes, in order. They must not be changed.
 func (s *Space) Dimensions() []Dimension { return s.dimensions }

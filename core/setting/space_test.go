@@ -13,7 +13,7 @@ import (
 
 type named = map[string]any
 
-func axis(name string, values ...any) Axis { return Axis{name, values} }
+func axis(name string, values ...any) Axis { return Axis{Name: name, Values: values} }
 
 func product(axes ...Axis) Grid { return Grid{Axes: axes} }
 

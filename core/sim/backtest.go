@@ -52,14 +52,17 @@ func (b *backtest) advance(w *window, until int) {
 	}
 }
 
-// step applies the next event, or a request or a timer that comes before it.
+// step applies the next event, or stops, a request or a timer that come before it.
 func (b *backtest) step(w *window) {
 	event, t := b.next, b.trader
+	if b.exchange.triggeredAt < b.tape.Exchange[event] {
+		b.exchange.sendStops(event - 1)
+	}
 	if b.inFlight.arrivesBefore(b.tape.Exchange[event]) {
 		b.exchange.receive(b.inFlight.takeRequest(), event-1)
 		return
 	}
-	if t != nil && t.timer < b.tape.Local[event] {
+	if t != nil && t.nextTimer() < b.tape.Local[event] {
 		if t.onTimer(w, event-1); b.skips || b.log != nil { // a replay needs every event, but not every timer
 			b.skipIdleTimers()
 		}
@@ -67,6 +70,9 @@ func (b *backtest) step(w *window) {
 	}
 	if b.exchange.rests() && b.tape.Tradable(event) {
 		b.exchange.applyEvent(event)
+	}
+	if b.exchange.holdsStops() {
+		b.exchange.watchTrade(event)
 	}
 	b.ledger.mark(w.twiceMark(event))
 	if t != nil {
@@ -100,13 +106,16 @@ func (b *backtest) endSegment(w *window, segment *engine.Segment) {
 	b.segment++
 }
 
-// closeDay applies the requests that arrive exactly at the last event's time, expires the rest, closes the position if
-// it must, and marks once more.
+// closeDay applies the stops and requests of the last event's time, expires the rest, closes the position if it
+// must, and marks once more.
 func (b *backtest) closeDay(w *window) {
 	last, t := b.next-1, b.trader
 	now := b.tape.Exchange[last]
-	if t != nil && t.timer == b.tape.Local[last] {
+	if t != nil && min(t.timer, t.wake) == b.tape.Local[last] {
 		t.onTimer(w, last)
+	}
+	if b.exchange.triggeredAt != never {
+		b.exchange.sendStops(last)
 	}
 	for b.inFlight.hasRequest(now) {
 		if r := b.inFlight.takeRequest(); r.Arrival <= now {
@@ -120,7 +129,9 @@ func (b *backtest) closeDay(w *window) {
 		b.exchange.closePosition(now)
 	}
 	if t != nil {
-		t.closeDay(now)
+		if t.closeDay(moment{w, last, b.tape.Local[last], true}, now); t.faulted {
+			b.ledger.outcome.Status = engine.Faulted
+		}
 	}
 	b.inFlight.lastArrival = 0 // what has expired holds nothing back
 	for b.day.EndsData != 0 && b.inFlight.hasRequest(never) {

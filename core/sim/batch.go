@@ -38,12 +38,13 @@ type batch struct {
 	layouts map[*program.Program]*layout
 	// free releases the machine code.
 	free func()
+	host program.Host
 }
 
-func newBatch(job *engine.Job, first, end int, s speed) *batch {
+func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *batch {
 	b := &batch{
 		reading: reading{job: job, events: min(job.Data.Len(), s.windowEvents) + 1, queues: len(job.Policies) == 0},
-		speed:   s, first: first, layouts: map[*program.Program]*layout{}, free: func() {},
+		speed:   s, first: first, layouts: map[*program.Program]*layout{}, free: func() {}, host: engine.HostOf(ctx),
 	}
 	b.rows, b.params = job.BuildRows(first, end)
 	var functions []*machine.Functions
@@ -82,9 +83,14 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 	for _, at := range s.ofMarket {
 		s.starts[at] = b.planeStart(slices.Index(b.series, policy.Series(policy.Variables[at])))
 	}
-	n.exchange.toTrader = &n.inFlight
+	s.lookbacks = make([]int, policy.Count(program.VarLookback))
+	n.exchange.toTrader, n.inFlight.eachFill = &n.inFlight, policy.Fill != nil
 	n.trader = &trader{
-		strategy: s, job: job, tape: n.tape, row: &n.row, inFlight: &n.inFlight, sizer: newSizer(&n.row, job.Horizons()),
+		strategy: s, job: job, tape: n.tape, row: &n.row, inFlight: &n.inFlight, exchange: &n.exchange, log: log,
+		sizer: newSizer(&n.row, job.Horizons()), inputs: policy.Inputs(), working: newSlots(policy.Orders),
+	}
+	if policy.Host != 0 {
+		n.trader.hosted = newHosted(b.host, policy)
 	}
 	n.trader.bindSettings(b.params[k*job.Params:])
 	return n

@@ -17,7 +17,7 @@ func (x *exchange) expireInFlight(r *request) {
 
 func (x *exchange) expireResting() {
 	for side := range x.resting {
-		for orders := &x.resting[side]; orders.levels() > 0; orders.remove(orders.level(0).first) {
+		for orders := &x.resting[side]; orders.levels() > 0; x.remove(orders, orders.level(0).first) {
 			x.log.end(orders.level(0).first.id, engine.Expired, "resting at the close")
 		}
 	}

@@ -2,17 +2,19 @@ package sim
 
 import (
 	"fxt/core/market/tape"
+	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
 )
 
 // order is an order at the exchange.
 type order struct {
-	id     int64
-	side   int
-	price  int32
-	market bool
-	tif    engine.TimeInForce
-	tag    uint8
+	id int64
+	// side is that of the book on which it lies, which for a stop that waits is not the side that it trades on.
+	side, slot int
+	price      int32
+	market     bool
+	tif        engine.TimeInForce
+	tag        uint8
 	// filled counts across modifies.
 	remaining, filled int64
 	// ahead is the lots before it in the queue, or tape.Unknown.
@@ -31,12 +33,21 @@ type exchange struct {
 	tape    *tape.Tape
 	day     *engine.Day
 	book    liquidity
-	resting [2]restingOrders
-	row     *engine.Row
-	ledger  *ledger
+	resting [program.Groups]restingOrders
+	// triggeredAt is never unless a trade has reached a stop. furthest then has the lowest and the highest trade since.
+	triggeredAt int64
+	furthest    [2]int64
+	row         *engine.Row
+	ledger      *ledger
 	// toTrader is nil for a script, which gets no reports.
 	toTrader *inFlight
-	log      *recorder
+	// reported is set while the last report is that of an order's latest fill.
+	reported bool
+	// watched has the changes that the last search for a wake looked for.
+	watched engine.Changes
+	// spare orders save allocations.
+	spare []*order
+	log   *recorder
 }
 
 // closed stands for the latest event after the last.
@@ -44,12 +55,14 @@ const closed = -1
 
 func (x *exchange) openDay(day *engine.Day) {
 	x.day, x.book.dayBegin, x.book.taken = day, int(day.Begin), x.book.taken[:0]
+	x.triggeredAt = never
 }
 
 // receive handles a request that arrives after an event.
 func (x *exchange) receive(r *request, event int) {
 	var o order
-	o.id, o.side, o.tif, o.market, o.remaining = r.Order, int(r.Side), r.TIF, r.Market != 0, r.Lots
+	o.id, o.side, o.tif, o.market, o.remaining = r.Order, r.Group()&1, r.TIF, r.Market != 0, r.Lots
+	o.slot = r.slot
 	rests, places := false, true
 	if r.Action != engine.New {
 		rests, places = x.amend(r, &o)
@@ -60,18 +73,17 @@ func (x *exchange) receive(r *request, event int) {
 	if x.toTrader == nil {
 		return
 	}
-	slot := o.side
-	if o.market {
-		slot = marketSlot
+	if r.slot == takingSlot {
 		x.report(r.Arrival)
 	}
-	x.toTrader.answers[slot] = answer{r.Arrival + x.row.ResponseLatency, !rests}
+	a := x.toTrader.answers.push()
+	a.due, a.slot, a.finished = r.Arrival+x.row.ResponseLatency, r.slot, !rests
 }
 
 // amend cancels or modifies. The same price and no larger a size keeps the queue place; any other modify is a cancel,
 // and leaves in again an order to place. A policy's modify is reduced by the fills not yet reported to it.
 func (x *exchange) amend(r *request, again *order) (rests, places bool) {
-	orders := &x.resting[r.Side]
+	orders := &x.resting[r.Group()]
 	o := orders.find(r.Order, r.RestsAt)
 	if o == nil {
 		x.log.tooLate(r)
@@ -88,7 +100,7 @@ func (x *exchange) amend(r *request, again *order) (rests, places bool) {
 		return true, false
 	}
 	*again, again.remaining = *o, lots
-	if orders.remove(o); cancels {
+	if x.remove(orders, o); cancels {
 		x.log.end(r.Order, engine.Cancelled, "cancelled on request")
 	} else {
 		x.log.end(r.Order, engine.Cancelled, "replaced by a modify")
@@ -107,6 +119,9 @@ func (x *exchange) place(r *request, o *order, event int) (rests bool) {
 		x.log.end(o.id, engine.Rejected, "the market is closed")
 	case !x.tape.Tradable(event):
 		x.log.end(o.id, engine.Rejected, "the book is not tradable")
+	case r.Stop != 0:
+		x.resting[r.Group()].insert(x.copyOf(o), 0)
+		return true
 	case o.tif == engine.PostOnly && o.reaches(x.tape.Books[event][1-o.side][0].Price):
 		x.log.end(o.id, engine.Rejected, "a post-only order would cross")
 	case o.tif == engine.FOK && x.availableTo(o, event) < o.remaining:
@@ -157,13 +172,22 @@ func (x *exchange) fill(o *order, fill *engine.Fill) {
 	o.remaining -= fill.Lots
 	o.filled += fill.Lots
 	x.ledger.book(fill, o.tag)
-	x.log.fill(fill, o.remaining == 0)
+	if x.log.fill(fill, o.remaining == 0); x.toTrader != nil && x.toTrader.eachFill {
+		x.reported = false
+		x.report(fill.Time)
+		told := &x.toTrader.fills.back()[o.side]
+		told.lots, told.maker, x.reported = told.lots+fill.Lots, fill.Maker, true
+		told.price += float64((float64(fill.Price) - told.price) * (float64(fill.Lots) / float64(told.lots)))
+	}
 }
 
 // report sends the account as it now is, in a report that the caller may add to. It returns nil for a script.
 func (x *exchange) report(now int64) *report {
 	if x.toTrader == nil {
 		return nil
+	} else if x.reported {
+		x.reported = false
+		return x.toTrader.reports.back()
 	}
 	r := x.toTrader.newReport(now)
 	if r.account = x.ledger.account; x.ledger.closed.tag != 0 {

@@ -15,6 +15,8 @@ type request struct {
 	tag uint8
 	// seen is how many of its order's lots a policy knew to be filled.
 	seen int64
+	// slot is the place of its order among the policy's.
+	slot int
 }
 
 // report tells the trader of fills.
@@ -23,28 +25,46 @@ type report struct {
 	account account
 	// closed is a round trip that has ended, if its tag is not 0.
 	closed closedTrip
-	// filled has the lots of each side's resting order, and finished a bit for each that is complete.
-	filled   [2]int64
-	finished uint8
+	// orders counts its items of inFlight.orderFills.
+	orders int
+}
+
+// orderFill is the part of a report that tells of one resting order.
+type orderFill struct {
+	slot     int
+	lots     int64
+	finished bool
+}
+
+// reportedFill is what a strategy's on_fill is told of a side. That of a merged report has the mean price.
+type reportedFill struct {
+	lots  int64
+	price float64
+	maker bool
 }
 
 // answer tells the trader that a request has been dealt with, and whether its order is gone.
 type answer struct {
 	due      int64
+	slot     int
 	finished bool
 }
 
-// A policy has a slot for each side's resting order, and then this one. Each has at most one request unanswered.
-const marketSlot = 2
+// takingSlot is that of a policy's order that never rests. Each slot has at most one request unanswered.
+const takingSlot = -1
 
 // inFlight holds the requests on their way to the exchange and the reports and answers on their way back.
 type inFlight struct {
 	row *engine.Row
 	// script holds the scripted requests that are yet to be sent.
-	script   []engine.Request
-	requests queue[request]
-	reports  queue[report]
-	answers  [marketSlot + 1]answer
+	script     []engine.Request
+	requests   queue[request]
+	reports    queue[report]
+	orderFills queue[orderFill]
+	// fills has an item for each report if the trader hears of each fill, and is otherwise empty.
+	fills    queue[[2]reportedFill]
+	eachFill bool
+	answers  queue[answer]
 	// draw keys the jitter of the next request.
 	draw        uint64
 	lastArrival int64
@@ -52,9 +72,6 @@ type inFlight struct {
 
 func (f *inFlight) openDay(day *engine.Day) {
 	f.draw, f.lastArrival = engine.Mix(f.row.JitterKey+uint64(day.Open)), 0
-	for slot := range f.answers {
-		f.answers[slot].due = never
-	}
 }
 
 // send gives the request last pushed its arrival time, which is never before an earlier one's. Requests are written in
@@ -102,24 +119,33 @@ func (f *inFlight) takeRequest() *request { return f.requests.pop() }
 // newReport returns a report to add to. With no room for more that is the last one, which holds back the answers too.
 func (f *inFlight) newReport(exchangeTime int64) *report {
 	due, full := exchangeTime+f.row.ResponseLatency, f.reports.len() == engine.MaxReports
-	for slot := 0; full && slot < len(f.answers); slot++ {
-		f.answers[slot].due = max(f.answers[slot].due, due)
+	for k := f.answers.head; full && k < len(f.answers.items); k++ {
+		f.answers.items[k].due = max(f.answers.items[k].due, due)
+	}
+	if !full && f.eachFill {
+		f.fills.push()
 	}
 	if !full {
 		f.reports.push()
 	}
-	r := &f.reports.items[len(f.reports.items)-1]
+	r := f.reports.back()
 	r.due = due
 	return r
 }
 
+func (f *inFlight) nextReport() int64 {
+	if f.reports.len() > 0 {
+		return f.reports.front().due
+	}
+	return never
+}
+
 // nextNews returns when the next report or answer is due.
 func (f *inFlight) nextNews() int64 {
-	due := min(f.answers[0].due, f.answers[1].due, f.answers[marketSlot].due)
-	if f.reports.len() > 0 {
-		return min(due, f.reports.front().due)
+	if f.answers.len() > 0 {
+		return min(f.nextReport(), f.answers.front().due)
 	}
-	return due
+	return f.nextReport()
 }
 
 // queue is first in, first out. A pointer to an item is good until the next push.
@@ -130,6 +156,8 @@ type queue[T any] struct {
 
 func (q *queue[T]) len() int  { return len(q.items) - q.head }
 func (q *queue[T]) front() *T { return &q.items[q.head] }
+
+func (q *queue[T]) back() *T { return &q.items[len(q.items)-1] }
 
 func (q *queue[T]) push() *T {
 	if q.len() == 0 {

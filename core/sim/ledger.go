@@ -16,6 +16,8 @@ type account struct {
 	entry float64
 	// since is when the open trip began or the last one ended.
 	since int64
+	// trips counts the round trips that the day has ended, and lastPnl is the last one's.
+	trips, lastPnl int64
 }
 
 // twiceGainAt is the day's gain at a mark. Both are doubled so that a mid between two ticks is exact.
@@ -190,12 +192,13 @@ func (l *ledger) closeTrip(now int64) {
 	}
 	l.closed = closedTrip{float64(pnl) / pointValue / float64(l.peakLots), l.tag}
 	l.log.closeTrip(now, l.peakLots, l.fees, pnl)
+	l.trips, l.lastPnl = out.Trips, pnl
 	l.since, l.cash, l.fees, l.peakLots = now, 0, 0, 0
 }
 
 func (l *ledger) openDay(now int64) {
 	l.base -= l.outcome.TwiceGain
-	l.outcome, l.exposedSince = engine.Outcome{}, now
+	l.outcome, l.exposedSince, l.trips, l.lastPnl = engine.Outcome{}, now, 0, 0
 	if l.position == 0 {
 		l.since = never
 	}

@@ -3,7 +3,6 @@ package sim
 import (
 	"math"
 	"slices"
-	"sort"
 
 	"fxt/core/market/tape"
 )
@@ -33,7 +32,13 @@ func (r *restingOrders) level(k int) *priceLevel { return &r.reversed[len(r.reve
 
 // search returns the place in reversed that a price has, or would have.
 func (r *restingOrders) search(price int32) (at int, found bool) {
-	at = sort.Search(len(r.reversed), func(k int) bool { return r.reversed[k].first.reaches(price) })
+	for end := len(r.reversed); at < end; {
+		if middle := (at + end) / 2; r.reversed[middle].first.reaches(price) {
+			end = middle
+		} else {
+			at = middle + 1
+		}
+	}
 	return at, at < len(r.reversed) && r.reversed[at].first.price == price
 }
 
@@ -67,7 +72,9 @@ func (r *restingOrders) remove(o *order) {
 	at, _ := r.search(o.price)
 	level := &r.reversed[at]
 	r.setAhead(level, o, 0)
-	delete(r.joined, o.id)
+	if len(r.joined) > 0 {
+		delete(r.joined, o.id)
+	}
 	if o.previous == nil {
 		level.first = o.next
 	} else {

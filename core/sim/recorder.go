@@ -15,6 +15,9 @@ type recorder struct {
 	latest map[int64]int
 	// earlierOrders counts a policy's on the days before, so that the trace numbers them on.
 	earlierOrders int64
+	// explains is the order, if any, whose decision is wanted as explanation.
+	explains    int64
+	explanation *engine.Decision
 
 	// The open trip, whose prices are sums of ticks × lots until it closes.
 	trip     engine.Trip
@@ -31,7 +34,7 @@ func (r *recorder) begin(sent *request, o *order) {
 	}
 	record := engine.OrderRecord{Request: sent.Request, Arrived: o != nil, QueueAhead: math.NaN()}
 	if record.Order += r.earlierOrders; o != nil {
-		record.Side, record.TIF, record.Lots = uint8(o.side), o.tif, o.remaining
+		record.TIF, record.Lots = o.tif, o.remaining
 	}
 	r.latest[sent.Order] = len(r.Orders)
 	r.Orders = append(r.Orders, record)

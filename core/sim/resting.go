@@ -9,9 +9,24 @@ import (
 
 func (x *exchange) rests() bool { return x.resting[tape.Bid].levels()+x.resting[tape.Ask].levels() > 0 }
 
+func (x *exchange) copyOf(o *order) *order {
+	if len(x.spare) == 0 {
+		return new(*o)
+	}
+	reused := x.spare[len(x.spare)-1]
+	x.spare, *reused = x.spare[:len(x.spare)-1], *o
+	return reused
+}
+
+// remove leaves the order as it is until another is placed.
+func (x *exchange) remove(orders *restingOrders, o *order) {
+	orders.remove(o)
+	x.spare = append(x.spare, o)
+}
+
 // rest joins the back of the queue: the available lots at its price are ahead.
 func (x *exchange) rest(placed *order) {
-	o, ahead := new(*placed), 0.0
+	o, ahead := x.copyOf(placed), 0.0
 	switch shown := x.book.shown(o.side, o.price); {
 	case x.row.QueueModel == engine.Front:
 	case shown == tape.Unknown:
@@ -29,7 +44,7 @@ func (x *exchange) applyEvent(event int) {
 	if side, hit := x.tape.Records[event].SideHit(); hit {
 		x.applyTrade(&x.resting[side], &x.tape.Records[event], fill)
 	}
-	for side := range x.resting {
+	for side := range 2 {
 		orders := &x.resting[side]
 		x.moveQueues(orders, event, fill.Event)
 		for orders.levels() > 0 && orders.level(0).first.reaches(x.tape.Books[event][1-side][0].Price) {
@@ -77,14 +92,26 @@ func (x *exchange) reportFill(o *order, now, lots int64) {
 	if lots == 0 {
 		return
 	}
+	if x.reportOrder(o, now, lots, o.remaining == 0); o.remaining == 0 {
+		x.remove(&x.resting[o.side], o)
+	}
+}
+
+func (x *exchange) reportOrder(o *order, now, lots int64, finished bool) {
 	if r := x.report(now); r != nil {
-		if r.filled[o.side] += lots; o.remaining == 0 {
-			r.finished |= 1 << o.side
-		}
+		r.orders++
+		*x.toTrader.orderFills.push() = orderFill{o.slot, lots, finished}
 	}
-	if o.remaining == 0 {
-		x.resting[o.side].remove(o)
+}
+
+// aheadOf returns the lots before an order that has rested, which are none once it has gone.
+func (x *exchange) aheadOf(side int, id int64, price int32) float64 {
+	if o := x.resting[side].find(id, price); o == nil {
+		return 0
+	} else if o.ahead != tape.Unknown {
+		return o.ahead
 	}
+	return math.NaN()
 }
 
 // moveQueues applies cancellations to the orders in view. The lots ahead never exceed those shown.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"fxt/core/fault"
 	"fxt/core/progress"
 	"fxt/core/sched/priority"
 	"fxt/core/sim/engine"
@@ -11,6 +12,8 @@ import (
 
 // batchRows is the most rows that go through the events together.
 const batchRows = 4096
+
+var errNoHost = fault.Setting.Errorf("a strategy under compile=False runs only in the Python process that made it")
 
 // Run runs every row of a job, on all cores.
 func Run(ctx context.Context, job *engine.Job, out *engine.Results) error {
@@ -28,8 +31,14 @@ func run(ctx context.Context, job *engine.Job, out *engine.Results, s speed) err
 	advanced := func(backtestEvents int) {
 		progress.Advance(ctx, engine.Stage, done.Add(int64(backtestEvents)), int64(job.Rows)*int64(job.Data.Len()))
 	}
-	for first := 0; first < job.Rows; first += batchRows {
-		b := newBatch(job, first, min(job.Rows, first+batchRows), s)
+	rows := batchRows
+	if job.IsHosted() { // what they print then comes in order
+		if rows = 1; engine.HostOf(ctx) == nil {
+			return errNoHost
+		}
+	}
+	for first := 0; first < job.Rows; first += rows {
+		b := newBatch(ctx, job, first, min(job.Rows, first+rows), s)
 		err := b.run(ctx, out, advanced)
 		if b.free(); err != nil {
 			return err
@@ -41,9 +50,36 @@ func run(ctx context.Context, job *engine.Job, out *engine.Results, s speed) err
 // Replay runs one row again, through every event, and records all that it does. The curve has a point at each of
 // curveEvents, which must ascend.
 func Replay(ctx context.Context, job *engine.Job, row int, curveEvents []int) (*engine.Trace, error) {
-	rows := newBatch(job, row, row+1, speed{compiles: true, windowEvents: maxWindowEvents})
+	log := &recorder{}
+	return &log.Trace, replay(ctx, job, row, log, curveEvents, func(*backtest) {})
+}
+
+// States returns a strategy's state after each of some events, which must ascend. It is nil before there is any.
+func States(ctx context.Context, job *engine.Job, row int, events []int) (states [][]float64, _ error) {
+	err := replay(ctx, job, row, &recorder{}, events, func(b *backtest) {
+		if states = append(states, nil); b.trader.started {
+			states[len(states)-1] = b.trader.view()[:b.trader.policy.ShownState]
+		}
+	})
+	return states, err
+}
+
+// Explain returns the decision of a strategy that first sent an order, or nil, and how many orders it sent in all.
+func Explain(ctx context.Context, job *engine.Job, row int, order int64) (_ *engine.Decision, orders int64, _ error) {
+	log := &recorder{explains: order}
+	err := replay(ctx, job, row, log, nil, nil)
+	return log.explanation, log.earlierOrders, err
+}
+
+func replay(
+	ctx context.Context, job *engine.Job, row int, log *recorder, curveEvents []int, atCurve func(*backtest),
+) error {
+	if job.IsHosted() && engine.HostOf(ctx) == nil {
+		return errNoHost
+	}
+	rows := newBatch(ctx, job, row, row+1, speed{compiles: true, windowEvents: maxWindowEvents})
 	defer rows.free()
-	log := &recorder{latest: map[int64]int{}, inverse: job.Plan.FaceValue != 0}
+	log.latest, log.inverse = map[int64]int{}, job.Plan.FaceValue != 0
 	log.Curve = make([]engine.CurvePoint, 0, len(curveEvents))
 	b := rows.newBacktest(0, make([]float64, job.Plan.Samples), log)
 	windows := newWindows(1)
@@ -55,18 +91,19 @@ func Replay(ctx context.Context, job *engine.Job, row int, curveEvents []int) (*
 					return err
 				}
 				log.curve(curveEvents[0], &b.ledger, w.twiceMark(curveEvents[0]))
+				atCurve(b)
 			}
 			progress.Advance(ctx, "replay", int64(w.end), int64(job.Data.Len()))
 			return b.reach(ctx, w, w.end)
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if log.Outcome.Append(&b.ledger.outcome); b.trader != nil {
 			log.earlierOrders += b.trader.orders
 		}
 	}
-	return &log.Trace, nil
+	return nil
 }
 
 // reach advances to an event, however many steps that takes.

@@ -9,18 +9,25 @@ import (
 )
 
 // nextWake returns the next event at which this backtest can act, or else the end. At the events before it, step would
-// only mark the position, and deliver reports that lead to nothing. Those it delivers itself.
+// only mark the position, move queues, deliver reports that lead to nothing, and update the program's state. The last
+// two it does itself.
 func (b *backtest) nextWake(w *window, end int) int {
-	end = firstAfter(b.tape.Exchange, b.inFlight.quietUntil(), b.next, end)
-	if b.exchange.rests() {
-		end = w.firstWith(b.exchange.queueChanges(b.next), b.next, end)
+	x, t := &b.exchange, b.trader
+	end = firstAfter(b.tape.Exchange, min(b.inFlight.quietUntil(), x.triggeredAt), b.next, end)
+	if x.watched = 0; x.rests() || x.holdsStops() {
+		x.watched = x.changesThatMatter(b.next)
+		end = w.firstWith(x.watched&^queueChanges, b.next, end)
 	}
-	t := b.trader
 	if t == nil {
 		return end
+	} else if t.opens && b.next <= int(b.day.FirstTradable) {
+		end = min(end, int(b.day.FirstTradable))
 	}
 	end = firstAfter(b.tape.Local, t.timer, b.next, end)
-	for from := b.next; from < end; t.deliver(b.tape.Local[from]) {
+	if t.declares {
+		end = firstAfter(b.tape.Local, t.nextTimer()-1, b.next, end)
+	}
+	for from := b.next; from < end; t.deliver(moment{w, from, b.tape.Local[from], false}) {
 		wake := firstAfter(b.tape.Local, b.inFlight.nextNews()-1, from, end)
 		if from < wake && b.row.Interval == 0 && t.canAct() {
 			if decision := t.nextDecision(w, from, wake); decision < wake {
@@ -40,7 +47,7 @@ func (b *backtest) skipIdleTimers() {
 	if b.row.Interval == 0 || b.tape.Tradable(b.next-1) && t.canAct() && (!t.settled || t.readsClock) {
 		return
 	}
-	change := min(b.tape.Local[b.next], b.inFlight.quietUntil(), b.inFlight.nextNews())
+	change := min(b.tape.Local[b.next], b.inFlight.quietUntil(), b.inFlight.nextNews(), t.wake)
 	if t.updates < len(updates) {
 		change = min(change, updates[t.updates])
 	}
@@ -49,19 +56,34 @@ func (b *backtest) skipIdleTimers() {
 	}
 }
 
-// skipTo passes over the events before one.
+// skipTo passes over the events before the one that nextWake gave.
 func (b *backtest) skipTo(w *window, wake int) {
-	if b.next < wake {
-		b.ledger.mark(w.twiceMarksOf(b.next, wake)...)
-		b.next = wake
+	if b.next >= wake {
+		return
 	}
+	b.ledger.mark(w.twiceMarksOf(b.next, wake)...)
+	for x, side := &b.exchange, 0; x.watched&queueChanges != 0 && side < 2; side++ {
+		own, orders := x.watched&((engine.TouchFell|engine.QueueChanged)<<side), &x.resting[side]
+		for event := b.next; own != 0 && orders.queued > 0; event++ {
+			if event = w.firstWith(own, event, wake); event == wake {
+				break
+			}
+			x.moveQueues(orders, event, event-1)
+		}
+	}
+	b.next = wake
 }
 
-// queueChanges returns the changes by which an event can act on a resting order, until the touch moves.
-func (x *exchange) queueChanges(event int) engine.Changes {
+const queueChanges = 3 * (engine.TouchFell | engine.QueueChanged)
+
+// changesThatMatter returns those by which an event can act on a resting order, until the touch moves.
+func (x *exchange) changesThatMatter(event int) engine.Changes {
 	changes, touch := engine.Moved, x.tape.Touches[event-1]
+	if x.holdsStops() {
+		changes |= 3 * engine.Traded
+	}
 	best := [2]int32{tape.Bid: touch.Bid, tape.Ask: touch.Ask}
-	for side := range x.resting {
+	for side := range best {
 		orders := &x.resting[side]
 		if orders.levels() == 0 {
 			continue
@@ -82,20 +104,28 @@ func (x *exchange) queueChanges(event int) engine.Changes {
 // nextDecision returns the first of the events [from, end) at which the program may want something new, or else the
 // end.
 func (t *trader) nextDecision(w *window, from, end int) int {
-	if t.settled && t.onlyReadsTouch {
+	// A program that has changed its state is likely to again.
+	searches := t.Functions[program.FnActs].Exists() && t.result(program.VarChanged, 0) == 0
+	switch {
+	case t.settled && t.onlyReadsTouch:
 		return w.firstWith(engine.Moved, from, end)
-	} else if t.result(program.VarChanged, 0) != 0 { // a program that has changed its state is likely to again
+	case searches:
+	case t.Functions[program.FnFollow].Exists() && t.row.Stride == 1 && (t.kept || !t.declares || !t.quotes):
+		t.refresh()
+		t.settled, end = false, w.firstUntradable(from, end)
+		return w.first + t.Functions[program.FnFollow].Find(t.frame, w.planes, t.starts, from-w.first, end-w.first)
+	default:
 		return min(end, t.nextOnStride(from))
 	}
 	const block = engine.BlockEvents
-	at, stop := t.nextOnStride(from)-w.first, end-w.first
+	at, stop, mayAct := t.nextOnStride(from)-w.first, end-w.first, &t.Functions[program.FnMayAct]
 	for at < stop {
 		t.refresh()
 		blockEnd := min(stop, at|(block-1)+1)
-		if at = t.Acts.Find(t.frame, w.planes, t.starts, at, blockEnd); at < blockEnd {
+		if at = t.Functions[program.FnActs].Find(t.frame, w.planes, t.starts, at, blockEnd); at < blockEnd {
 			return min(end, t.nextOnStride(w.firstWith(engine.Tradable, w.first+at, end)))
 		}
-		at = block * t.MayAct.Find(t.frame, w.planes, t.starts, (at+block-1)/block, (stop+block-1)/block)
+		at = block * mayAct.Find(t.frame, w.planes, t.starts, (at+block-1)/block, (stop+block-1)/block)
 	}
 	return end
 }

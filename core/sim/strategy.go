@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"slices"
 
 	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
@@ -10,34 +11,42 @@ import (
 
 // layout is what the rows of one program share: its code, and where its variables are in a frame.
 type layout struct {
-	*machine.Functions
-	// ofMarket lists the variables that change with the market.
-	ofMarket []int
+	Functions *machine.Functions
+	// ofMarket lists the variables that change with the market, and pasts those of VarPast.
+	ofMarket, pasts []int
 	// places has those of the trader's variables and of the results, by kind and index. One that the program lacks has
 	// the place of a register, where writing does no harm.
-	places [program.VarFound][program.MaxHorizons]uint16
+	places [program.VarFound][]uint16
 	// kinds has a bit for each kind of variable, and horizons counts those that the program sizes by.
-	kinds, inputs uint64
-	horizons      int
+	kinds    uint64
+	horizons int
+	// firstSlots says where each group's orders start among the trader's.
+	firstSlots [program.Groups + 1]int
 
-	takes, quotes, onlyTakes, onlyReadsTouch, readsClock bool
+	takes, quotes, declares, opens, onlyTakes, onlyReadsTouch, readsClock, holdsOrders bool
 }
 
 func newLayout(p *program.Program) *layout {
 	l := &layout{
-		Functions: machine.Interpreted(p), inputs: p.Inputs(),
-		takes: p.Takes(), quotes: p.Quotes(), onlyTakes: p.OnlyTakes(), onlyReadsTouch: p.ReadsOnlyTheTouch(),
-		readsClock: p.ReadsClock(),
+		Functions: machine.Interpreted(p), takes: p.Takes(), quotes: p.Quotes(), declares: p.Declares,
+		opens: p.Start != nil || p.Day != nil, onlyTakes: p.OnlyTakes(), onlyReadsTouch: p.ReadsOnlyTheTouch(),
+		readsClock:  p.ReadsClock(),
+		holdsOrders: p.HoldsOrders(),
+	}
+	indexes := program.MaxHorizons
+	for group, count := range p.Orders {
+		l.firstSlots[group+1], indexes = l.firstSlots[group]+count, max(indexes, 1+program.Slot(0, count))
 	}
 	for kind := range l.places {
-		for index := range l.places[kind] {
-			l.places[kind][index] = uint16(len(p.Variables))
-		}
+		l.places[kind] = slices.Repeat([]uint16{uint16(len(p.Variables))}, max(indexes, 1+p.Count(program.Kind(kind))))
 	}
 	for at, v := range p.Variables {
-		if l.kinds |= 1 << v.Kind; v.OfMarket() {
+		switch l.kinds |= 1 << v.Kind; {
+		case v.OfMarket():
 			l.ofMarket = append(l.ofMarket, at)
-		} else if v.Kind < program.VarFound && v.Index < program.MaxHorizons {
+		case v.Kind == program.VarPast:
+			l.pasts = append(l.pasts, at)
+		case v.Kind < program.VarFound && int(v.Index) < len(l.places[v.Kind]):
 			l.places[v.Kind][v.Index] = uint16(at)
 		}
 		if v.Kind == program.VarScale || v.Kind == program.VarWeight {
@@ -46,6 +55,8 @@ func newLayout(p *program.Program) *layout {
 	}
 	return l
 }
+
+func (l *layout) has(kind program.Kind) bool { return l.kinds>>kind&1 != 0 }
 
 // strategy is one row's program, with the values of its variables.
 type strategy struct {
@@ -56,6 +67,8 @@ type strategy struct {
 	starts []int
 	// stale is set when what the trader knows has changed since the frame was filled.
 	stale bool
+	// lookbacks has the event that each VarLookback last led to.
+	lookbacks []int
 }
 
 // bindSettings fills in the variables that never change.
@@ -77,6 +90,12 @@ func (t *trader) setting(v program.Variable, params []float64) float64 {
 		return float64(int(1) << t.policy.Horizons[v.Index])
 	case program.VarTickSize:
 		return float64(t.tape.Tick) / engine.MoneyScale
+	case program.VarTick:
+		return float64(t.tape.Tick)
+	case program.VarMultiplier:
+		return t.job.Plan.Multiplier
+	case program.VarLotSize:
+		return t.job.Plan.LotSize
 	default:
 		settings := [...]float64{
 			row.Threshold, row.ExitThreshold, row.RebalanceBand, row.MinLots, row.MaxLots, float64(row.MaxLotsGiven),
@@ -89,7 +108,7 @@ func (t *trader) setting(v program.Variable, params []float64) float64 {
 func (t *trader) refresh() {
 	if t.stale {
 		t.readKnowledge()
-		t.Hold.Run(t.frame)
+		t.Functions[program.FnHold].Run(t.frame)
 		t.stale = false
 	}
 }
@@ -100,7 +119,7 @@ func (t *trader) readKnowledge() {
 	set(program.VarDayLength, 0, float64(t.day.Close-t.day.Open))
 	set(program.VarPosition, 0, float64(known.position))
 	set(program.VarEntryPrice, 0, known.entry)
-	set(program.VarWaiting, 0, truth(t.waiting))
+	set(program.VarWaiting, 0, truth(t.taking != 0))
 	for index, h := range t.policy.Horizons[:l.horizons] {
 		set(program.VarScale, index, t.sizer.scales[h])
 		set(program.VarWeight, index, t.sizer.weights[h])
@@ -118,12 +137,16 @@ func (t *trader) readKnowledge() {
 		set(program.VarSince, 0, t.sinceOpen(known.since, known.since != never, math.Inf(-1)))
 		set(program.VarIdleSince, 0, t.sinceOpen(t.knownAt, t.idle(), math.Inf(1)))
 	}
-	for side := 0; l.quotes && side < len(t.working); side++ { // without quotes these stay 0
-		w := &t.working[side]
-		set(program.VarWorkingLots, side, truth(w.id != 0)*float64(w.remaining))
-		set(program.VarWorkingPrice, side, float64(w.price))
-		set(program.VarInFlight, side, truth(w.inFlight))
-		set(program.VarPlacing, side, truth(w.id != 0 && w.inFlight && !w.cancelling))
+	if l.kinds&(1<<program.VarTrips|1<<program.VarLastTripPnl) != 0 {
+		set(program.VarTrips, 0, float64(known.trips))
+		set(program.VarLastTripPnl, 0, float64(known.lastPnl))
+	}
+	for k := 0; (l.has(program.VarWorkingLots) || l.has(program.VarWorkingPrice)) && k < len(t.working); k++ {
+		w := &t.working[k]
+		set(program.VarWorkingLots, w.index, truth(w.id != 0)*float64(w.remaining))
+		set(program.VarWorkingPrice, w.index, float64(w.price))
+		set(program.VarInFlight, w.index, truth(w.inFlight))
+		set(program.VarPlacing, w.index, truth(w.id != 0 && w.inFlight && !w.cancelling))
 	}
 }
 
@@ -134,28 +157,71 @@ func (t *trader) sinceOpen(time int64, applies bool, otherwise float64) float64 
 	return float64(time - t.day.Open)
 }
 
-func (s *strategy) readMarket(w *window, event int) {
-	for _, at := range s.ofMarket {
-		s.frame[at] = w.planes[s.starts[at]+machine.Events+event-w.first]
+// moment is when a program runs: at an event, or between it and the next.
+type moment struct {
+	w       *window
+	event   int
+	now     int64
+	between bool
+}
+
+// read fills in all that a function may read.
+func (t *trader) read(at moment) {
+	for _, place := range t.ofMarket {
+		t.frame[place] = at.w.planes[t.starts[place]+machine.Events+at.event-at.w.first]
+	}
+	if at.between {
+		t.readSinceEvent(at)
+	}
+	for k := 0; t.has(program.VarQueueAhead) && k < t.firstSlots[program.SellStops]; k++ {
+		w, ahead := &t.working[k], math.NaN()
+		if w.id != 0 && !w.inFlight {
+			ahead = t.exchange.aheadOf(w.index%program.Groups, w.id, w.price)
+		}
+		t.set(program.VarQueueAhead, w.index, ahead)
+	}
+	if t.refresh(); t.pasts != nil {
+		t.readPast(at)
 	}
 }
 
-func (t *trader) readClock(now int64) {
-	for _, at := range t.ofMarket {
-		if t.policy.Variables[at].Kind == program.VarClock {
-			t.frame[at] = float64(now - t.day.Open)
+// readSinceEvent replaces what differs between events: the clock, the trade, and any timed row that has come since.
+func (t *trader) readSinceEvent(at moment) {
+	updates := &t.job.Updates
+	isNewer := t.updates > 0 && updates.Times[t.updates-1] > t.tape.Local[at.event]
+	for _, place := range t.ofMarket {
+		switch series := t.policy.Series(t.policy.Variables[place]); {
+		case series.Kind == program.VarClock:
+			t.frame[place] = float64(at.now - t.day.Open)
+		case series.Kind == program.VarTradePrice || series.Kind == program.VarTradeSize:
+			t.frame[place] = 0
+		case series.Kind == program.VarAlpha && isNewer:
+			t.frame[place] = alphaOf(updates.Alphas[(t.updates-1)*t.job.Horizons()+int(series.Index)])
+		case series.Kind == program.VarColumn && isNewer:
+			t.frame[place] = updates.Columns[series.Index][t.updates-1]
 		}
 	}
 }
 
-func (t *trader) readUpdate(update int) {
-	for _, at := range t.ofMarket {
-		if series := t.policy.Series(t.policy.Variables[at]); series.Kind == program.VarAlpha {
-			t.frame[at] = alphaOf(t.job.Updates.Alphas[update*t.job.Horizons()+int(series.Index)])
-		} else if series.Kind == program.VarColumn {
-			t.frame[at] = t.job.Updates.Columns[series.Index][update]
+// readPast finds the last event received by each earlier time, but none before the day's first tradable one.
+func (t *trader) readPast(at moment) {
+	t.Functions[program.FnLook].Run(t.frame)
+	first := min(at.event, int(t.day.FirstTradable))
+	for k, last := range t.lookbacks {
+		time := at.now - int64(t.result(program.VarLookback, k))
+		if last < first || last > at.event || t.tape.Local[last] > time {
+			last = first
 		}
+		t.lookbacks[k] = searchAfter(t.tape.Local, time, last+1, at.event+1) - 1
 	}
+	for _, place := range t.pasts {
+		lookback, series := program.PastOf(t.policy.Variables[place].Index)
+		t.frame[place] = marketValue(t.job.Plan, t.tape, t.day, series, t.lookbacks[lookback])
+	}
+}
+
+func (s *strategy) set(kind program.Kind, index int, value float64) {
+	s.frame[s.places[kind][index]] = value
 }
 
 func (s *strategy) result(kind program.Kind, index int) float64 {

@@ -1,12 +1,15 @@
 package sim
 
 import (
+	"fmt"
+	"math"
+
 	"fxt/core/market/tape"
 	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
 )
 
-// trader runs a policy on what has been reported, and sends the requests that bring about what it wants.
+// trader runs a policy on what has been reported, at the moments when it decides.
 type trader struct {
 	strategy
 	job      *engine.Job
@@ -14,82 +17,119 @@ type trader struct {
 	row      *engine.Row
 	inFlight *inFlight
 	day      *engine.Day
+	// exchange is asked only for queues, which follow from the events received.
+	exchange *exchange
+	hosted   *hosted
+	log      *recorder
 
 	known account
 	// knownAt is when the last report was delivered.
 	knownAt int64
 	sizer   sizer
 	orders  int64
-	// waiting is set while a market order's final report is due.
-	waiting bool
-	working [2]workingOrder
+	// taking is the signed lots of the order that takes, while its final report is due.
+	taking  int64
+	working []workingOrder
+	wants   []want
 	// settled says that the last decision changed nothing, and that neither a report nor a new touch has come since.
 	settled bool
+	// kept says that wanting the same orders as the last decision would send nothing.
+	kept bool
 
-	// timer is when the policy next decides between events. updates counts those of the job that have come.
-	timer   int64
+	// timer is when the row's settings next have it decide between events, and wake when the strategy has.
+	timer, wake int64
+	// lastTimer is the time of the latest moment between events. wakes counts those of the strategy's since wokenAfter.
+	lastTimer         int64
+	wakes, wokenAfter int
+	// updates counts those of the job that have come, and inputs says which are the policy's.
 	updates int
-}
+	inputs  uint64
 
-// workingOrder is a side's post-only order, as far as the trader knows it.
-type workingOrder struct {
-	// id is 0 when there is none.
-	id                   int64
-	price                int32
-	remaining, filled    int64
-	inFlight, cancelling bool
+	// started is set from the first tradable event on. A strategy that has faulted does no more that day.
+	started, faulted, closed bool
+	// before is what View gave as the method in progress began, if an order is to be explained.
+	before []float64
 }
 
 func (t *trader) openDay(day *engine.Day, known account) {
-	t.day, t.known, t.orders, t.updates, t.stale, t.settled = day, known, 0, 0, true, false
+	t.day, t.known, t.orders, t.updates, t.stale, t.settled, t.kept = day, known, 0, 0, true, false, false
+	t.faulted, t.closed, t.lastTimer, t.wokenAfter = false, false, 0, -1
+	t.setWake(math.Inf(1))
 	t.setTimer(t.tape.Local[day.Begin] - 1)
 }
 
-// closeDay delivers every report, and forgets the orders that have expired.
-func (t *trader) closeDay(now int64) {
-	if !t.idle() {
-		t.deliver(never - 1)
-		t.waiting, t.working, t.knownAt = false, [2]workingOrder{}, now
+// closeDay delivers every report, too late for any order, and forgets the orders that have expired.
+func (t *trader) closeDay(last moment, exchangeTime int64) {
+	if t.closed = true; !t.idle() {
+		t.deliverBy(never-1, last)
+		t.taking, t.knownAt = 0, exchangeTime
+		for k := range t.working {
+			t.working[k] = workingOrder{index: t.working[k].index}
+		}
 	}
 }
 
 func (t *trader) idle() bool {
-	bid, ask := &t.working[tape.Bid], &t.working[tape.Ask]
-	return t.known.position == 0 && !t.waiting && bid.id == 0 && ask.id == 0 && !bid.inFlight && !ask.inFlight
+	for k := range t.working {
+		if t.working[k].isLive() {
+			return false
+		}
+	}
+	return t.known.position == 0 && t.taking == 0
 }
 
-// deliver takes in the reports and answers that are due by a local time.
-func (t *trader) deliver(now int64) {
-	f := t.inFlight
-	if f.nextNews() > now {
-		return
+// deliver takes in the reports and answers that are due.
+func (t *trader) deliver(at moment) {
+	if t.inFlight.nextNews() <= at.now {
+		t.deliverBy(at.now, at)
 	}
-	t.knownAt, t.stale, t.settled = now, true, false
-	for f.reports.len() > 0 && f.reports.front().due <= now {
+}
+
+func (t *trader) deliverBy(due int64, at moment) {
+	f := t.inFlight
+	for t.knownAt = due; f.nextReport() <= due; {
 		r := f.reports.pop()
 		t.known = r.account
 		t.sizer.learn(r.closed)
-		for side := range t.working {
-			w := &t.working[side]
-			if w.remaining, w.filled = w.remaining-r.filled[side], w.filled+r.filled[side]; r.finished>>side&1 != 0 {
-				w.id = 0
+		for range r.orders {
+			fill := f.orderFills.pop()
+			t.working[fill.slot].onFill(fill)
+		}
+		if f.eachFill {
+			// The last fill comes with its order's answer, so that on_fill can send another.
+			if f.nextReport() > due {
+				t.takeAnswers(due)
 			}
+			t.onFill(at, *f.fills.pop())
 		}
 	}
-	for side := range t.working {
-		if w, a := &t.working[side], &f.answers[side]; a.due <= now {
-			if w.inFlight, w.cancelling, a.due = false, false, never; a.finished {
-				w.id = 0
-			}
+	t.takeAnswers(due)
+}
+
+func (t *trader) takeAnswers(due int64) {
+	for answers := &t.inFlight.answers; answers.len() > 0 && answers.front().due <= due; {
+		if a := answers.pop(); a.slot == takingSlot {
+			t.taking = 0
+		} else {
+			t.working[a.slot].onAnswer(a.finished)
 		}
 	}
-	if a := &f.answers[marketSlot]; a.due <= now {
-		t.waiting, a.due = false, never
+	t.stale, t.settled, t.kept = true, false, false
+}
+
+func (t *trader) onFill(at moment, fills [2]reportedFill) {
+	for side, fill := range fills {
+		if t.stale = true; fill.lots != 0 {
+			t.set(program.VarFill, 0, float64(tape.Direction(side)*fill.lots))
+			t.set(program.VarFill, 1, fill.price)
+			t.set(program.VarFill, 2, truth(fill.maker))
+			t.call(program.FnFill, at)
+		}
 	}
 }
 
 // canAct is false while a decision would be ignored.
-func (t *trader) canAct() bool { return !t.waiting || !t.onlyTakes }
+func (t *trader) canAct() bool { return (t.taking == 0 || !t.onlyTakes) && !t.faulted }
 
 // nextOnStride returns the first event from the given one at which the stride lets the policy decide.
 func (t *trader) nextOnStride(event int) int {
@@ -100,29 +140,49 @@ func (t *trader) nextOnStride(event int) int {
 }
 
 func (t *trader) onEvent(w *window, event int) {
-	now, changes := t.tape.Local[event], w.changesAt(event)
-	t.deliver(now)
+	at, changes := moment{w, event, t.tape.Local[event], false}, w.changesAt(event)
+	t.deliver(at)
+	if event == int(t.day.FirstTradable) {
+		if !t.started {
+			t.call(program.FnStart, at)
+		}
+		t.call(program.FnDay, at)
+		t.started = true
+	}
 	t.settled = t.settled && changes&engine.Moved == 0
 	if t.row.Interval == 0 && changes&engine.Tradable != 0 && t.canAct() && t.nextOnStride(event) == event {
-		t.readMarket(w, event)
-		t.decide(now)
+		t.call(program.FnDecide, at)
 	}
 }
 
-// onTimer decides on the book of the last event received.
-func (t *trader) onTimer(w *window, event int) {
-	now, times := t.timer, t.job.Updates.Times
-	t.deliver(now)
-	t.updates = firstAfter(times, now, t.updates, len(times))
-	if t.tape.Tradable(event) && t.canAct() {
-		t.readMarket(w, event)
-		t.readClock(now)
-		if t.updates > 0 && times[t.updates-1] > t.tape.Local[event] {
-			t.readUpdate(t.updates - 1)
-		}
-		t.decide(now)
+// nextTimer is when the program next runs, unless an event comes first.
+func (t *trader) nextTimer() int64 {
+	if t.inFlight.eachFill {
+		return min(t.timer, t.wake, t.inFlight.nextReport())
 	}
-	t.setTimer(now)
+	return min(t.timer, t.wake)
+}
+
+// onTimer runs on the book of the last event received, which a slow feed may have brought after a report was due.
+func (t *trader) onTimer(w *window, event int) {
+	at, times := moment{w, event, max(t.nextTimer(), t.lastTimer, t.tape.Local[event]), true}, t.job.Updates.Times
+	t.lastTimer, t.updates = at.now, firstAfter(times, at.now, t.updates, len(times))
+	t.deliver(at)
+	if min(t.timer, t.wake) <= at.now && t.tape.Tradable(event) && t.canAct() {
+		t.call(program.FnDecide, at)
+	} else if t.wake <= at.now {
+		t.setWake(math.Inf(1))
+	}
+	if t.timer <= at.now {
+		t.setTimer(at.now)
+		return
+	} else if t.wokenAfter != event {
+		t.wakes, t.wokenAfter = 0, event
+	}
+	if t.wakes++; t.wakes >= engine.MaxWakes && at.now-t.tape.Local[event] < int64(t.wakes)*engine.LeastWakeGap {
+		t.fault(at, program.Line{}, fmt.Sprintf("it was woken, or told of a fill, %d times in %d ns without an event, "+
+			"which looks endless; give wake_at a later time", t.wakes, at.now-t.tape.Local[event]))
+	}
 }
 
 // setTimer finds the next multiple of the interval or, for a policy that decides at every event, the next timed row of
@@ -142,51 +202,50 @@ func (t *trader) setTimer(after int64) {
 	}
 }
 
-func (t *trader) decide(now int64) {
-	t.refresh()
-	t.Decide.Run(t.frame)
-	t.settled = t.result(program.VarChanged, 0) == 0
-	for side := 0; t.quotes && side < len(t.working); side++ {
-		t.keep(now, side)
-	}
-	if lots := int64(t.result(program.VarTake, 0)); t.takes && lots != 0 && !t.waiting {
-		t.orders++
-		t.waiting = true
-		t.send(now, t.orders, sideOf(lots), abs(lots)).Market = 1
+func (t *trader) setWake(sinceOpen float64) {
+	t.set(program.VarWake, 0, sinceOpen)
+	if t.wake = never; !math.IsInf(sinceOpen, 1) {
+		t.wake = t.day.Open + int64(sinceOpen)
 	}
 }
 
-// keep brings a side's order to the price and size wanted. A side has at most one request in flight.
-func (t *trader) keep(now int64, side int) {
-	w, lots := &t.working[side], int64(t.result(program.VarQuoteLots, side))
-	action, price, restsAt := engine.New, int32(0), w.price
-	if lots != 0 {
-		price = int32(t.result(program.VarQuotePrice, side))
-	}
-	switch {
-	case w.inFlight, w.id == 0 && lots == 0, w.id != 0 && w.price == price && w.remaining == lots:
+// call runs a function, if the program has it, and sends the requests that bring about what it wants.
+func (t *trader) call(function program.Function, at moment) {
+	code := &t.Functions[function]
+	if !code.Exists() || t.faulted {
 		return
-	case w.id == 0:
-		t.orders++
-		*w = workingOrder{id: t.orders}
-	case lots == 0:
-		action, w.cancelling = engine.Cancel, true
-	default:
-		action = engine.Modify
 	}
-	if w.inFlight = true; lots != 0 {
-		w.price, w.remaining = price, lots
+	if t.read(at); t.declares {
+		t.prepare(function, at)
 	}
-	r := t.send(now, w.id, side, lots)
-	r.Action, r.TIF, r.Price, r.RestsAt, r.seen = action, engine.PostOnly, price, restsAt, w.filled
+	code.Run(t.frame)
+	t.settled = t.result(program.VarChanged, 0) == 0
+	if t.has(program.VarWake) {
+		t.setWake(t.result(program.VarWake, 0))
+	}
+	if t.has(program.VarFault) && t.result(program.VarFault, 0) != 0 {
+		fault := t.policy.Faults[int(t.result(program.VarFault, 0))-1]
+		t.fault(at, t.line(fault.Line), fault.Message)
+	} else if !t.closed {
+		t.sendRequests(function, at)
+	}
 }
 
-// send returns a request that is on its way, for the caller to complete.
-func (t *trader) send(now, order int64, side int, lots int64) *request {
-	r := t.inFlight.requests.push()
-	r.Sent, r.Arrival, r.Order, r.Side, r.Lots = now, engine.AfterLatency, order, uint8(side), lots
-	r.tag = uint8(t.result(program.VarTag, side))
-	t.inFlight.send(r)
-	t.stale, t.settled = true, false
-	return r
+// prepare clears the results that only some of a strategy's functions write.
+func (t *trader) prepare(function program.Function, at moment) {
+	if t.hosted != nil {
+		t.ask(function, at)
+	} else if t.log != nil && t.log.explains != 0 && t.log.explanation == nil {
+		t.before = t.view()
+	}
+	t.set(program.VarTake, 0, 0)
+	t.set(program.VarLimit, 0, math.NaN())
+	t.set(program.VarFault, 0, 0)
+}
+
+func (t *trader) fault(at moment, line program.Line, message string) {
+	t.faulted = true
+	if t.setWake(math.Inf(1)); t.log != nil && t.log.Fault == nil {
+		t.log.Fault = &engine.Decision{Event: at.event, Time: at.now, Line: line, Fault: message}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"fxt/core/market/tape"
 	"fxt/core/policy/program"
@@ -22,6 +23,7 @@ type window struct {
 	// twiceMarks has an item for each run of events with one mark, and markAt has each event's place in it.
 	twiceMarks []int64
 	markAt     []uint16
+	untradable []int
 	// planes has a plane for each series.
 	planes []float64
 }
@@ -45,7 +47,7 @@ func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 		w.changes, w.markAt = make([]engine.Changes, r.events+8), make([]uint16, r.events)
 		w.planes = make([]float64, r.planeStart(max(1, len(r.series))))
 	}
-	w.first, w.end, w.twiceMarks = max(int(day.Begin), begin-1), end, w.twiceMarks[:0]
+	w.first, w.end, w.twiceMarks, w.untradable = max(int(day.Begin), begin-1), end, w.twiceMarks[:0], w.untradable[:0]
 	var alphas []float32
 	for from := 0; from < end-w.first; from += engine.BlockEvents {
 		alphas = r.loadBlock(w, day, from, min(end-w.first, from+engine.BlockEvents), alphas)
@@ -56,7 +58,9 @@ func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []f
 	t, first := &r.job.Tape().Tape, w.first+from
 	alphas = r.job.Alphas.Window(alphas, t, first, w.first+to)
 	for at := from; at < to; at++ {
-		w.changes[at] = engine.ChangesAt(t, w.first+at, r.queues)
+		if w.changes[at] = engine.ChangesAt(t, w.first+at, r.queues); w.changes[at]&engine.Tradable == 0 {
+			w.untradable = append(w.untradable, w.first+at)
+		}
 		if at == 0 || w.changes[at]&engine.Moved != 0 && !t.ShowsNoPrice(w.first+at) {
 			w.twiceMarks = append(w.twiceMarks, t.TwiceMark(t.LastPriced(int(day.Begin), w.first+at)))
 		}
@@ -74,7 +78,7 @@ func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []f
 			copy(values, r.job.Columns[index][first:])
 		default:
 			for k := range values {
-				values[k] = bookValue(t, day, series, first+k)
+				values[k] = marketValue(r.job.Plan, t, day, series, first+k)
 			}
 		}
 		low, high := boundsOf(values)
@@ -99,7 +103,8 @@ func alphaOf(alpha float32) float64 {
 	return float64(alpha)
 }
 
-func bookValue(t *tape.Tape, day *engine.Day, series program.Variable, event int) float64 {
+// marketValue reads any market variable but an alpha or a column.
+func marketValue(plan *engine.Plan, t *tape.Tape, day *engine.Day, series program.Variable, event int) float64 {
 	switch series.Kind {
 	case program.VarBid:
 		return float64(t.Touches[event].Bid)
@@ -107,6 +112,14 @@ func bookValue(t *tape.Tape, day *engine.Day, series program.Variable, event int
 		return float64(t.Touches[event].Ask)
 	case program.VarClock:
 		return float64(t.Local[event] - day.Open)
+	case program.VarTradePrice:
+		price, _ := engine.TradeOf(&t.Records[event])
+		return price
+	case program.VarTradeSize:
+		_, lots := engine.TradeOf(&t.Records[event])
+		return lots
+	case program.VarTotal:
+		return plan.Totals[series.Index]()[event]
 	default:
 	}
 	level := t.Books[event][series.Index/tape.MaxDepth][series.Index%tape.MaxDepth]
@@ -124,6 +137,15 @@ func (w *window) twiceMark(event int) int64          { return w.twiceMarks[w.mar
 // twiceMarksOf returns the marks that the events [from, end) pass through. There must be such an event.
 func (w *window) twiceMarksOf(from, end int) []int64 {
 	return w.twiceMarks[w.markAt[from-w.first] : w.markAt[end-1-w.first]+1]
+}
+
+// firstUntradable returns the first such of the events [from, end), or else the end.
+func (w *window) firstUntradable(from, end int) int {
+	if len(w.untradable) == 0 || w.untradable[len(w.untradable)-1] < from {
+		return end
+	}
+	at, _ := slices.BinarySearch(w.untradable, from)
+	return min(end, w.untradable[at])
 }
 
 // firstWith returns the first of the events [from, end) that has one of some changes, or else the end.

@@ -24,9 +24,6 @@ const (
 	chunkGrowth = 8
 )
 
-var errOverflow = errors.New("an amount of money overflowed the accounts, which reach a few billion; " +
-	"check the sizes, the fees and the multiplier")
-
 // runGroup runs a group's missing rows in chunks, writing each while the next runs.
 func (r *run) runGroup(ctx context.Context, g *group) error {
 	var last *backtest.Result
@@ -115,13 +112,13 @@ func (r *run) runChunk(ctx context.Context, rows spans) (*backtest.Result, spans
 		},
 	})
 	result, err := r.batch.Run(inner, r.plan.picks(rows))
-	if overflow, ok := errors.AsType[*backtest.OverflowError](err); ok {
+	if failures, ok := errors.AsType[*backtest.RowsError](err); ok {
 		var kept spans
 		for i, row := range rows.rows() {
-			if _, failed := slices.BinarySearch(overflow.Rows, i); !failed {
+			if k, failed := slices.BinarySearch(failures.Rows, i); !failed {
 				kept = kept.with(row, row+1)
 			} else if c := r.plan.cellOf(row); r.causes[c] == nil {
-				r.causes[c] = fault.Setting.Errorf("in %s, %w", r.plan.name(row), errOverflow)
+				r.causes[c] = fault.Setting.Errorf("in %s, %w", r.plan.name(row), rowError(failures.Reason(k)))
 			}
 		}
 		if kept == nil {
@@ -134,6 +131,11 @@ func (r *run) runChunk(ctx context.Context, rows spans) (*backtest.Result, spans
 	}
 	return result, rows, err
 }
+
+// rowError is why one row of a cell did not run to its end.
+type rowError string
+
+func (e rowError) Error() string { return string(e) }
 
 // record writes a chunk's parts, and then its folders if every backtest gets one.
 func (r *run) record(ctx context.Context, header part, result *backtest.Result) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"fxt/core/policy"
 	"fxt/core/setting"
 	"fxt/core/sim/engine"
 )
@@ -24,9 +25,13 @@ func (p *plan) describe() error {
 		return err
 	}
 
+	grid := setting.Grid{Axes: slices.Clone(p.Grid.Axes), Rows: p.Grid.Rows}
+	for k, axis := range grid.Axes {
+		grid.Axes[k].Values = unplaced(axis.Values...)
+	}
 	hash := xxh3.New()
 	encoder := json.NewEncoder(hash)
-	if err := encoder.Encode([]any{p.RulesVersion, p.CurvePoints, p.Columns, p.Grid}); err != nil {
+	if err := encoder.Encode([]any{p.RulesVersion, p.CurvePoints, p.Columns, grid}); err != nil {
 		return err
 	}
 	defaults, err := setting.NewSpace(nil, nil, setting.Grid{}, nil)
@@ -38,7 +43,7 @@ func (p *plan) describe() error {
 		// A fee of 0 says that trading is meant to be free, so its rows lack a warning that others have.
 		feeGiven := c.Settings["fee_per_lot"] != nil || c.Settings["fee_bps"] != nil
 		// Defaults are left out, so that spelling one out, or a later version's new setting, changes nothing.
-		c.Settings = maps.Clone(c.Settings)
+		c.Settings, c.Policy, c.Policies = maps.Clone(c.Settings), unplaced(c.Policy)[0], unplaced(c.Policies...)
 		maps.DeleteFunc(c.Settings, func(name string, value any) bool {
 			return name == "device" || name == "priority" || ignored[name] == value
 		})
@@ -48,6 +53,17 @@ func (p *plan) describe() error {
 	}
 	p.Fingerprint = digest(hash)
 	return nil
+}
+
+// unplaced lets a sweep resume after its strategy's file has been moved, or its comments changed.
+func unplaced(values ...any) []any {
+	values = slices.Clone(values)
+	for k, value := range values {
+		if p, is := value.(*policy.Policy); is {
+			values[k] = p.Unplaced()
+		}
+	}
+	return values
 }
 
 // deciding drops the settings whose default comes from another setting or the data, and so is not one value.
@@ -73,6 +89,8 @@ func (p *plan) shareSettings() error {
 	}
 	if slices.Contains(p.Columns, setting.PolicyAxis) {
 		delete(p.Settings, setting.PolicyAxis)
+	} else if own, is := p.Cells[0].Policy.(*policy.Policy); is && p.Settings[setting.PolicyAxis] != nil {
+		p.Settings[setting.PolicyAxis] = own.String() // without the first row's parameters
 	}
 	for _, spec := range setting.Table() {
 		follows := slices.Contains(p.Columns, spec.Follows) && p.Cells[0].Settings[spec.Name] == nil

@@ -26,6 +26,9 @@ type sweepFile struct {
 	// policyGrids and places spare many cells from reading one file, or listing one source, many times.
 	policyGrids map[string][]any
 	places      map[string]int
+	// strategies are those of Options. onMissing, unless nil, is told of any other.
+	strategies map[string]any
+	onMissing  func(reference string)
 	manifest
 }
 
@@ -40,8 +43,8 @@ func readYAML(path string) ([]byte, error) {
 }
 
 // read returns the manifest that the options describe.
-func (o Options) read() (_ manifest, err error) {
-	f := &sweepFile{policyGrids: map[string][]any{}, places: map[string]int{}}
+func (o Options) read(onMissing func(string)) (_ manifest, err error) {
+	f := &sweepFile{policyGrids: map[string][]any{}, places: map[string]int{}, strategies: o.Strategies, onMissing: onMissing}
 	defaults := NewOutput("")
 	f.CurvePoints, f.MaxFolders = defaults.CurvePoints, defaults.MaxFolders
 	if f.dir, err = filepath.Abs(filepath.Dir(o.File)); err != nil {
@@ -115,6 +118,8 @@ func (f *sweepFile) readGrid(value any) error {
 			return fault.Setting.Errorf("%s cannot be in the grid; make a cell for each value", name)
 		case !ok:
 			return fault.Setting.Errorf("grid[%.60q] must be a list of values, such as [1, 2]", key)
+		case name == setting.PolicyAxis:
+			values = f.withStrategies(f.dir, values)
 		case !slices.Contains(settingKeys, name):
 			name = key // a parameter's name is case-sensitive
 		}
@@ -155,7 +160,7 @@ func (f *sweepFile) readCell(index int, entry any, base map[string]any) error {
 }
 
 func (f *sweepFile) addCell(name string, options map[string]any) (err error) {
-	c := cell{Name: name, Settings: map[string]any{}}
+	c := cell{Name: name, Settings: map[string]any{}, Policy: f.withStrategy(f.dir, options[setting.PolicyAxis])}
 	for _, key := range settingKeys {
 		if options[key] != nil {
 			c.Settings[key] = options[key]

@@ -26,10 +26,10 @@ import (
 var (
 	settingKeys = settingNames()
 	inputKeys   = append(fieldNames[feed.Options](), "data", "synthetic", "alphas", "checkpoint", "policy_grid")
-	baseKeys    = slices.Concat(settingKeys, inputKeys, fieldNames[limits]())
-	cellKeys    = slices.Concat(settingKeys, inputKeys, []string{"name"})
+	baseKeys    = slices.Concat(settingKeys, inputKeys, fieldNames[limits](), []string{setting.PolicyAxis})
+	cellKeys    = slices.Concat(settingKeys, inputKeys, []string{"name", setting.PolicyAxis})
 	// Of each pair only one is given, and a cell's choice replaces the base's.
-	alternatives = [][2]string{{"data", "synthetic"}, {"alphas", "checkpoint"}}
+	alternatives = [][2]string{{"data", "synthetic"}, {"alphas", "checkpoint"}, {setting.PolicyAxis, "policy_grid"}}
 )
 
 func settingNames() (names []string) {
@@ -235,7 +235,7 @@ func (s *source) readSynthetic(value any) error {
 // policies reads a policy grid that is written in place, or else named by its path.
 func (f *sweepFile) policies(value any) ([]any, error) {
 	if list, isList := value.([]any); isList || value == nil {
-		return list, nil
+		return f.withStrategies(f.dir, list), nil
 	}
 	path, err := asText("policy_grid", value)
 	if known, wasRead := f.policyGrids[path]; err != nil || wasRead {
@@ -245,7 +245,8 @@ func (f *sweepFile) policies(value any) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	trees, err := policy.ParseGrid(text)
+	dir := filepath.Dir(resolve(f.dir, path))
+	trees, err := policy.ParseGridWith(text, func(entry any) any { return f.withStrategy(dir, entry) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -33,6 +33,9 @@ func newPlan(ctx context.Context, m manifest) (*plan, error) {
 		var err error
 		if trials[i], err = backtest.NewTrials(ctx, m.options(c)); err != nil {
 			return nil, c.blame(err)
+		} else if !slices.Equal(trials[i].Params(), trials[0].Params()) {
+			return nil, c.blame(fault.Setting.Errorf("a key of the grid is a setting in one cell, and a strategy's " +
+				"parameter in another; rename the parameter"))
 		}
 	}
 	for _, name := range m.gridParams() {
@@ -77,7 +80,7 @@ func readOnlyPlan(m manifest) (*plan, error) {
 
 func (m *manifest) gridParams() (names []string) {
 	for _, axis := range m.Grid.Axes {
-		if axis.Name != setting.PolicyAxis && !slices.Contains(settingKeys, axis.Name) {
+		if axis.Name != setting.PolicyAxis && axis.Choices == nil && !slices.Contains(settingKeys, axis.Name) {
 			names = append(names, axis.Name)
 		}
 	}

@@ -116,7 +116,7 @@ func (r *run) onlyCause() error {
 			return nil
 		}
 	}
-	if r.ran > 0 || errors.Is(r.causes[0], errOverflow) && r.done != nil {
+	if r.ran > 0 || errors.As(r.causes[0], new(rowError)) && r.done != nil {
 		return nil
 	}
 	return r.causes[0]

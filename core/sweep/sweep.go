@@ -22,6 +22,8 @@ type Options struct {
 	File     string         `json:"file"`
 	Contents map[string]any `json:"contents"`
 	Axes     []string       `json:"axes"`
+	// Strategies has the tree of each reference that MissingStrategies would list.
+	Strategies map[string]any `json:"strategies"`
 	// MaxCells, unless nil, runs only so many of the cells or, if none are listed, of the backtests.
 	MaxCells *int `json:"max_cells"`
 	// Overwrite allows a different run in Dir to be removed.
@@ -62,7 +64,7 @@ func New(ctx context.Context, runner backtest.Runner, o Options) (*Sweep, error)
 }
 
 func (o Options) plan(ctx context.Context) (*plan, error) {
-	m, err := o.read()
+	m, err := o.read(nil)
 	if err != nil {
 		return nil, err
 	}

@@ -151,7 +151,7 @@ func sourceOf(ctx context.Context, recipe backtest.Recipe) (s source, err error)
 	case !s.recall(recipe.Data.Report()):
 		s.Unrepeatable = "their data was a table in memory"
 	case !recipe.Whole:
-		s.Unrepeatable = "they came from orders, columns or folds, which are not saved"
+		s.Unrepeatable = "they came from orders, columns, folds or compile=False, which are not saved"
 	case recipe.Imbalance:
 		s.Alphas, s.Fingerprints.Alphas = imbalance, imbalance
 	case recipe.Data.Len()*recipe.Horizons*arrow.Float32SizeBytes > largestAlphas:

@@ -13,6 +13,7 @@ constexpr int kWarp = 32;
 #ifdef __CUDACC__
 
 #define FXT_FN __device__ __forceinline__
+#define FXT_CONSTANT_FN __host__ __device__ constexpr
 #define FXT_ROLLED _Pragma("unroll 1")
 #define FXT_UNROLLED _Pragma("unroll")
 #define FXT_UNROLLED_TWICE _Pragma("unroll 2")
@@ -74,6 +75,7 @@ FXT_FN u64 bitsOfDouble(double value) { return __double_as_longlong(value); }
 #include <math.h>
 
 #define FXT_FN inline
+#define FXT_CONSTANT_FN constexpr
 #define FXT_ROLLED
 #define FXT_UNROLLED
 #define FXT_UNROLLED_TWICE

@@ -34,7 +34,8 @@ FXT_FN void append(Outcome& o, const Outcome& later) {
   if (later.fills > 0) o.fillDigest = mix(o.fillDigest) ^ later.fillDigest;
   const i64 largest =
       greater(greater(greater(o.grossWin, o.grossLoss), magnitude(o.fees)), greater(o.twiceHigh / 2, -o.twiceLow / 2));
-  if (o.status != kComplete || later.status != kComplete || largest >= kMaxMoney) o = Outcome{kMoneyOverflow};
+  if (o.status != kComplete || later.status != kComplete || largest >= kMaxMoney)
+    o = Outcome{greater<i64>(kMoneyOverflow, greater(o.status, later.status))};
 }
 
 // appendDays also turns what the days wrote for their periods, the bits of twice their gain so far, into P&L.

@@ -1,4 +1,4 @@
-// Matches our orders against the market's events. Mirrors exchange.go, resting.go and close.go in core/sim.
+// Matches our orders against the market's events. Mirrors exchange.go, resting.go, stops.go and close.go in core/sim.
 #pragma once
 
 #include "sim/inflight.h"
@@ -13,19 +13,30 @@ struct Exchange {
   Liquidity book;
   RestingOrders bids, asks;
 
-  // A side is copied out and back, since indexing would move both from registers to memory.
-  FXT_FN RestingOrders resting(int side) const {
+  // A group is copied out and back, since indexing would move them all from registers to memory.
+  FXT_FN RestingOrders resting(const Context& c, int group) const {
     RestingOrders orders = bids;
-    if (side == kAsk) orders = asks;
+    if (group == kAsks) orders = asks;
+    if (kHoldsStops && group >= kSellStops) static_cast<OrderList&>(orders) = c.orders.stops[group & 1];
     return orders;
   }
 
-  FXT_FN void putBack(int side, const RestingOrders& orders) {
-    if (side == kBid) bids = orders;
-    if (side == kAsk) asks = orders;
+  FXT_FN void putBack(const Context& c, int group, const RestingOrders& orders) {
+    if (group == kBids) bids = orders;
+    if (group == kAsks) asks = orders;
+    if (kHoldsStops && group >= kSellStops) c.orders.stops[group & 1] = orders;
   }
 
   FXT_FN bool rests() const { return bids.size() | asks.size(); }
+  FXT_FN bool holdsStops(const Context& c) const {
+    return kHoldsStops && (c.orders.stops[kBid].count | c.orders.stops[kAsk].count);
+  }
+  FXT_FN i64 triggeredAt(const Context& c) const { return kHoldsStops ? c.orders.triggeredAt : kNever; }
+
+  FXT_FN void expireResting(const Context& c) {
+    bids.clear(), asks.clear();
+    if (kHoldsStops) c.orders.stops[kBid] = c.orders.stops[kAsk] = OrderList{}, c.orders.triggeredAt = kNever;
+  }
 
   // receive handles the oldest request, which arrives after an event. That is before the day's first if the market is
   // closed. A request that arrives after the last exchange time only counts.
@@ -34,54 +45,58 @@ struct Exchange {
     const i64 request = inFlight.scripted;
     const Request* scripted = c.job.script + request;
     const int slot = inFlight.takeRequest(c, r);
-    const bool market =
-        Strategy::kScript ? scripted->market : Strategy::kTakes && (!Strategy::kQuotes || slot == kMarketSlot);
-    const bool isNew = (market && !Strategy::kScript) || r.action == kNew;
-    if (r.arrival > lastTime) {
+    const bool takes = Strategy::kScript ? scripted->market : Strategy::kTakes && (!kSlots || slot == kTakingSlot);
+    const bool isNew = (takes && !Strategy::kScript) || r.action == kNew;
+    if (r.time > lastTime) {
       ledger.orders += isNew;
+      if (!Strategy::kScript) inFlight.answer(c, slot, kNever, false);
       return;
     }
-    RestingOrders orders = resting(r.side);
+    RestingOrders orders = resting(c, r.group);
     Order o{0, r.order, 0, r.lots};
-    o.tif = Strategy::kScript ? scripted->tif : market ? kIOC : kPostOnly;
+    o.tif = Strategy::kScript ? scripted->tif : takes ? kIOC : kPostOnly, o.slot = slot;
     bool rests = false;
     if (isNew || amend(c, r, request, orders, o, rests)) {
-      o.price = market ? i32(directionOf(r.side) * 0x7fffffff) : r.price, o.tag = r.tag;
-      if ((rests = place(c, r, market, o, event))) orders.insert(c, r.side, queued(c, r.side, o, event), request);
+      const bool hasLimit = !takes || (Strategy::kLimits && !Strategy::kScript);
+      o.price = hasLimit ? r.price : i32(directionOf(r.group) * 0x7fffffff), o.tag = r.tag;
+      if ((rests = place(c, r, takes, o, event)))
+        orders.insert(c, r.group, kHoldsStops && r.group >= kSellStops ? o : queued(c, r.group, o, event), request);
     }
-    if (!market) putBack(r.side, orders);
+    if (!takes) putBack(c, r.group, orders);
     if (Strategy::kScript) return;
-    if (market) inFlight.report(c, r.arrival, ledger);
-    inFlight.answer(c, slot, r.arrival, !rests);
+    if (takes) inFlight.report(c, r.time, ledger);
+    inFlight.answer(c, slot, r.time + c.responseLatency, !rests);
   }
 
   // amend returns whether it leaves in o an order to place.
   FXT_FN bool amend(const Context& c, const Slot& r, i64 request, RestingOrders& orders, Order& o, bool& rests) {
-    const int k = orders.find(c, r.side, r.order, request);
+    const int k = orders.find(c, r.group, r.order, request);
     if (k < 0) return false;
-    o = orders.at(c, r.side, k);
+    o = orders.at(c, r.group, k);
     const i64 lots = Strategy::kScript ? r.lots : r.lots - i64(u32(o.filled - r.seen));
     const bool cancels = r.action == kCancel || lots <= 0;
     rests = !cancels && r.price == o.price && lots <= o.remaining;
     o.remaining = lots;
     if (rests) {
-      orders.set(c, r.side, k, o);
+      orders.set(c, r.group, k, o);
     } else {
-      orders.remove(c, r.side, k);
+      orders.remove(c, r.group, k);
     }
     return !rests && !cancels;
   }
 
   // place returns whether what is left of the order is to rest.
-  FXT_FN bool place(const Context& c, const Slot& r, bool market, Order& o, int event) {
+  FXT_FN bool place(const Context& c, const Slot& r, bool takes, Order& o, int event) {
     ++ledger.orders;
     if (event < c.begin || !isTradable(c.job, event)) return false;
-    if (Strategy::kScript ? o.tif == kPostOnly : !market) {
-      return !atLeastAsGood(r.side, o.price, bestOn(c.job.touches[event], 1 - r.side));
+    if (kHoldsStops && r.group >= kSellStops) return true;
+    const int side = r.group;
+    if (Strategy::kScript ? o.tif == kPostOnly : !takes) {
+      return !atLeastAsGood(side, o.price, bestOn(c.job.touches[event], 1 - side));
     }
-    if (Strategy::kScript && o.tif == kFOK && availableTo(c, r.side, o, event) < o.remaining) return false;
-    take(c, r.side, o, event, r.arrival, false);
-    return o.remaining > 0 && !market && o.tif != kIOC;
+    if (Strategy::kScript && o.tif == kFOK && availableTo(c, side, o, event) < o.remaining) return false;
+    take(c, side, o, event, r.time, false);
+    return o.remaining > 0 && !takes && o.tif != kIOC;
   }
 
   // queued returns an order at the back of its queue.
@@ -121,7 +136,12 @@ struct Exchange {
 
   FXT_FN void fill(const Context& c, Order& o, const Fill& made) {
     o.remaining -= made.lots, o.filled += made.lots;
-    ledger.book(c, made, o.tag);
+    enter(c, made, o.tag);
+  }
+
+  FXT_FN void enter(const Context& c, const Fill& made, int tag) {
+    ledger.book(c, made, tag);
+    if (Strategy::kHasFill) inFlight.reportFill(c, made, ledger);
   }
 
   FXT_FN bool reaches(const Context& c, int side, const RestingOrders& orders, i32 price) const {
@@ -130,21 +150,21 @@ struct Exchange {
 
   // applyEvent lets a tradable event's trade, then its book, act on the resting orders.
   FXT_FN void applyEvent(const Context& c, int event, int changes) {
-    if (changes & (kTraded | kTraded << 1)) applyTrade(c, changes & kTraded ? kBid : kAsk, event);
+    if ((changes ^ changes >> 1) & kTraded) applyTrade(c, changes & kTraded ? kBid : kAsk, event);
     moveQueues(c, event, changes);
     const Touch touch = c.job.touches[event];
     int crossed = reaches(c, kBid, bids, touch.ask) | reaches(c, kAsk, asks, touch.bid) << 1;
     FXT_ROLLED
     for (; crossed != 0; crossed &= crossed - 1) {
       const int side = lowestBit(crossed);
-      RestingOrders orders = resting(side);
+      RestingOrders orders = resting(c, side);
       for (bool complete = true; complete && reaches(c, side, orders, bestOn(touch, 1 - side));) {
         Order o = orders.at(c, side, 0);
         const i64 remaining = o.remaining;
         take(c, side, o, event, c.job.exchange[event], true);
         complete = reportFill(c, side, orders, 0, o, event, remaining - o.remaining);
       }
-      putBack(side, orders);
+      putBack(c, side, orders);
     }
   }
 
@@ -155,7 +175,7 @@ struct Exchange {
 
   FXT_FN void applyTrade(const Context& c, int side, int event) {
     const Record trade = c.job.records[event];
-    RestingOrders orders = resting(side);
+    RestingOrders orders = resting(c, side);
     i64 left = trade.size;
     FXT_ROLLED
     for (int k = 0; k < orders.size(); ++k) {
@@ -169,19 +189,58 @@ struct Exchange {
       if (lots > 0) fill(c, o, Fill{c.job.exchange[event], o.id, lots, o.price, side, true});
       k -= reportFill(c, side, orders, k, o, event, lots);
     }
-    putBack(side, orders);
+    putBack(c, side, orders);
   }
 
   // reportFill also stores the order, or removes it if it is complete and says so.
   FXT_FN bool reportFill(const Context& c, int side, RestingOrders& orders, int k, const Order& o, int event,
                          i64 lots) {
-    if (lots > 0) inFlight.report(c, c.job.exchange[event], ledger, side, lots, o.remaining == 0);
+    if (lots > 0) inFlight.report(c, c.job.exchange[event], ledger, kLadder ? o.slot : side, lots, o.remaining == 0);
     if (o.remaining == 0) {
       orders.remove(c, side, k);
     } else {
       orders.set(c, side, k, o);
     }
     return o.remaining == 0;
+  }
+
+  // aheadOf returns the lots before an order that has rested, which are none once it has gone.
+  FXT_FN double aheadOf(const Context& c, int side, u32 id) const {
+    const RestingOrders orders = resting(c, side);
+    const int k = orders.find(c, side, id, 0);
+    const double ahead = k < 0 ? 0 : orders.at(c, side, k).ahead;
+    return ahead == kUnknown ? notANumber() : ahead;
+  }
+
+  FXT_FN bool triggers(const Context& c, int side, i64 price) const {
+    const RestingOrders stops = resting(c, kSellStops + side);
+    return stops.size() > 0 && directionOf(side) * (stops.at(c, kSellStops + side, 0).price * c.job.tick - price) >= 0;
+  }
+
+  FXT_FN void watchTrade(const Context& c, int event) {
+    const Record trade = c.job.records[event];
+    i64(&furthest)[2] = c.orders.furthest;
+    if (trade.action != 'T') return;
+    if (c.orders.triggeredAt != kNever) {
+      furthest[kBid] = lesser(furthest[kBid], trade.price), furthest[kAsk] = greater(furthest[kAsk], trade.price);
+    } else if (triggers(c, kBid, trade.price) || triggers(c, kAsk, trade.price)) {
+      c.orders.triggeredAt = c.job.exchange[event], furthest[kBid] = furthest[kAsk] = trade.price;
+    }
+  }
+
+  FXT_FN void sendStops(const Context& c, int event) {
+    FXT_ROLLED
+    for (int side = 0; side < 2; side += !triggers(c, side, c.orders.furthest[side])) {
+      if (!triggers(c, side, c.orders.furthest[side])) continue;
+      RestingOrders stops = resting(c, kSellStops + side);
+      Order o = stops.at(c, kSellStops + side, 0);
+      stops.remove(c, kSellStops + side, 0), putBack(c, kSellStops + side, stops);
+      const i32 remaining = o.remaining;
+      o.price = i32(directionOf(1 - side) * 0x7fffffff);
+      if (isTradable(c.job, event)) take(c, 1 - side, o, event, c.orders.triggeredAt, false);
+      inFlight.report(c, c.orders.triggeredAt, ledger, o.slot, remaining - o.remaining, true);
+    }
+    c.orders.triggeredAt = kNever;
   }
 
   FXT_FN void closePosition(const Context& c, int last) {
@@ -208,8 +267,7 @@ struct Exchange {
         cost += direction < 0 && c.job.terms.lowestMid > 0 ? lesser(further, greater<i64>(0, -cost - 1)) : further;
       }
       const i64 price = greater<i64>(direction * greater(cost, bestCost), c.inverse() ? 1 : -0x7fffffff);
-      if (lots > 0)
-        ledger.book(c, Fill{c.job.exchange[last], 0, lots, i32(lesser<i64>(price, 0x7fffffff)), 1 - side}, 0);
+      if (lots > 0) enter(c, Fill{c.job.exchange[last], 0, lots, i32(lesser<i64>(price, 0x7fffffff)), 1 - side}, 0);
     }
     inFlight.report(c, c.job.exchange[last], ledger);
   }

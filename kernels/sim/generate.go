@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"fxt/core/policy/program"
+	"fxt/core/sim/engine"
 	"fxt/kernels/internal/abi"
 )
 
@@ -20,9 +22,10 @@ type build struct {
 	searches bool
 	// lone is for a search of so few rows that each has a warp to itself.
 	lone bool
-	// Any other may skip the decisions that its filter rules out, or that would read nothing new.
-	filters, onlyReadsTouch         bool
-	held, singles, state, registers int
+	// Any other may skip the decisions that its filter rules out, that would read nothing new, or that only change state.
+	filters, onlyReadsTouch, follows bool
+	orders                           [program.Groups]int
+	held, singles, state, registers  int
 }
 
 // rowsPerWarp and warpsPerUnit were measured on an H100.
@@ -48,10 +51,13 @@ func (b *build) warpsPerUnit() int {
 
 // stateBytes bounds the size of Saved in simulate.h, which checks it.
 func (b *build) stateBytes() int {
-	if !b.searches {
-		return 6400 + 8*b.state
+	slots, p := b.orders[0]+b.orders[1]+b.orders[2]+b.orders[3], cmp.Or(b.program, &program.Program{})
+	bytes := 1792 + 8*(b.state+p.Count(program.VarLookback)) + 112*slots
+	if b.searches || b.script {
+		return bytes
 	}
-	return 1536 + 8*b.state
+	report := 64 + 8*(slots/2) + 16*min(1, p.Count(program.VarTrips, program.VarLastTripPnl)) + 48*min(1, len(p.Fill))
+	return bytes + engine.MaxReports*report
 }
 
 // kernel writes the struct Strategy. Only numbers that fxt has worked out reach its text, and never a user's names.
@@ -69,17 +75,26 @@ func (b *build) kernel() *abi.Kernel {
 		"State": b.state, "StateBytes": b.stateBytes(), "RowsPerWarp": b.rowsPerWarp(), "Reach": reach,
 		"StepsPerCheck": stepsPerCheck, "ReadsClock": b.program == nil || b.program.ReadsClock(),
 	}
+	p := cmp.Or(b.program, &program.Program{}) // no strategy is interpreted
+	maps.Copy(constants, map[string]any{
+		"BidOrders": b.orders[program.Bids], "AskOrders": b.orders[program.Asks],
+		"SellStopOrders": b.orders[program.SellStops], "BuyStopOrders": b.orders[program.BuyStops],
+		"HoldsOrders": b.program == nil || p.HoldsOrders(),
+		"Follows":     b.follows, "Declares": p.Declares, "Limits": p.Count(program.VarLimit) > 0,
+		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil, "Wakes": p.Count(program.VarWake) > 0,
+		"ReadsTrips": p.Count(program.VarTrips, program.VarLastTripPnl) > 0, "Lookbacks": p.Count(program.VarLookback),
+	})
 	for _, name := range slices.Sorted(maps.Keys(constants)) {
 		fmt.Fprintf(&text, "  static constexpr %T k%s = %[1]v;\n", constants[name], name)
 	}
-	for k, name := range []string{"hold", "decide", "acts", "mayAct"} {
+	for k, name := range functionNames {
 		fmt.Fprintf(&text, "\n  template <class Frame> static FXT_FN void %s(Frame& frame) {\n", name)
-		switch {
-		case b.script || k >= 2 && !b.searches && (k > 2 || !b.filters):
+		switch function := program.Function(k); {
+		case !b.runs(function):
 		case b.program == nil:
 			fmt.Fprintf(&text, "    interpret<%d>(frame, %d);\n", b.registers, k)
 		default:
-			writeFunction(&text, b.program, functionsOf(b.program)[k], k >= 2 && b.program.Filtered)
+			writeFunction(&text, p, p.Code()[k], p.Filtered && (function == program.FnActs || function == program.FnMayAct))
 		}
 		text.WriteString("  }\n")
 	}
@@ -87,8 +102,25 @@ func (b *build) kernel() *abi.Kernel {
 	return &abi.Kernel{Name: "simulate", Source: text.String(), Threads: abi.WarpLanes, BlocksPerUnit: b.warpsPerUnit()}
 }
 
-func functionsOf(p *program.Program) [4][]program.Instruction {
-	return [...][]program.Instruction{p.Hold, p.Decide, p.Acts, p.MayAct}
+var functionNames = [...]string{
+	program.FnHold: "hold", program.FnDecide: "decide", program.FnActs: "acts", program.FnMayAct: "mayAct",
+	program.FnFollow: "follow", program.FnStart: "start", program.FnDay: "day", program.FnFill: "fill",
+	program.FnLook: "look",
+}
+
+func (b *build) runs(function program.Function) bool {
+	switch function {
+	case program.FnHold, program.FnDecide:
+		return !b.script
+	case program.FnActs:
+		return b.searches || b.filters
+	case program.FnMayAct:
+		return b.searches
+	case program.FnFollow:
+		return b.follows
+	default:
+		return b.program != nil
+	}
 }
 
 // writeFunction names each value by its instruction. In a filter, a value is a float unless it is made from a double.

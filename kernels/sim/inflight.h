@@ -2,127 +2,152 @@
 // core/sim/inflight.go.
 #pragma once
 
-#include "sim/state.h"
+#include "sim/ledger.h"
 
-constexpr int kMarketSlot = 2;
-
-// Slot is one order's request, and then its answer. A script has only the market order's, for whatever it sends.
-struct Slot {
-  // Each of these is kNever unless it is on its way.
-  i64 arrival, answerDue;
-  // seen is how many of its order's lots the policy knew to be filled. number orders requests that arrive together.
-  u32 order, seen, number;
-  i32 lots, price;
-  int tag, action, side;
-  bool finished;
-};
-
-// A policy that only takes can do nothing until its answer comes, so its ledger serves as its report.
-constexpr bool kSendsReports = Strategy::kQuotes || Strategy::kState > 0;
-
+// Requests arrive in the order that they were sent, and their answers come back in that order too. So one queue of
+// slots has the answers on their way, and then the requests.
 struct InFlight {
-  Slot slots[kMarketSlot + 1];
+  Slot taking;
   // quietUntil is the last exchange time at which no request is to be sent or to arrive.
   i64 quietUntil, lastArrival, nextReport, nextNews;
-  int firstReport, reports;
-  u32 sent;
+  int answers, requests, firstReport, reports;
+  // queue has two bits for each slot in flight. For a ladder it is where they start in Orders::inFlight.
+  u32 queue, sent;
   // scripted counts the requests of a script that have arrived.
   i64 scripted;
+  // reported is set while the last report is that of an order's latest fill.
+  bool reported;
 
-  // Slots are named by constants, since indexing would move them from registers to memory.
-  template <class Visit> FXT_FN void eachSlot(Visit visit) {
-    if (Strategy::kQuotes) visit(kBid, slots[kBid]), visit(kAsk, slots[kAsk]);
-    if (Strategy::kTakes) visit(kMarketSlot, slots[kMarketSlot]);
+  FXT_FN int slotAt(const Context& c, int place) const {
+    if (kLadder) return c.orders.inFlight[(queue + place) % sizeof c.orders.inFlight];
+    return kSlots == 0 ? kTakingSlot : queue >> 2 * place & 3;
+  }
+
+  // These choose among constants where they can, since indexing would move the slots from registers to memory.
+  FXT_FN Slot slot(const Context& c, int k) const {
+    if (kSlots == 0) return taking;
+    Slot found = c.orders.slots[kLadder ? lesser(k, kSlots - 1) : 0];
+    if (!kLadder && k == 1) found = c.orders.slots[kSlots - 1];
+    if (Strategy::kTakes && k == kTakingSlot) found = taking;
+    return found;
+  }
+
+  FXT_FN void setAnswer(const Context& c, int k, i64 due, bool finished) {
+    const auto set = [&](Slot& slot, bool isIt) {
+      slot.time = isIt ? due : slot.time, slot.finished = isIt ? finished : slot.finished;
+    };
+    if (Strategy::kTakes) set(taking, kSlots == 0 || k == kTakingSlot);
+    if (kLadder && k < kSlots) set(c.orders.slots[k], true);
+    if (kSlots == 2) set(c.orders.slots[0], k == 0), set(c.orders.slots[kSlots - 1], k == 1);
   }
 
   FXT_FN void openDay(const Context& c) {
-    eachSlot([](int, Slot& slot) { slot.arrival = slot.answerDue = kNever; });
-    lastArrival = sent = 0, nextReport = nextNews = kNever;
-    awaitRequest(c);
+    lastArrival = answers = requests = queue = sent = 0, nextReport = nextNews = kNever;
+    awaitRequest(c, 0);
   }
 
-  // send gives a slot's request its arrival time, unless it has one.
-  FXT_FN void send(const Context& c, Slot& slot, i64 now, i64 arrival = kAfterLatency) {
+  // send returns when a slot's request arrives, which a script may have said.
+  FXT_FN i64 send(const Context& c, int k, i64 now, i64 arrival = kAfterLatency) {
     const bool early = arrival != kAfterLatency;
     if (!early) arrival = now + c.latency;
     if (!early && c.jitters)
       arrival += productHigh(mix(mix(c.row.jitterKey + u64(c.day.open)) + sent), c.row.jitter + 1);
-    slot.arrival = lastArrival = greater(arrival, lastArrival), slot.number = sent++;
+    if (kLadder) c.orders.inFlight[(queue + answers + requests) % sizeof c.orders.inFlight] = k;
+    if (kSlots == 2) queue |= k << 2 * (answers + requests);
+    lastArrival = greater(arrival, lastArrival), ++sent, ++requests;
     quietUntil = lesser(Strategy::kScript ? kNever : quietUntil, lastArrival - early);
+    return lastArrival;
   }
 
   FXT_FN bool hasRequest(const Context& c, i64 now) {
     if (!Strategy::kScript) return quietUntil != kNever;
-    Slot& slot = slots[kMarketSlot];
-    if (slot.arrival == kNever && scripted < c.job.scriptLength && c.job.script[scripted].sent <= now) {
+    if (requests == 0 && scripted < c.job.scriptLength && c.job.script[scripted].sent <= now) {
       const Request& r = c.job.script[scripted];
-      slot.order = r.order, slot.lots = r.lots, slot.price = r.price, slot.action = r.action, slot.side = r.side;
-      send(c, slot, r.sent, r.arrival);
+      taking.order = r.order, taking.lots = r.lots, taking.price = r.price, taking.action = r.action;
+      taking.group = (r.side ^ r.stop) + 2 * r.stop, taking.time = send(c, kTakingSlot, r.sent, r.arrival);
     }
-    return slot.arrival != kNever;
+    return requests != 0;
   }
 
   FXT_FN bool arrivesBefore(const Context& c, i64 now) {
     return quietUntil < now && (!Strategy::kScript || (hasRequest(c, now) && quietUntil < now));
   }
 
-  // takeRequest copies out the oldest, and returns its slot.
+  // takeRequest copies out the oldest, and returns its slot, which a policy's exchange must then answer.
   FXT_FN int takeRequest(const Context& c, Slot& request) {
-    int oldest = kMarketSlot;
-    request = slots[Strategy::kQuotes ? (oldest = kBid) : kMarketSlot];
-    eachSlot([&](int k, const Slot& slot) {
-      if (slot.arrival != kNever && (request.arrival == kNever || slot.number < request.number))
-        request = slot, oldest = k;
-    });
-    eachSlot([&](int k, Slot& slot) { slot.arrival = k == oldest ? kNever : slot.arrival; });
-    if (oldest != kMarketSlot) request.side = oldest;
-    scripted += Strategy::kScript;
-    awaitRequest(c);
+    const int oldest = slotAt(c, answers);
+    request = slot(c, oldest);
+    if (oldest != kTakingSlot) request.group = groupOf(oldest);
+    --requests, scripted += Strategy::kScript;
+    awaitRequest(c, answers + 1);
     return oldest;
   }
 
-  FXT_FN void awaitRequest(const Context& c) {
+  FXT_FN void awaitRequest(const Context& c, int place) {
     quietUntil = Strategy::kScript && scripted < c.job.scriptLength ? c.job.script[scripted].sent - 1 : kNever;
-    eachSlot([&](int, const Slot& slot) { quietUntil = lesser(quietUntil, slot.arrival); });
+    if (kSlots > 0 && requests > 0) quietUntil = slot(c, slotAt(c, place)).time;
   }
 
-  FXT_FN void awaitNews() {
-    nextNews = kSendsReports ? nextReport : kNever;
-    eachSlot([&](int, const Slot& slot) { nextNews = lesser(nextNews, slot.answerDue); });
+  FXT_FN i64 nextAnswer(const Context& c) const { return answers > 0 ? slot(c, slotAt(c, 0)).time : kNever; }
+  FXT_FN void awaitNews(const Context& c) { nextNews = lesser(kSendsReports ? nextReport : kNever, nextAnswer(c)); }
+
+  FXT_FN void answer(const Context& c, int k, i64 due, bool finished) {
+    setAnswer(c, k, due, finished), ++answers;
+    nextNews = lesser(nextNews, due);
   }
 
-  FXT_FN void answer(const Context& c, int answered, i64 now, bool finished) {
-    eachSlot([&](int k, Slot& slot) {
-      if (k == answered) slot.answerDue = now + c.responseLatency, slot.finished = finished;
-    });
-    nextNews = lesser(nextNews, now + c.responseLatency);
+  // takeAnswer returns the oldest one's slot.
+  FXT_FN int takeAnswer(const Context& c) {
+    const int oldest = slotAt(c, 0);
+    --answers, queue = kLadder ? queue + 1 : queue >> 2;
+    return oldest;
   }
 
-  // report sends the account, and the lots that a side's resting order has filled. With no room, the last takes it in.
-  FXT_FN void report(const Context& c, i64 now, const Account& account, int side = 0, u32 lots = 0,
-                     bool complete = false) {
+  FXT_FN int lastReport() const { return (firstReport + reports - 1) & (kMaxReports - 1); }
+
+  // report sends the account, and the lots that a slot's order has filled. With no room, the last takes it in.
+  FXT_FN void report(const Context& c, i64 now, const Account& account, int slot = kTakingSlot, u32 lots = 0,
+                     bool finished = false) {
     if (!kSendsReports) return;
-    Report news{
-        now + c.responseLatency, account, {}, {side == kBid ? lots : 0, side == kAsk ? lots : 0}, complete << side};
-    if (Strategy::kLearns) news.closed = c.tables.closed, c.tables.closed.tag = 0;
-    const bool full = reports == kMaxReports;
-    Report& place = c.reports[(firstReport + reports - full) & (kMaxReports - 1)];
-    if (full) {
-      if (news.closed.tag == 0) news.closed = place.closed;
-      news.filled[kBid] += place.filled[kBid], news.filled[kAsk] += place.filled[kAsk], news.finished |= place.finished;
-      eachSlot([&](int, Slot& slot) { slot.answerDue = greater(slot.answerDue, news.due); });
+    const i64 due = now + c.responseLatency;
+    const bool isSent = Strategy::kHasFill && reported, isNew = !isSent && reports < kMaxReports;
+    reported = false, reports += isNew;
+    Report& r = c.reports.reports[lastReport()];
+    r.due = due, r.account = account;
+    if (Strategy::kLearns && (isNew || c.tables.closed.tag != 0)) r.closed = c.tables.closed, c.tables.closed.tag = 0;
+    if (Strategy::kReadsTrips) c.reports.trips[lastReport()] = Trips{c.tables.outcome.trips, c.tables.lastPnl};
+    if (isNew) {
+      FXT_UNROLLED_TWICE
+      for (int k = 0; k < kSlots; ++k) r.filled[k] = k == slot ? lots | finished * kFinished : 0;
+      if (Strategy::kHasFill)
+        c.reports.fills[lastReport()][kBid] = c.reports.fills[lastReport()][kAsk] = ReportedFill{};
+      if (reports == 1) nextReport = due;
+      nextNews = lesser(nextNews, due);
+      return;
     }
-    place = news;
-    if (reports == 0) nextReport = news.due;
-    reports += !full;
-    awaitNews();
+    if (slot < kSlots) r.filled[slot] = (r.filled[slot] + lots) | finished * kFinished;
+    FXT_ROLLED
+    for (int place = 0; !isSent && place < answers; ++place) {
+      const Slot held = this->slot(c, slotAt(c, place));
+      setAnswer(c, slotAt(c, place), greater(held.time, due), held.finished);
+    }
+    awaitNews(c);
   }
 
-  // An empty queue starts again at its first place, which is in the cache.
-  FXT_FN Report takeReport(const Context& c) {
-    const Report report = c.reports[firstReport];
+  // reportFill gives a fill a report of its own, for a strategy's on_fill.
+  FXT_FN void reportFill(const Context& c, const Fill& fill, const Account& account) {
+    reported = false;
+    report(c, fill.time, account);
+    ReportedFill& told = c.reports.fills[lastReport()][fill.side];
+    told.lots += fill.lots, told.maker = fill.maker, reported = true;
+    told.price += (double(fill.price) - told.price) * (double(fill.lots) / double(told.lots));
+  }
+
+  // takeReport returns the oldest one's place. An empty queue starts again at its first, which is in the cache.
+  FXT_FN int takeReport(const Context& c) {
+    const int oldest = firstReport;
     firstReport = --reports == 0 ? 0 : (firstReport + 1) & (kMaxReports - 1);
-    nextReport = reports == 0 ? kNever : c.reports[firstReport].due;
-    return report;
+    nextReport = reports == 0 ? kNever : c.reports.reports[firstReport].due;
+    return oldest;
   }
 };

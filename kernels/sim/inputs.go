@@ -20,7 +20,7 @@ func (l *linked) shared(into *abi.Launch) map[*abi.Address][]byte {
 		&into.UpdateTimes: tape.BytesOf(l.Updates.Times), &into.UpdateArrives: tape.BytesOf(l.Updates.Arrives),
 		&into.UpdateAlphas: tape.BytesOf(l.Updates.Alphas), &into.Pace: tape.BytesOf(make([]abi.Pace, 1)),
 		&into.UpdateColumns: tape.BytesOf(slices.Concat(l.Updates.Columns...)),
-		&into.RequestNodes:  tape.BytesOf(l.requestNodes),
+		&into.RequestNodes:  tape.BytesOf(l.requestNodes), &into.ColumnPlaces: tape.BytesOf(l.columnPlaces),
 	}
 }
 
@@ -62,6 +62,11 @@ func (r *run) load(ctx context.Context, w window) error {
 	l.Columns = r.Alloc(device.SizeOf[float64](events * len(r.Columns)))
 	for k, column := range r.Columns {
 		r.Write(ctx, l.Columns+abi.Address(device.SizeOf[float64](k*events)), tape.BytesOf(column[w.begin:w.end]))
+	}
+	for k, isRead := range r.totals {
+		if isRead {
+			l.Totals[k] = r.Upload(ctx, tape.BytesOf(r.Plan.Totals[k]()[w.begin:w.end]))
+		}
 	}
 	r.loadAlphas(ctx, w)
 	l.Changes = r.Alloc(blocksOf(events) * engine.BlockEvents)

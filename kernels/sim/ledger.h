@@ -130,12 +130,13 @@ struct Ledger : Account {
           c.inverse() ? terms.faceValue / entry * kMoneyScale / double(c.job.tick) : terms.pointValue;
       c.tables.closed = ClosedTrip{double(pnl) / pointValue / double(trip.peakLots), trip.tag};
     }
+    if (Strategy::kReadsTrips) c.tables.lastPnl = pnl;
     since = now, trip.cash = trip.fees = trip.peakLots = 0;
   }
 
   FXT_FN void openDay(const Context& c) {
     base -= c.tables.outcome.twiceGain;
-    c.tables.outcome = Outcome{};
+    c.tables.outcome = Outcome{}, c.tables.lastPnl = 0;
     c.tables.trip.exposedSince = c.job.exchange[c.begin];
     twiceHigh = twiceLow = twiceDrawdown = 0, orders = 0, unmarked = true;
     if (position == 0) since = kNever;

@@ -14,14 +14,18 @@ import (
 // linked is a job, with its policies in the forms that the kernels read.
 type linked struct {
 	*engine.Job
-	// builds has the build that runs each program, but for its timers. A script's is at nil.
+	// builds has the build that runs each program, but for the timers of its rows. A script's is at nil.
 	builds    map[*program.Program]*build
 	policies  []abi.Policy
 	constants []float64
-	steps     []abi.Step
+	// columnPlaces starts with the job's own numbering, for the policies that have no other.
+	columnPlaces []uint16
+	steps        []abi.Step
 	// series are those whose bounds a search reads.
 	series      []program.Variable
 	firstSeries [len(abi.Launch{}.FirstSeries)]int32
+	// totals marks those that are read.
+	totals [program.Totals]bool
 	// requestNodes has the node of each request's order, among so many for each row.
 	requestNodes []int32
 	nodeCount    int
@@ -39,8 +43,13 @@ func (e *Launcher) link(job *engine.Job) *linked {
 	if len(programs) == 0 {
 		l.builds[nil] = &build{script: true, takes: true, inverse: true}
 		l.requestNodes, l.nodeCount = assignNodes(job.Script)
-	} else if len(programs) > e.MostBuilds {
-		starts = l.interpret(programs)
+	}
+	isStrategy := func(p *program.Program) bool { return p.Declares }
+	if trees := slices.DeleteFunc(programs, isStrategy); len(trees) > e.MostBuilds {
+		starts = l.interpret(trees)
+	}
+	for column := range job.Columns {
+		l.columnPlaces = append(l.columnPlaces, uint16(column))
 	}
 	var counts [len(l.firstSeries)]int
 	for _, policy := range job.Policies {
@@ -48,11 +57,21 @@ func (e *Launcher) link(job *engine.Job) *linked {
 		for k, horizon := range policy.Horizons {
 			p.Horizons[k] = uint32(horizon)
 		}
+		if policy.Columns != nil {
+			p.Columns, l.columnPlaces = int32(len(l.columnPlaces)), append(l.columnPlaces, policy.Columns...)
+		}
 		l.policies, l.constants = append(l.policies, p), append(l.constants, policy.Constants...)
 		for _, v := range policy.Variables {
 			if v.OfMarket() && v.Kind != program.VarClock && l.builds[policy.Program].searches {
 				counts[v.Kind-program.VarBid] = max(counts[v.Kind-program.VarBid], int(policy.Series(v).Index)+1)
 			}
+		}
+	}
+	for total := range l.totals {
+		// The bounds of a kind are found from its first series on.
+		l.totals[total] = total < counts[program.VarTotal-program.VarBid]
+		for p := range l.builds {
+			l.totals[total] = l.totals[total] || p != nil && p.ReadsTotal(total)
 		}
 	}
 	for kind, count := range counts {
@@ -64,6 +83,9 @@ func (e *Launcher) link(job *engine.Job) *linked {
 	return l
 }
 
+// A longer program takes so long that the rest of a step is little, and a second copy would double its time to compile.
+const longestFollowed = 2000
+
 func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 	searches, atOnce := p.OnlyTakes(), job.Rows
 	if !p.Remembers() {
@@ -71,9 +93,12 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 	}
 	return &build{
 		program: p, takes: p.Takes() || !p.Quotes(), quotes: p.Quotes(), learns: p.Learns(),
+		timers:  p.Fill != nil || p.Count(program.VarWake) > 0,
 		inverse: job.Plan.FaceValue != 0, searches: searches, lone: searches && atOnce <= e.Units*fewWarps,
 		filters: !searches && p.Filtered, onlyReadsTouch: !searches && p.ReadsOnlyTheTouch(),
-		held: p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
+		follows: p.Follow != nil && len(p.Follow) <= longestFollowed && (p.Count(program.VarState) > 0 || !p.ReadsOnlyTheTouch()),
+		orders:  p.Orders,
+		held:    p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
 	}
 }
 
@@ -83,7 +108,7 @@ func (l *linked) interpret(programs []*program.Program) map[*program.Program][5]
 	room := func(least, needed int) int { return max(least, 1<<bits.Len(uint(needed))) }
 	shared := build{takes: true, learns: true, inverse: true, timers: true, held: 64, singles: 32, registers: 64}
 	taking, general := new(shared), new(shared)
-	taking.searches, general.quotes, general.state = true, true, 4
+	taking.searches, general.quotes, general.state, general.orders = true, true, 4, [program.Groups]int{1, 1}
 	starts := map[*program.Program][5]int32{}
 	for _, p := range programs {
 		b, own := general, l.builds[p]
@@ -94,8 +119,8 @@ func (l *linked) interpret(programs []*program.Program) map[*program.Program][5]
 		}
 		b.held, b.registers, l.builds[p] = room(b.held, own.held), room(b.registers, p.Registers), b
 		var at [5]int32
-		for k, code := range functionsOf(p) {
-			at[k], l.steps = int32(len(l.steps)), append(l.steps, stepsOf(p, code)...)
+		for k := range program.FnFollow {
+			at[k], l.steps = int32(len(l.steps)), append(l.steps, stepsOf(p, p.Code()[k])...)
 		}
 		at[4] = int32(len(l.steps))
 		starts[p] = at

@@ -75,9 +75,10 @@ FXT_FN const float* alphasAt(const Launch& job, int event) {
 struct Moment {
   int event, update;
   i64 sinceOpen;
+  bool between;
 };
 
-// marketValue reads a market variable, whose horizon is the job's.
+// marketValue reads a market variable, whose horizon or column is the job's.
 FXT_FN double marketValue(const Launch& job, int kind, int index, Moment at) {
   if (kind == kVarBid || kind == kVarAsk) return bestOn(job.touches[at.event], kind - kVarBid);
   if (kind == kVarClock) return double(at.sinceOpen);
@@ -89,6 +90,13 @@ FXT_FN double marketValue(const Launch& job, int kind, int index, Moment at) {
   if (kind == kVarColumn) {
     return at.update < 0 ? job.columns[i64(index) * job.events + at.event]
                          : job.updateColumns[i64(index) * job.updates + at.update];
+  }
+  if (kind == kVarTotal) return job.totals[index][at.event];
+  if (kind == kVarTradePrice || kind == kVarTradeSize) {
+    const Record trade = job.records[at.event];
+    if (at.between || trade.action != 'T') return 0;
+    return double(kind == kVarTradePrice ? trade.price
+                                         : (hitsSide(trade, kAsk) - hitsSide(trade, kBid)) * i64(trade.size));
   }
   const Level level = levelsAt(job, at.event, 0)[index];
   return kind == kVarLevelSize ? double(level.size) : level.size != 0 ? double(level.price) : notANumber();

@@ -24,7 +24,8 @@ FXT_FN void writeImbalance(const Launch& job) {
 // changesAt mirrors engine.ChangesAt.
 FXT_FN int changesAt(const Launch& job, int event) {
   const Record record = job.records[event];
-  int changes = kTradable | hitsSide(record, kBid) * kTraded | hitsSide(record, kAsk) * (kTraded << 1);
+  int changes = kTradable;
+  if (record.action == 'T') changes |= !hitsSide(record, kAsk) * kTraded | !hitsSide(record, kBid) * (kTraded << 1);
   if (!record.tradable) {
     changes = kMoved;
   } else if (event == 0 || !job.records[event - 1].tradable || job.touches[event].bid != job.touches[event - 1].bid ||

@@ -1,6 +1,6 @@
 // What a program's operations mean. A build includes this, then defines Strategy, then includes simulate.h.
 //
-// Strategy has the constants of sim.build, and the four functions of package program. Each takes a frame, which loads
+// Strategy has the constants of sim.build, and the functions of package program. Each takes a frame, which loads
 // and stores its variables.
 #pragma once
 
@@ -15,6 +15,8 @@ template <class T> FXT_FN T apply(int op, T a, T b, T c) {
     case kOpFloor: return floor(a);
     case kOpCeil: return ceil(a);
     case kOpTrunc: return trunc(a);
+    case kOpExponent: return doubleOfBits(bitsOfDouble(a) >> 52 | 0x4330000000000000);
+    case kOpToExponent: return doubleOfBits(bitsOfDouble(a) << 52);
     case kOpNot: return a == 0;
     case kOpAdd: return a + b;
     case kOpSub: return a - b;

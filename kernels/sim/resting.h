@@ -1,16 +1,18 @@
-// One side's resting orders, in order of service. Mirrors core/sim/resting.go.
+// One group's resting orders, in order of service. Mirrors core/sim/resting.go.
 #pragma once
 
 #include "sim/liquidity.h"
 #include "sim/order_tree.h"
 
-// A policy has at most one, which stays in registers. A script's are in a tree in memory.
-struct RestingOrders {
-  int count, queued, root;
+// A policy's only bid or ask stays in registers, a ladder is in an array, and a script's orders are in a tree.
+struct RestingOrders : OrderList {
   Order only;
 
-  FXT_FN Order& inTree(const Context& c, int side, int k) const {
-    const OrderTree tree(c, side);
+  static constexpr bool kStored = Strategy::kScript || kLadder;
+
+  FXT_FN Order& stored(const Context& c, int group, int k) const {
+    if (kLadder) return c.orders.resting[firstSlot(group) + k];
+    const OrderTree tree(c, group & 1);
     return tree.nodes[tree.kth(root, k)].order;
   }
 
@@ -19,58 +21,76 @@ struct RestingOrders {
     if (Strategy::kScript) root = 0;
   }
 
-  FXT_FN int size() const { return Strategy::kScript ? count : Strategy::kQuotes && count != 0; }
-  FXT_FN Order at(const Context& c, int side, int k) const { return Strategy::kScript ? inTree(c, side, k) : only; }
+  FXT_FN int size() const { return kStored ? count : Strategy::kQuotes && count != 0; }
+  FXT_FN Order at(const Context& c, int group, int k) const { return kStored ? stored(c, group, k) : only; }
 
-  FXT_FN void set(const Context& c, int side, int k, const Order& o) {
-    if (Strategy::kScript) {
-      Order& stored = inTree(c, side, k);
-      queued += (o.ahead != 0) - (stored.ahead != 0), stored = o;
+  FXT_FN void set(const Context& c, int group, int k, const Order& o) {
+    if (kStored) {
+      Order& place = stored(c, group, k);
+      queued += (o.ahead != 0) - (place.ahead != 0), place = o;
     } else {
       only = o;
     }
   }
 
-  FXT_FN int countQueued() const { return Strategy::kScript ? queued : size() && only.ahead != 0; }
+  FXT_FN int countQueued() const { return kStored ? queued : size() && only.ahead != 0; }
 
   // find returns -1 unless the order rests. A script's is found by its request.
-  FXT_FN int find(const Context& c, int side, i64 id, i64 request) const {
-    if (!Strategy::kScript) return size() && only.id == id ? 0 : -1;
-    const OrderTree tree(c, side);
-    const int node = c.job.requestNodes[request], k = tree.rank(root, tree.nodes[node]);
+  FXT_FN int find(const Context& c, int group, u32 id, i64 request) const {
+    if (!kStored) return size() && only.id == id ? 0 : -1;
+    int k = count - 1;
+    if (kLadder) {
+      FXT_ROLLED
+      while (k >= 0 && stored(c, group, k).id != id) --k;
+      return k;
+    }
+    const OrderTree tree(c, group & 1);
+    const int node = c.job.requestNodes[request];
+    k = tree.rank(root, tree.nodes[node]);
     return k < count && tree.kth(root, k) == node ? k : -1;
   }
 
-  FXT_FN void insert(const Context& c, int side, const Order& o, i64 request) {
+  FXT_FN void insert(const Context& c, int group, const Order& o, i64 request) {
     if (Strategy::kScript) {
-      const OrderTree tree(c, side);
+      const OrderTree tree(c, group & 1);
       const int node = c.job.requestNodes[request];
       tree.nodes[node].order = o, tree.nodes[node].request = u32(request);
-      root = tree.insert(root, node), queued += o.ahead != 0;
+      root = tree.insert(root, node);
+    } else if (kLadder) {
+      int k = count;
+      FXT_ROLLED
+      for (; k > 0 && !atLeastAsGood(group & 1, stored(c, group, k - 1).price, o.price); --k)
+        stored(c, group, k) = stored(c, group, k - 1);
+      stored(c, group, k) = o;
     } else {
       only = o;
     }
-    ++count;
+    ++count, queued += kStored && o.ahead != 0;
   }
 
-  FXT_FN void remove(const Context& c, int side, int k) {
-    if (Strategy::kScript) queued -= at(c, side, k).ahead != 0, root = OrderTree(c, side).remove(root, k);
-    --count;
+  FXT_FN void remove(const Context& c, int group, int k) {
+    if (kStored) queued -= at(c, group, k).ahead != 0;
+    if (Strategy::kScript) root = OrderTree(c, group & 1).remove(root, k);
+    FXT_ROLLED
+    for (--count; kLadder && k < count; ++k) stored(c, group, k) = stored(c, group, k + 1);
   }
 
   FXT_FN void moveQueues(const Context& c, int side, int event) {
+    FXT_ROLLED
     for (int k = 0, left = countQueued(); left > 0; ++k) {
       Order o = at(c, side, k);
       const i64 shown = shownAt(c.job, event, side, o.price);
       if (shown == kUnknown) return;
-      if (o.ahead == 0 && Strategy::kScript) continue;
+      if (o.ahead == 0 && kStored) continue;
+      const double before = o.ahead;
       if (o.ahead == kUnknown) {
         o.ahead = double(shown);
       } else if (c.queueModel == kProportional) {
         shareCancels(c, side, event, shown, o);
       }
       o.ahead = lesser(o.ahead, double(shown));
-      set(c, side, k, o), --left;
+      if (!kStored || o.ahead != before) set(c, side, k, o);
+      --left;
     }
   }
 

@@ -7,9 +7,12 @@
 
 constexpr i64 kAfterLatency = i64(0x8000000000000000ull);
 constexpr int kBlockEvents = 32;
+constexpr int kLeastWakeGap = 10000;
 constexpr int kMaxHorizons = 8;
+constexpr int kMaxLots = 1000000000;
 constexpr i64 kMaxMoney = i64(0x2000000000000000ull);
 constexpr int kMaxReports = 64;
+constexpr int kMaxWakes = 10000;
 constexpr int kMoneyScale = 1000000000;
 constexpr int kMoved = 2;
 constexpr int kNoSlot = -1;
@@ -20,10 +23,21 @@ constexpr int kTradable = 1;
 constexpr int kTraded = 4;
 
 enum {
+  kBids,
+  kAsks,
+  kSellStops,
+  kBuyStops,
+  kGroups,
+};
+
+enum {
   kVarParam,
   kVarConstant,
   kVarVote,
   kVarTickSize,
+  kVarTick,
+  kVarMultiplier,
+  kVarLotSize,
   kVarThreshold,
   kVarExitThreshold,
   kVarRebalanceBand,
@@ -37,6 +51,8 @@ enum {
   kVarAnchor,
   kVarAnchorGain,
   kVarSince,
+  kVarTrips,
+  kVarLastTripPnl,
   kVarScale,
   kVarWeight,
   kVarMeanWeight,
@@ -49,18 +65,31 @@ enum {
   kVarHeld,
   kVarHeldSingle,
   kVarState,
+  kVarPast,
+  kVarQueueAhead,
+  kVarFill,
+  kVarAnswer,
   kVarBid,
   kVarAsk,
   kVarClock,
   kVarLevelPrice,
   kVarLevelSize,
+  kVarTradePrice,
+  kVarTradeSize,
+  kVarTotal,
   kVarAlpha,
   kVarColumn,
-  kVarTake,
   kVarQuotePrice,
   kVarQuoteLots,
+  kVarWake,
+  kVarLookback,
+  kVarTake,
+  kVarLimit,
   kVarTag,
   kVarChanged,
+  kVarFault,
+  kVarLine,
+  kVarShown,
   kVarFound,
 };
 
@@ -76,6 +105,8 @@ enum {
   kOpFloor,
   kOpCeil,
   kOpTrunc,
+  kOpExponent,
+  kOpToExponent,
   kOpNot,
   kOpAdd,
   kOpSub,
@@ -89,6 +120,20 @@ enum {
   kOpAnd,
   kOpOr,
   kOpSelect,
+};
+
+enum {
+  kFnHold,
+  kFnDecide,
+  kFnActs,
+  kFnMayAct,
+  kFnFollow,
+  kFnStart,
+  kFnDay,
+  kFnFill,
+  kFnLook,
+  kFnView,
+  kFunctions,
 };
 
 enum {
@@ -113,6 +158,7 @@ enum {
 enum {
   kComplete,
   kMoneyOverflow,
+  kFaulted,
 };
 
 enum {
@@ -164,6 +210,7 @@ struct Request {
   u8 side;
   u8 tif;
   u8 market;
+  u8 stop;
 };
 static_assert(sizeof(Request) == 48);
 
@@ -180,12 +227,13 @@ struct Day {
   i64 open;
   i64 close;
   i64 lastTradable;
+  i64 firstTradable;
   i32 firstSegment;
   i32 endSegment;
   i32 endsContract;
   i32 endsData;
 };
-static_assert(sizeof(Day) == 56);
+static_assert(sizeof(Day) == 64);
 
 struct Terms {
   i64 tickValue;
@@ -193,8 +241,10 @@ struct Terms {
   double faceValue;
   double lowestMid;
   double highestMid;
+  double multiplier;
+  double lotSize;
 };
-static_assert(sizeof(Terms) == 40);
+static_assert(sizeof(Terms) == 56);
 
 struct Moments {
   i64 count;
@@ -239,9 +289,10 @@ struct Policy {
   u32 horizons[8];
   u64 inputs;
   i32 constants;
+  i32 columns;
   i32 starts[5];
 };
-static_assert(sizeof(Policy) == 64);
+static_assert(sizeof(Policy) == 72);
 
 struct Step {
   u16 op;
@@ -264,8 +315,9 @@ struct Order {
   u32 filled;
   i32 remaining;
   i32 price;
-  i32 tif;
   i32 tag;
+  short tif;
+  short slot;
 };
 static_assert(sizeof(Order) == 32);
 
@@ -302,6 +354,7 @@ struct Launch {
   u32* moves;
   float* alphas;
   const double* columns;
+  const double* totals[3];
   Bounds* bounds;
   const Variable* series;
   const i64* updateTimes;
@@ -312,6 +365,7 @@ struct Launch {
   const Segment* segments;
   const Policy* policies;
   const double* constants;
+  const u16* columnPlaces;
   const Step* steps;
   const Request* script;
   const i32* requestNodes;
@@ -347,6 +401,6 @@ struct Launch {
   i32 firstDay;
   i32 dayCount;
   i32 opening;
-  i32 firstSeries[7];
+  i32 firstSeries[10];
 };
-static_assert(sizeof(Launch) == 456);
+static_assert(sizeof(Launch) == 520);

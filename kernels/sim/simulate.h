@@ -10,7 +10,8 @@
 struct Saved {
   Backtest backtest;
   Tables tables;
-  Report reports[kSendsReports ? kMaxReports : 1];
+  Orders orders;
+  Reports reports;
 };
 static_assert(sizeof(Saved) <= Strategy::kStateBytes);
 
@@ -61,7 +62,7 @@ FXT_FN void cacheEvents(const Launch& job, int first) {
 FXT_FN bool skipToWake(const Context& c, Backtest& b, Shared& shared, Held& held, int end, bool runs) {
   int from = 0, wake = 0;
   if (runs) from = b.nextOnStride(c, b.next), wake = nextDue(c, b, b.next + lesser(end - b.next, Strategy::kReach));
-  const bool searches = runs && from < wake && !b.trader.waiting && !(Strategy::kTimers && c.row.interval > 0);
+  const bool searches = runs && from < wake && b.trader.taking == 0 && !(Strategy::kTimers && c.row.interval > 0);
   if (warpAny(runs && !searches)) {
     runs = runs && !searches;
   } else {
@@ -96,9 +97,12 @@ FXT_FN void advance(const Context& c, Backtest& b, Shared& shared, Held& held, i
       } else if (!Strategy::kScript) {
         b.next = warpShuffleInt(b.next, 0);
         if (b.next + kWarp / 4 >= cached) cacheEvents(c.job, b.next), cached = b.next + kWarp;
-        if (Strategy::kFilters || Strategy::kOnlyReadsTouch) skipInStep(c, b, held, end - 1, runs);
-        if (Strategy::kTimers && warpAny(runs && b.timerComesFirst(c))) runs = runs && b.timerComesFirst(c);
+        if (Strategy::kFilters || Strategy::kOnlyReadsTouch || Strategy::kFollows)
+          skipInStep(c, b, held, end - 1, runs);
       }
+      runs = runs && b.receiveDue(c);
+      if (kSendsReports && Strategy::kTimers && warpAny(runs && b.timerComesFirst(c)))
+        runs = runs && b.timerComesFirst(c);
       if (runs) b.step(c, held);
       if (++steps % Strategy::kStepsPerCheck == 0) deadline.check();
     }
@@ -116,7 +120,9 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
   Held ownHeld{};
   Tables& tables = Strategy::kSearches ? shared.rows[lane].tables : saved.tables;
   Held& held = Strategy::kSearches ? shared.rows[lane].held : ownHeld;
-  const Context c{job, day, job.rows[index], tables, saved.reports, index, int(day.begin - job.origin)};
+  constexpr bool kHasOrders = kSlots > 0 || kHoldsStops;
+  Orders orders{};
+  const Context c{job, day, job.rows[index], tables, saved.reports, orders, index, int(day.begin - job.origin)};
 
   Backtest b{};
   if (hasRow && job.opening == kOpensAfresh) {
@@ -127,6 +133,7 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
     for (int k = 0; Strategy::kScript && k < job.nodeCount; ++k) OrderTree(c, kBid).nodes[k] = OrderNode{};
   } else if (hasRow) {
     b = saved.backtest;
+    if (kHasOrders) orders = saved.orders;
     if (Strategy::kSearches) copy(tables, saved.tables);
   }
   if (hasRow && job.opening != kStaysOpen) b.openDay(c);
@@ -140,5 +147,6 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
   if (b.segment == day.endSegment) job.dayOutcomes[task] = tables.outcome;
   if (d == 0) job.orders[index] = b.trader.orders;
   saved.backtest = b;
+  if (kHasOrders) saved.orders = orders;
   if (Strategy::kSearches) copy(saved.tables, tables);
 }

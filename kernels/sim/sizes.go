@@ -31,6 +31,11 @@ func (l *linked) sharedBytes() int {
 func (e *Launcher) inputBytes(l *linked, events int) int {
 	bytes := padding + device.SizeOf[float64](events*len(l.Columns)) +
 		blocksOf(events)*(engine.BlockEvents+device.SizeOf[uint32](1)+device.SizeOf[abi.Bounds](len(l.series)))
+	for _, isRead := range l.totals {
+		if isRead {
+			bytes += device.SizeOf[float64](events)
+		}
+	}
 	if !e.holdsAlphas(l.Job) {
 		bytes += device.SizeOf[float32](events * l.Horizons())
 	}

@@ -49,18 +49,39 @@ FXT_FN void skipTo(const Context& c, Backtest& b, int wake) {
   b.next = wake;
 }
 
+// follows reports whether a row's program must run at each event, and can do so without the rest of a step.
+FXT_FN bool follows(const Context& c, const Backtest& b) {
+  return Strategy::kFollows && b.trader.kept && c.stride == 1 && !(Strategy::kOnlyReadsTouch && b.trader.settled) &&
+         !(Strategy::kTimers && c.row.interval > 0) && b.trader.canAct();
+}
+
 // watchedChanges returns those by which an event can matter to a backtest, until the touch moves.
 FXT_FN int watchedChanges(const Context& c, const Backtest& b) {
   const Exchange& x = b.exchange;
-  if (x.ledger.unmarked || !(Strategy::kFilters || b.trader.settled)) return kMoved | kTradable;
+  const bool needsNoStep = Strategy::kFilters || (Strategy::kOnlyReadsTouch && b.trader.settled) || follows(c, b) ||
+                           (Strategy::kTimers && c.row.interval > 0);
+  if (x.ledger.unmarked || !needsNoStep) return kMoved | kTradable;
   const Touch touch = c.job.touches[b.next - 1];
   const auto ofSide = [&](int side, const RestingOrders& orders) {
     if (orders.size() == 0) return 0;
     if (x.reaches(c, side, orders, bestOn(touch, 1 - side))) return kTradable;
-    const int queue = orders.only.price == bestOn(touch, side) ? kTouchFell : kQueueChanged;
-    return (kTraded | (orders.only.ahead == 0 ? 0 : queue)) << side;
+    const int queue = !kLadder && orders.only.price == bestOn(touch, side) ? kTouchFell : kQueueChanged;
+    return (kTraded | (orders.countQueued() == 0 ? 0 : queue)) << side;
   };
-  return kMoved | ofSide(kBid, x.bids) | ofSide(kAsk, x.asks);
+  return kMoved | ofSide(kBid, x.bids) | ofSide(kAsk, x.asks) | x.holdsStops(c) * 3 * kTraded;
+}
+
+// followInStep updates the rows' states up to the first of the events [from, end) at which any wants something new, and
+// returns that, or else the end.
+FXT_FN int followInStep(const Context& c, Backtest& b, const Held& held, int from, int end, bool runs) {
+  FXT_ROLLED
+  for (; from < end; ++from) {
+    const Moment at{from, -1, c.job.local[from] - c.day.open};
+    Trader::FollowFrame frame{{c.job, held.policy, c, held, b.exchange, b.trader, at}, runs};
+    Strategy::follow(frame);
+    if (frame.found) break;
+  }
+  return from;
 }
 
 // nextDecisionInStep returns the first of the events [from, end) that passes any row's filter, or else the end.
@@ -74,17 +95,23 @@ FXT_FN int nextDecisionInStep(const Context& c, const Held& held, int from, int 
 }
 
 // skipInStep takes a warp's rows, which are all at one event, towards the next that can matter to any, but not past the
-// last. On the way it only moves their queues. Each lane tests one event for them all.
+// last. On the way it only moves their queues and their states. Each lane tests one event for them all.
 FXT_FN void skipInStep(const Context& c, Backtest& b, Held& held, int last, bool runs) {
   constexpr int kQueueChanges = 3 * (kTouchFell | kQueueChanged);
   const int from = b.next, event = from + lesser(warpLane(), last - from), changes = c.job.changes[event];
-  const bool arrives = c.job.exchange[event] > warpLeast(runs ? b.exchange.inFlight.quietUntil : kNever);
+  const bool arrives = c.job.exchange[event] >
+                       warpLeast(runs ? lesser(b.exchange.inFlight.quietUntil, b.exchange.triggeredAt(c)) : kNever);
   const bool isDue = c.job.local[event] > warpLeast(runs ? b.idleUntil() : kNever);
   const int watched = runs ? watchedChanges(c, b) : 0, watchedHere = changes & warpUnion(watched);
   b.next += lowestBit(warpBallot(arrives | isDue | (watchedHere & ~kQueueChanges) | (event == last)) | 1u << 31);
   if (Strategy::kFilters && b.next > from) {
     if (runs) b.trader.refresh(c, held, b.exchange.ledger);
     b.next = nextDecisionInStep(c, held, from, b.next, runs);
+  }
+  if (Strategy::kFollows && b.next > from && warpAny(runs && follows(c, b))) {
+    const bool updates = runs && follows(c, b);
+    if (updates) b.trader.refresh(c, held, b.exchange.ledger);
+    b.next = followInStep(c, b, held, from, b.next, updates);
   }
   if (!Strategy::kQuotes) return;
   FXT_ROLLED

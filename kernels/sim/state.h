@@ -1,5 +1,5 @@
 // The part of a backtest's state that stays in memory, as it is indexed or seldom touched. The rest is in registers.
-// These structs have no padding, which a copy might read unwritten.
+// What is copied whole has no padding, which would be read unwritten.
 #pragma once
 
 #include "sim/market.h"
@@ -20,12 +20,82 @@ struct OpenTrip {
   i64 cash, fees, peakLots, exposedSince, tag;
 };
 
+// A policy has a slot for each order that may rest, group after group, and then one for the order that takes.
+FXT_CONSTANT_FN int firstSlot(int group) {
+  return (group > kBids) * Strategy::kBidOrders + (group > kAsks) * Strategy::kAskOrders +
+         (group > kSellStops) * Strategy::kSellStopOrders + (group > kBuyStops) * Strategy::kBuyStopOrders;
+}
+
+FXT_CONSTANT_FN int groupOf(int slot) {
+  return (slot >= firstSlot(kAsks)) + (slot >= firstSlot(kSellStops)) + (slot >= firstSlot(kBuyStops));
+}
+
+// slotOf takes a program's index of an order.
+FXT_CONSTANT_FN int slotOf(int index) { return firstSlot(index % kGroups) + index / kGroups; }
+FXT_CONSTANT_FN int sideOfGroup(int group) { return (group & 1) ^ group >> 1; }
+
+constexpr int kSlots = firstSlot(kGroups), kTakingSlot = kSlots;
+constexpr bool kHoldsStops = Strategy::kScript || kSlots > firstSlot(kSellStops);
+// With more than a bid and an ask, orders are indexed, and so lie in memory.
+constexpr bool kLadder = kSlots > 2;
+// A policy that is searched for can do nothing until its answer comes, so its ledger serves as its report.
+constexpr bool kSendsReports = !Strategy::kSearches && !Strategy::kScript;
+
 struct Report {
   i64 due;
   Account account;
   ClosedTrip closed;
-  u32 filled[2];
-  i64 finished;
+  // filled has each slot's lots, and kFinished if its order is gone.
+  u32 filled[kSlots + 1];
+};
+
+constexpr u32 kFinished = 1u << 31;
+
+struct Trips {
+  i64 count, lastPnl;
+};
+
+struct ReportedFill {
+  i64 lots, maker;
+  double price;
+};
+
+struct Reports {
+  Report reports[kSendsReports ? kMaxReports : 1];
+  Trips trips[Strategy::kReadsTrips && kSendsReports ? kMaxReports : 1];
+  ReportedFill fills[Strategy::kHasFill ? kMaxReports : 1][2];
+};
+
+// Slot is one order's request, and then its answer. A script has only the taking order's, for whatever it sends.
+struct Slot {
+  // time is when the request arrives, and then when its answer is due.
+  i64 time;
+  // seen is how many of its order's lots the policy knew to be filled.
+  u32 order, seen;
+  i32 lots, price;
+  int tag, action, group, finished;
+};
+
+struct WorkingOrder {
+  u32 id, filled;
+  i32 remaining, price, excess;
+  short inFlight, cancelling;
+};
+
+// OrderList counts a group's orders at the exchange.
+struct OrderList {
+  int count, queued, root;
+};
+
+// Orders has what a policy keeps for each slot. It is apart from the rest, which indexing it would move to memory too.
+struct Orders {
+  Slot slots[kSlots + !kSlots];
+  WorkingOrder working[kSlots + !kSlots];
+  Order resting[kLadder ? kSlots : 1];
+  i64 triggeredAt, furthest[2];
+  OrderList stops[2];
+  // inFlight is a ring of the slots that are.
+  u8 inFlight[kSlots < 8 ? 8 : kSlots < 16 ? 16 : 128];
 };
 
 struct TakenLevel {
@@ -42,6 +112,7 @@ struct Tables {
   Outcome outcome;
   OpenTrip trip;
   ClosedTrip closed;
+  i64 lastPnl;
   // Only a level in view can have lots taken. takenEvents has the book that each side is up to date with.
   int takenEvents[2];
   TakenLevel taken[2][kMaxDepth];
@@ -54,7 +125,8 @@ struct Context {
   const Day& day;
   const Row& row;
   Tables& tables;
-  Report* reports;
+  Reports& reports;
+  Orders& orders;
   // index is the row's place in the launch, and begin the day's first event among the launch's.
   int index, begin;
   // These are the row's, and read too often to be left in memory.

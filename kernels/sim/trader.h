@@ -1,115 +1,94 @@
-// Runs a policy on what has been reported, and sends its requests. Mirrors trader.go and strategy.go in core/sim.
+// Runs a policy on what has been reported. Mirrors trader.go and strategy.go in core/sim.
 #pragma once
 
 #include "sim/exchange.h"
+#include "sim/held.h"
+#include "sim/requests.h"
 #include "sim/sizer.h"
-
-// Held is what Strategy::hold has worked out, and all that a search needs of a backtest.
-struct Held {
-  alignas(16) float singles[Strategy::kSingles + 1];
-  alignas(16) Policy policy;
-  double values[Strategy::kHeld + 1];
-
-  FXT_FN u32 horizon(int index) const { return policy.horizons[index]; }
-
-  FXT_FN double at(const Launch& job, int kind, int index, Moment moment) const {
-    return kind == kVarHeld ? values[index]
-                            : marketValue(job, kind, kind == kVarAlpha ? horizon(index) : index, moment);
-  }
-};
-
-// SearchFrame is a backtest's program at one event, or over one block.
-struct SearchFrame {
-  const Launch& job;
-  const Policy& policy;
-  const Held& held;
-  i64 open;
-  int item;
-  bool found;
-
-  FXT_FN void store(int, int, float value) { found = value != 0; }
-
-  FXT_FN float bound(int op, int kind, u32 index) const {
-    const Bounds bounds =
-        reused(job.bounds + u64(u32(item)) * u32(job.seriesCount) + job.firstSeries[kind - kVarBid])[index];
-    return op == kOpLoadLow ? bounds.low : bounds.high;
-  }
-
-  // A filter takes NaN for no opinion, as it does a half.
-  FXT_FN float loadSingle(int op, int kind, int index) const {
-    if (kind == kVarHeldSingle) return held.singles[index];
-    return op == kOpLoad ? alphasAt(job, item)[held.horizon(index)] : bound(op, kind, held.horizon(index));
-  }
-
-  FXT_FN double load(int op, int kind, int index) const {
-    if (kind == kVarHeldSingle) return held.singles[index];
-    if (op == kOpLoad)
-      return held.at(job, kind, index, Moment{item, -1, kind == kVarClock ? job.local[item] - open : 0});
-    if (kind != kVarClock) return bound(op, kind, kind == kVarAlpha ? held.horizon(index) : index);
-    return double(job.local[lesser(item * kBlockEvents + (op == kOpLoadHigh) * (kBlockEvents - 1), job.events - 1)] -
-                  open);
-  }
-};
-
-FXT_FN bool actsAt(const Launch& job, i64 open, const Held& held, int event) {
-  SearchFrame frame{job, held.policy, held, open, event};
-  Strategy::acts(frame);
-  return frame.found;
-}
-
-struct WorkingOrder {
-  u32 id, filled;
-  i32 remaining, price;
-  bool inFlight, cancelling;
-
-  FXT_FN void onReport(const Report& r, int side) {
-    remaining -= r.filled[side], filled += r.filled[side];
-    if (r.finished >> side & 1) id = 0;
-  }
-
-  FXT_FN void onAnswer(bool finished) { id = finished ? 0 : id, inFlight = cancelling = false; }
-};
 
 struct Trader {
   Account known;
-  i64 knownAt, timer;
+  Trips trips;
+  i64 knownAt, timer, wake, lastTimer;
   u32 orders;
-  WorkingOrder bid, ask;
-  double state[Strategy::kState + 1];
-  int updates;
+  // taking is the signed lots of the order that takes, while its final report is due.
+  i32 taking;
+  // last is what a strategy's last decision wanted.
+  Wants last;
+  double state[Strategy::kState + 1], wakeSinceOpen;
+  int lookbacks[Strategy::kLookbacks + 1];
+  int updates, wakes, wokenAfter;
   // stale is set when Held is out of date.
-  bool waiting, settled, stale;
+  bool settled, kept, stale, started, faulted;
 
-  FXT_FN bool idle() const {
-    return known.position == 0 && !waiting && !(bid.id | ask.id) && !bid.inFlight && !ask.inFlight;
+  FXT_FN bool idle(const Context& c) const {
+    bool live = false;
+    FXT_UNROLLED_TWICE
+    for (int k = 0; k < kSlots; ++k) live |= isLive(c.orders.working[k]);
+    return known.position == 0 && taking == 0 && !live;
   }
-  FXT_FN bool canAct() const { return !waiting || Strategy::kQuotes || Strategy::kState > 0; }
+
+  FXT_FN bool canAct() const { return (taking == 0 || kSendsReports) && !(Strategy::kDeclares && faulted); }
+  FXT_FN i64 nextDecision() const { return Strategy::kWakes ? lesser(timer, wake) : timer; }
 
   FXT_FN void openDay(const Context& c, const Account& account) {
     if (kSendsReports) known = account;
-    orders = updates = 0, stale = true, settled = false;
+    orders = updates = lastTimer = 0, trips = Trips{}, wokenAfter = -1, stale = true, settled = kept = faulted = false;
+    setWake(c, infinity());
     setTimer(c, c.job.local[c.begin] - 1);
   }
 
-  FXT_FN void deliver(const Context& c, InFlight& inFlight, i64 now) {
-    if (inFlight.nextNews > now) return;
-    if (kSendsReports) knownAt = now;
-    settled = false, stale = true;
+  FXT_FN void closeDay(const Context& c, Held& held, Exchange& exchange, int lastEvent) {
+    if (kSendsReports && !idle(c)) {
+      const i64 now = c.job.local[lastEvent];
+      deliver<true>(c, held, exchange, Moment{lastEvent, -1, now - c.day.open, true}, kNever - 1);
+      knownAt = c.job.exchange[lastEvent];
+    }
+    taking = 0;
+    FXT_UNROLLED_TWICE
+    for (int k = 0; k < kSlots; ++k) c.orders.working[k] = WorkingOrder{};
+    if (Strategy::kDeclares && faulted) c.tables.outcome.status = kFaulted;
+  }
+
+  template <bool kClosed = false>
+  FXT_FN void deliver(const Context& c, Held& held, Exchange& exchange, Moment at, i64 due) {
+    InFlight& inFlight = exchange.inFlight;
+    if (inFlight.nextNews > due) return;
+    if (kSendsReports) knownAt = due;
     FXT_ROLLED
-    while (kSendsReports && inFlight.nextReport <= now) {
-      const Report r = inFlight.takeReport(c);
+    while (kSendsReports && inFlight.nextReport <= due) {
+      const int place = inFlight.takeReport(c);
+      const Report& r = c.reports.reports[place];
       known = r.account;
+      if (Strategy::kReadsTrips) trips = c.reports.trips[place];
       if (Strategy::kLearns) learn(c, r.closed);
-      if (Strategy::kQuotes) bid.onReport(r, kBid), ask.onReport(r, kAsk);
+      FXT_UNROLLED_TWICE
+      for (int k = 0; k < kSlots; ++k) onFill(c.orders.working[k], r.filled[k]);
+      if (Strategy::kHasFill && inFlight.nextReport > due) takeAnswers(c, inFlight, due);
+      FXT_ROLLED
+      for (int side = 0; Strategy::kHasFill && side < 2; ++side) {
+        ReportedFill fill = c.reports.fills[place][side];
+        fill.lots *= directionOf(side), stale = true;
+        if (fill.lots != 0) call<kFnFill, kClosed>(c, held, exchange, at, fill);
+      }
     }
     if (!kSendsReports) learnFromLedger(c);
-    inFlight.eachSlot([&](int k, Slot& slot) {
-      if (slot.answerDue > now) return;
-      slot.answerDue = kNever;
-      if (k == kMarketSlot) waiting = false;
-      if (k != kMarketSlot) (k == kBid ? bid : ask).onAnswer(slot.finished);
-    });
-    inFlight.awaitNews();
+    takeAnswers(c, inFlight, due);
+    settled = kept = false, stale = true;
+    inFlight.awaitNews(c);
+  }
+
+  FXT_FN void takeAnswers(const Context& c, InFlight& inFlight, i64 due) {
+    FXT_ROLLED
+    while (inFlight.nextAnswer(c) <= due) {
+      const int k = inFlight.takeAnswer(c);
+      const bool finished = inFlight.slot(c, k).finished;
+      if (k == kTakingSlot) taking = 0;
+      if (kLadder && k < kSlots) onAnswer(c.orders.working[k], true, finished);
+      if (kSlots == 2)
+        onAnswer(c.orders.working[0], k == 0, finished), onAnswer(c.orders.working[kSlots - 1], k == 1, finished);
+      if (kSlots == 0) break;
+    }
   }
 
   static FXT_FN void learnFromLedger(const Context& c) {
@@ -127,12 +106,26 @@ struct Trader {
     }
   }
 
-  // fireTimer returns the update that is newer than an event, or -1, and sets the next timer.
-  FXT_FN int fireTimer(const Context& c, int event) {
-    updates = firstAfter(c.job.updateTimes, timer, updates, c.job.updates);
-    setTimer(c, timer);
+  FXT_FN void setWake(const Context& c, double sinceOpen) {
+    if (Strategy::kWakes)
+      wakeSinceOpen = sinceOpen, wake = sinceOpen == infinity() ? kNever : c.day.open + i64(sinceOpen);
+  }
+
+  // latestUpdate returns the one that is newer than an event, or -1.
+  FXT_FN int latestUpdate(const Context& c, int event, i64 now) {
+    updates = firstAfter(c.job.updateTimes, now, updates, c.job.updates);
     return updates > 0 && c.job.updateTimes[updates - 1] > c.job.local[event] ? updates - 1 : -1;
   }
+
+  // endTimer sets the next, or counts a moment that the strategy brought about.
+  FXT_FN void endTimer(const Context& c, int event, i64 now) {
+    if (!(Strategy::kWakes || Strategy::kHasFill) || timer <= now) return setTimer(c, now);
+    const int since = event - c.begin;
+    wakes = wokenAfter == since ? wakes + 1 : 1, wokenAfter = since;
+    if (wakes >= kMaxWakes && now - c.job.local[event] < wakes * i64(kLeastWakeGap)) fault(c);
+  }
+
+  FXT_FN void fault(const Context& c) { faulted = true, setWake(c, infinity()); }
 
   // HoldFrame reads the variables that hold until a request is sent or news of one comes.
   struct HoldFrame {
@@ -149,10 +142,10 @@ struct Trader {
     }
 
     FXT_FN double load(int, int kind, int index) const {
-      const WorkingOrder w = index == kBid ? t.bid : t.ask;
+      const WorkingOrder w = workingAt(c, slotOf(index));
       switch (kind) {
-        case kVarWaiting: return t.waiting;
-        case kVarIdleSince: return t.idle() ? double(t.knownAt - c.day.open) : infinity();
+        case kVarWaiting: return t.taking != 0;
+        case kVarIdleSince: return t.idle(c) ? double(t.knownAt - c.day.open) : infinity();
         case kVarWorkingLots: return w.id != 0 ? w.remaining : 0;
         case kVarWorkingPrice: return w.price;
         case kVarInFlight: return w.inFlight;
@@ -161,6 +154,9 @@ struct Trader {
         case kVarConstant: return job.constants[policy.constants + index];
         case kVarVote: return 1 << held.horizon(index);
         case kVarTickSize: return double(job.tick) / kMoneyScale;
+        case kVarTick: return double(job.tick);
+        case kVarMultiplier: return job.terms.multiplier;
+        case kVarLotSize: return job.terms.lotSize;
         case kVarThreshold: return c.row.threshold;
         case kVarExitThreshold: return c.row.exitThreshold;
         case kVarRebalanceBand: return c.row.rebalanceBand;
@@ -174,6 +170,8 @@ struct Trader {
         case kVarAnchor: return floor(2 * known.entry);
         case kVarAnchorGain: return double(twiceGainAt(c, known, i64(floor(2 * known.entry))));
         case kVarSince: return known.since == kNever ? -infinity() : double(known.since - c.day.open);
+        case kVarTrips: return double(kSendsReports ? t.trips.count : c.tables.outcome.trips);
+        case kVarLastTripPnl: return double(kSendsReports ? t.trips.lastPnl : c.tables.lastPnl);
         case kVarScale: return c.tables.records[held.horizon(index)].scale;
         case kVarWeight: return c.tables.records[held.horizon(index)].weight;
         default: return meanOf(c, &HorizonRecord::weight, kLeastWeight);
@@ -188,57 +186,119 @@ struct Trader {
     stale = false;
   }
 
-  struct DecisionFrame {
+  // Frame reads what a decision can.
+  struct Frame {
     const Launch& job;
     const Policy& policy;
+    const Context& c;
     const Held& held;
+    const Exchange& exchange;
     Trader& t;
     Moment moment;
-    double results[kVarFound - kVarTake][2];
-
-    FXT_FN void store(int kind, int index, double value) {
-      if (kind == kVarState) t.state[index] = value;
-      if (kind != kVarState) results[kind - kVarTake][index] = value;
-    }
+    ReportedFill fill;
 
     FXT_FN double load(int, int kind, int index) const {
-      return kind == kVarState ? t.state[index] : held.at(job, kind, index, moment);
-    }
-
-    FXT_FN double result(int kind, int side) const {
-      return side == kBid ? results[kind - kVarTake][kBid] : results[kind - kVarTake][kAsk];
+      if (kind == kVarState) return t.state[index];
+      if (!Strategy::kDeclares) return held.at(job, kind, index, moment);
+      const WorkingOrder w = workingAt(c, kind == kVarQueueAhead ? slotOf(index) : 0);
+      switch (kind) {
+        case kVarPast:
+          return marketValue(job, kVarBid + (index >> 5 & 15), index & 31, Moment{t.lookbacks[index >> 9]});
+        case kVarQueueAhead:
+          return w.id != 0 && !w.inFlight ? exchange.aheadOf(c, index % kGroups, w.id) : notANumber();
+        case kVarFill: return index == 1 ? fill.price : double(index == 0 ? fill.lots : fill.maker);
+        case kVarQuotePrice: return t.last.prices[slotOf(index)];
+        case kVarQuoteLots: return t.last.lots[slotOf(index)];
+        case kVarWake: return t.wakeSinceOpen;
+        default: return held.at(job, kind, index, moment);
+      }
     }
   };
 
-  FXT_FN void decide(const Context& c, Held& held, Exchange& exchange, int event, int update, i64 now) {
-    refresh(c, held, exchange.ledger);
-    if (Strategy::kFilters && update < 0 && (settled = !actsAt(c.job, c.day.open, held, event))) return;
-    InFlight& inFlight = exchange.inFlight;
-    DecisionFrame f{c.job, held.policy, held, *this, Moment{event, update, now - c.day.open}, {}};
-    Strategy::decide(f);
-    settled = f.result(kVarChanged, 0) == 0;
-    if (Strategy::kQuotes) keep(c, inFlight, f, kBid, bid, now), keep(c, inFlight, f, kAsk, ask, now);
-    if (Strategy::kTakes && f.result(kVarTake, 0) != 0 && !waiting) {
-      const i32 lots = i32(f.result(kVarTake, 0));
-      Slot& r = inFlight.slots[kMarketSlot];
-      r.order = ++orders, r.lots = magnitude(lots), r.side = sideOf(lots), r.tag = u8(f.result(kVarTag, sideOf(lots)));
-      waiting = stale = true, settled = false;
-      inFlight.send(c, r, now);
+  // LookFrame finds the last event received by each earlier time, but none before the day's first tradable one.
+  struct LookFrame : Frame {
+    FXT_FN void store(int, int index, double lookback) {
+      const i64 time = c.day.open + moment.sinceOpen - i64(lookback);
+      const int first = lesser(moment.event, int(c.day.firstTradable - job.origin));
+      int last = t.lookbacks[index];
+      if (last < first || last > moment.event || job.local[last] > time) last = first;
+      t.lookbacks[index] = firstAfter(job.local, time, last + 1, moment.event + 1) - 1;
     }
+  };
+
+  // FollowFrame is run by the whole warp. It keeps a row's next state only if no row wants anything new.
+  struct FollowFrame : Frame {
+    bool runs, found;
+
+    FXT_FN void store(int kind, int index, double value) {
+      if (kind == kVarFound) found = warpAny(runs & (value != 0));
+      if (kind == kVarState) t.state[index] = runs & !found ? value : t.state[index];
+    }
+  };
+
+  struct DecisionFrame : Frame {
+    double take, limit, wake, changed, fault, tags[2], prices[kSlots + 1], lots[kSlots + 1];
+
+    FXT_FN void store(int kind, int index, double value) {
+      if (kind == kVarState) t.state[index] = value;
+      if (kind == kVarTake) take = value;
+      if (kind == kVarLimit) limit = value;
+      if (kind == kVarWake) wake = value;
+      if (kind == kVarChanged) changed = value;
+      if (kind == kVarFault) fault = value;
+      if (kind == kVarTag) tags[index] = value;
+      if (kind == kVarQuotePrice) prices[slotOf(index)] = value;
+      if (kind == kVarQuoteLots) lots[slotOf(index)] = value;
+    }
+  };
+
+  // call runs a function, and sends the requests that bring about what it wants.
+  template <int kFunction, bool kClosed = false>
+  FXT_FN void call(const Context& c, Held& held, Exchange& exchange, Moment at, ReportedFill fill = {}) {
+    if (Strategy::kDeclares && faulted) return;
+    refresh(c, held, exchange.ledger);
+    if (Strategy::kFilters && at.update < 0 && (settled = !actsAt(c.job, c.day.open, held, at.event))) return;
+    const Frame inputs{c.job, held.policy, c, held, exchange, *this, at, fill};
+    LookFrame past{inputs};
+    Strategy::look(past);
+    DecisionFrame f{inputs, 0, notANumber()};
+    if (kFunction == kFnDecide) Strategy::decide(f);
+    if (kFunction == kFnStart) Strategy::start(f);
+    if (kFunction == kFnDay) Strategy::day(f);
+    if (kFunction == kFnFill) Strategy::fill(f);
+    settled = f.changed == 0;
+    setWake(c, f.wake);
+    if (f.fault != 0) return fault(c);
+    if (!kClosed) sendRequests<kFunction>(c, exchange.inFlight, f, c.day.open + at.sinceOpen);
   }
 
-  FXT_FN void keep(const Context& c, InFlight& inFlight, const DecisionFrame& f, int side, WorkingOrder& w, i64 now) {
-    const double wanted = f.result(kVarQuoteLots, side);
-    if (w.inFlight || (w.id == 0 && wanted == 0)) return;
-    const i32 lots = i32(wanted);
-    const i32 price = lots == 0 ? 0 : i32(f.result(kVarQuotePrice, side));
-    if (w.id != 0 && w.price == price && w.remaining == lots) return;
-    Slot& r = inFlight.slots[side];
-    r.action = w.id == 0 ? kNew : lots == 0 ? kCancel : kModify;
-    if (w.id == 0) w.id = ++orders, w.filled = 0;
-    if (lots != 0) w.price = price, w.remaining = lots;
-    r.order = w.id, r.lots = lots, r.price = price, r.seen = w.filled, r.tag = int(f.result(kVarTag, side));
-    w.inFlight = stale = true, w.cancelling = lots == 0, settled &= !Strategy::kReadsOrders;
-    inFlight.send(c, r, now);
+  template <int kFunction>
+  FXT_FN void sendRequests(const Context& c, InFlight& inFlight, const DecisionFrame& f, i64 now) {
+    const bool wantsToTake = Strategy::kTakes && f.take != 0 && taking == 0;
+    const i32 take = wantsToTake ? i32(f.take) : taking;
+    Requests requests{c, inFlight, orders, now};
+    requests.findRoom(known.position, take);
+    if (kFunction == kFnDecide && kSlots > 0) {
+      Wants wants;
+      FXT_UNROLLED
+      for (int k = 0; k < kSlots; ++k)
+        wants.lots[k] = i32(f.lots[k]), wants.prices[k] = f.lots[k] == 0 ? 0 : i32(f.prices[k]);
+      const u32 sent = inFlight.sent;
+      requests.keepAll(wants, last, kept && !wantsToTake, f.tags);
+      if (Strategy::kDeclares) last = wants;
+      if (inFlight.sent != sent) stale |= Strategy::kHoldsOrders, settled &= !Strategy::kReadsOrders;
+    }
+    if (kFunction == kFnDecide) kept = true;
+    if (!wantsToTake) return;
+    if (!requests.fits(sideOf(take))) {
+      kept = false;
+      return;
+    }
+    Slot& r = inFlight.taking;
+    r.order = ++orders, r.lots = magnitude(take), r.group = sideOf(take),
+    r.tag = u8(take < 0 ? f.tags[kAsk] : f.tags[kBid]);
+    if (Strategy::kLimits) r.price = f.limit == f.limit ? i32(f.limit) : i32(directionOf(r.group) * 0x7fffffff);
+    taking = take, stale = true, settled = false;
+    r.time = inFlight.send(c, kTakingSlot, now);
   }
 };

@@ -8,12 +8,15 @@
 from fxt._backtest import backtest, simulate
 from fxt._dataset import Dataset, load, synthetic
 from fxt._devices import devices
+from fxt._ema import Ema
 from fxt._errors import DataError, DeviceError, Error, FxtWarning, SettingError
 from fxt._loader import Loader, features
+from fxt._market import Fill, Market
 from fxt._model import Model, load_model, train
 from fxt._policy import Ensemble, Leaf, Policy, Portfolio, Quote, RegimeSwitch, Target
 from fxt._result import Result
 from fxt._signal import Signal, imbalance
+from fxt._strategy import Strategy
 from fxt._sweep import aggregate, sweep
 from fxt._tensor import Tensor
 from fxt._version import __version__ as __version__
@@ -23,11 +26,14 @@ __all__ = [
     "DataError",
     "Dataset",
     "DeviceError",
+    "Ema",
     "Ensemble",
     "Error",
+    "Fill",
     "FxtWarning",
     "Leaf",
     "Loader",
+    "Market",
     "Model",
     "Policy",
     "Portfolio",
@@ -36,6 +42,7 @@ __all__ = [
     "Result",
     "SettingError",
     "Signal",
+    "Strategy",
     "Target",
     "Tensor",
     "WalkForward",

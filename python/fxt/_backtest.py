@@ -11,6 +11,7 @@ from fxt import _jobs
 from fxt._dataset import Dataset
 from fxt._errors import SettingError
 from fxt._grid import grid_option
+from fxt._hosting import hosting
 from fxt._inputs import Inputs
 from fxt._library import lib
 from fxt._policy import Policy
@@ -28,6 +29,7 @@ def backtest(
     grid: Any = None,
     columns: Mapping[str, Any] | None = None,
     params: Mapping[str, float] | None = None,
+    compile: bool = True,
     progress: bool = True,
     **settings: Any,
 ) -> Result:
@@ -38,15 +40,20 @@ def backtest(
         alphas: Probabilities of a rise, as an array or table of shape [events] or [events, horizons], or as a table
             with an `available_at` column. A CUDA tensor stays on its GPU, and a table may be a file's path. Or a
             `Signal`, a `Model`, `fxt.imbalance`, or None if the policy reads no alphas.
-        policy: What to do with the alphas. By default their horizons are combined.
+        policy: A `Strategy`, or another policy. By default the alphas' horizons are combined.
         grid: A dict from settings, params or "policy" to lists, whose product is run, last key fastest. Or a table,
             whose rows are run.
-        columns: Arrays, or tables with `available_at`, by the names that expressions use for them.
-        params: Numbers, by the names that expressions use for them.
+        columns: Arrays, or tables with `available_at`, by the names that policies use for them. A dict of several
+            under one name is an axis, whose keys go in the grid.
+        params: Numbers, by the names that policies use for them.
+        compile: False runs a `Strategy` as ordinary Python, for `print` and debuggers. That is far slower.
         progress: Whether a long call shows a progress bar.
     """
     options = {"settings": settings, "policy": policy, "params": params}
-    return run_policies(data, alphas, options, grid=grid, columns=columns, progress=progress)
+    with hosting(compile) as hosted:
+        result = run_policies(data, alphas, options, grid=grid, columns=columns, progress=progress)
+    result._hosted = hosted
+    return result
 
 
 def simulate(data: Dataset, orders: Any, *, grid: Any = None, progress: bool = True, **settings: Any) -> Result:
@@ -55,8 +62,8 @@ def simulate(data: Dataset, orders: Any, *, grid: Any = None, progress: bool = T
     Args:
         data: The market, from `fxt.load` or `fxt.synthetic`.
         orders: A table with `ts` (when each is sent), `action` (new, cancel or modify), `order_id`, `side` (buy or
-            sell), `qty`, `price` (null for a market order), and optionally `tif` (gtc, ioc, fok or post_only) and
-            `ts_arrived`, which replaces the latency.
+            sell), `qty`, `price` (null for a market order), and optionally `tif` (gtc, ioc, fok or post_only),
+            `stop_price`, which makes a stop order, and `ts_arrived`, which replaces the latency.
         grid: A dict from settings to lists, whose product is run, or a table, whose rows are.
         progress: Whether a long call shows a progress bar.
     """
@@ -92,7 +99,7 @@ def run_policies(
 
 def _check_alphas(values: object) -> None:
     """Explains what is easily passed in the place of alphas."""
-    if isinstance(values, Policy):
+    if isinstance(values, Policy) or (isinstance(values, type) and issubclass(values, Policy)):
         raise SettingError(f"{kind_of(values)} is a policy, not alphas; pass it as policy=")
     if isinstance(values, (str, os.PathLike)) and os.fsdecode(values).endswith(".safetensors"):
         raise SettingError(f"{values} is a checkpoint, not alphas; pass fxt.load_model(path)")

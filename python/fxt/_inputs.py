@@ -11,7 +11,7 @@ from fxt._errors import DataError, SettingError
 from fxt._library import Input
 from fxt._tables import from_path, is_table, to_reader
 from fxt._tensor import DL_CPU, DL_CUDA, LEGACY_STREAM
-from fxt._values import is_instance, kind_of
+from fxt._values import is_instance, kind_of, plain
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -87,7 +87,7 @@ class Inputs:
 
     def add_columns(self, columns: Any, events: int) -> None:
         """Adds a dict of what add_numbers takes, or each column of one table."""
-        for name, values in named_columns(columns, events).items():
+        for name, values in each_column(columns, events).items():
             self.add_numbers(f"columns.{name}", values, events)
 
     def arguments(self) -> tuple[ctypes.Array[Input], int]:
@@ -96,6 +96,19 @@ class Inputs:
 
 def names_times(name: object) -> bool:
     return str(name).strip().lower() == _TIMES
+
+
+def each_column(columns: Any, events: int) -> dict[str, Any]:
+    """Names each of a column's several choices as the library does, such as "flow[2]"."""
+    named = {}
+    for name, values in named_columns(columns, events).items():
+        if isinstance(values, Mapping) and list(values) != [name] and not any(map(names_times, values)):
+            if not values:
+                raise SettingError(f"columns[{name!r}] is an empty dict")
+            named |= {f"{name}[{plain(key)}]": choice for key, choice in values.items()}
+        else:
+            named[name] = values
+    return named
 
 
 def named_columns(columns: Any, events: int) -> Mapping[str, Any]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import atexit
 import ctypes
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fxt._errors import warn
+from fxt._hosting import HOSTED, Server
 from fxt._library import CANCELLED, RUNNING, Handle, ask, check, lib, release
 from fxt._progress import Progress
 
@@ -31,8 +33,9 @@ def run(start: Any, *arguments: object, take: Callable[[int], T], borrows: objec
     _running[id(job)] = job, borrows
     try:
         check(start(*arguments, job))
+        wait = Server(job).wait if HOSTED else functools.partial(lib.fxt_job_wait, job)
         with Progress(progress) as bar:
-            while (status := lib.fxt_job_wait(job, _POLL_MS)) == RUNNING:
+            while (status := wait(_POLL_MS)) == RUNNING:
                 if bar.due():
                     report = ask(lib.fxt_job_progress, job)
                     bar.show(report["stage"], report["done"], report["total"])

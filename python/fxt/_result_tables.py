@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fxt import _jobs
 from fxt._errors import SettingError
-from fxt._library import HANDLE, OUT_HANDLE, Handle, ask, declare, lib
+from fxt._library import HANDLE, OUT_HANDLE, START, Handle, ask, declare, lib
 from fxt._values import encode, is_list, whole
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _volume_share = declare("fxt_result_volume_share", HANDLE, c_int64, OUT_HANDLE)
+_explain = declare("fxt_result_explain", *START)
 
 
 class ResultTables:
@@ -27,6 +28,7 @@ class ResultTables:
             raise TypeError("a Result is made by fxt.backtest or fxt.simulate")
         self._handle = handle
         self._progress = progress
+        self._hosted: object = None  # keeps alive the strategies that its replays run in Python
         self._info = ask(lib.fxt_result_info, handle.get())
 
     def __len__(self) -> int:
@@ -64,6 +66,24 @@ class ResultTables:
     def pnl(self, row: int = 0, points: int = 4096) -> pa.Table:
         """Returns realised P&L, equity and position at evenly spaced events, or at every event if `points` is 0."""
         return self._table(table="pnl", row=self._row(row), points=whole(points))
+
+    def states(self, row: int = 0, points: int = 4096) -> pa.Table:
+        """Returns a `Strategy`'s state at the events of `pnl`, with a column for each number in it."""
+        return self._table(table="states", row=self._row(row), points=whole(points))
+
+    def explain(self, row: int, order_id: int) -> dict[str, Any]:
+        """Returns the decision of a `Strategy` that first sent an order.
+
+        It has the `ts` and `event`; the `method`, and the `file`, `line` and `text` that asked for the order; and by
+        their names the `state` that the method left, the `state_before` it, and the `inputs` that it read.
+        """
+        import pyarrow as pa
+
+        arguments = self._handle.get(), encode({"row": self._row(row), "order_id": whole(order_id)})
+        decision = dict(_jobs.run(_explain, *arguments, take=_jobs.take_json, progress=self._progress))
+        for part in ("state", "state_before", "inputs"):
+            decision[part] = {name: float(number) for name, number in decision[part].items()}
+        return decision | {"ts": pa.scalar(decision["ts"], pa.timestamp("ns", "UTC"))}
 
     def markouts(self, row: int = 0, horizons: Any = None) -> pa.Table:
         """Returns the mean gain per lot from a fill's price to the mid at later times, for maker and for taker fills.

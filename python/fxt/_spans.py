@@ -11,7 +11,7 @@ from fxt import _jobs
 from fxt._backtest import _check_alphas
 from fxt._dataset import Dataset
 from fxt._errors import DataError
-from fxt._inputs import Inputs, keep_only_times, named_columns, names_times
+from fxt._inputs import Inputs, keep_only_times, names_times
 from fxt._library import HANDLE, OUT_HANDLE, declare
 from fxt._signal import Signal, is_computed
 from fxt._tables import from_path, is_table, to_reader
@@ -26,9 +26,9 @@ _align = declare("fxt_dataset_align", HANDLE, c_char_p, c_void_p, OUT_HANDLE)
 Source = Callable[[Dataset, slice], Any]
 
 
-def column_sources(data: Dataset, columns: Any) -> dict[str, Source]:
-    named = {} if columns is None else named_columns(columns, len(data))
-    return {name: source(data, values, f'columns["{name}"]') for name, values in named.items()}
+def is_fit(values: object) -> bool:
+    """Whether an input is a function to be called on each fold's training days."""
+    return callable(values) and not is_computed(values)
 
 
 def source(data: Dataset, values: Any, name: str) -> Source:

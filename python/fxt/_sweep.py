@@ -12,6 +12,7 @@ from fxt import _jobs
 from fxt._errors import Error, SettingError
 from fxt._grid import bounded_axes
 from fxt._library import OUT_HANDLE, declare
+from fxt._strategy_files import with_strategies
 from fxt._sweep_handle import Sweep
 from fxt._values import plain, whole
 
@@ -95,6 +96,7 @@ def run_sweep(
         }
     else:
         options["file"] = folder_path(grid)
+    options = with_strategies(options)
     with Sweep(options, progress) as checked:
         if not ray:
             return checked.run(shard=shard)

@@ -64,7 +64,7 @@ def plain(value: Any, name: str = "a value") -> Any:
         return float(value) if math.isfinite(value) else str(value)
     if isinstance(value, type):
         raise SettingError(f"{name} cannot be {kind_of(value)}; call it, as in {value.__name__}(...)")
-    if hasattr(value, "_fxt_json"):  # a policy
+    if hasattr(type(value), "_fxt_json"):  # a policy
         return value._fxt_json
     if type(value) is dict or isinstance(value, Mapping):
         return {str(plain(key, name)): plain(item, str(key)) for key, item in value.items()}

@@ -15,12 +15,14 @@ from fxt._dataset import Dataset
 from fxt._display import counted, html_card
 from fxt._errors import DataError, FxtWarning, SettingError
 from fxt._grid import bounded_axes
+from fxt._hosting import hosting
+from fxt._inputs import each_column
 from fxt._library import HANDLE, OUT_TEXT, START, ask, declare
 from fxt._policy import Policy
 from fxt._ranking import PERIOD_T_STAT
 from fxt._result import Result
 from fxt._signal import is_computed
-from fxt._spans import Source, column_sources, source
+from fxt._spans import Source, is_fit, source
 from fxt._values import encode, is_instance, kind_of, whole
 
 if TYPE_CHECKING:
@@ -59,6 +61,7 @@ def walk_forward(
     policy: Policy | None = None,
     columns: Mapping[str, Any] | None = None,
     params: Mapping[str, float] | None = None,
+    compile: bool = True,
     progress: bool = True,
     **settings: Any,
 ) -> WalkForward:
@@ -75,24 +78,26 @@ def walk_forward(
         min_trades: The round trips that a row needs to be chosen; by default as in `Result.best`.
         validation_days: The last days of a training span, which a fit does not see and on which its row is chosen.
             By default a quarter of them.
+        columns: Those of `fxt.backtest`, of which any may be a function `fit(train)` that returns a function from a
+            view to its values.
 
     The other arguments are those of `fxt.backtest`.
     """
     check_data(data)
-    fitted = callable(alphas) and not is_computed(alphas)
+    named = {} if columns is None else each_column(columns, len(data))
+    fitted = any(map(is_fit, [alphas, *named.values()]))
     days = {"train_days": train_days, "test_days": test_days, "validation_days": validation_days}
     plan = ask(_folds, data._handle.get(), encode({"fitted": fitted} | {key: whole(days[key]) for key in days}))
     options, grid = {"settings": settings, "policy": policy, "params": params}, _reusable(grid, settings)
-    columns_for = column_sources(data, columns)
-    if fitted:
-        _rehearse(_view(data, plan[0]["choose"]), options, grid, list(columns_for), by, min_trades)
-    else:
-        alphas_for = source(data, alphas, "alphas")
+    # The alphas go by the name None.
+    inputs: dict[str | None, Any] = {None: alphas, **named}
+    labels = {name: "alphas" if name is None else f'columns["{name}"]' for name in inputs}
+    sources = {name: source(data, values, labels[name]) for name, values in inputs.items() if not is_fit(values)}
 
     def run(span: dict[str, Any], rows: list[int] | None = None) -> Result:
         view, events = _view(data, span), slice(span["begin"], span["end"])
-        own_alphas = alphas_for(view, events)
-        own_columns = {name: part(view, events) for name, part in columns_for.items()}
+        own_columns = {name: part(view, events) for name, part in sources.items()}
+        own_alphas = own_columns.pop(None)
         try:
             chosen = options | {"rows": rows}
             return run_policies(view, own_alphas, chosen, grid=grid, columns=own_columns, progress=progress)
@@ -100,18 +105,23 @@ def walk_forward(
             raise DataError(f"in the span from {span['first_date']} to {span['last_date']}: {error}") from None
 
     tests, lines = [], []
-    for number, fold in enumerate(plan):
-        if fitted:
-            alphas_for = _fit(alphas, _view(data, fold["fit"]))
-        row, score = _choose(run(fold["choose"]), by, min_trades)
-        tests.append(run(fold["test"], [row]))
-        lines.append(_line(number, fold, row, score, tests[-1].summary))
+    with hosting(compile) as hosted:
+        if fitted and compile:
+            _rehearse(_view(data, plan[0]["choose"]), options, grid, list(named), by, min_trades)
+        for number, fold in enumerate(plan):
+            for name in (name for name, values in inputs.items() if is_fit(values)):
+                sources[name] = _fit(inputs[name], _view(data, fold["fit"]), labels[name])
+            row, score = _choose(run(fold["choose"]), by, min_trades)
+            tests.append(run(fold["test"], [row]))
+            lines.append(_line(number, fold, row, score, tests[-1].summary))
     handles = encode({"results": [test._handle.get() for test in tests]})
     joined = _jobs.run(_join, data._handle.get(), handles, take=_jobs.take_handle("result"), progress=progress)
 
     import pyarrow as pa
 
-    return WalkForward(pa.concat_tables(lines), Result(joined, progress))
+    result = Result(joined, progress)
+    result._hosted = hosted
+    return WalkForward(pa.concat_tables(lines), result)
 
 
 def _view(data: Dataset, span: dict[str, Any]) -> Dataset:
@@ -139,15 +149,16 @@ def _rehearse(
             trials.best(by, min_trades)
 
 
-def _fit(fit: Callable[[Dataset], Any], train: Dataset) -> Source:
+def _fit(fit: Callable[[Dataset], Any], train: Dataset, name: str) -> Source:
     signal = fit(train)
-    if is_computed(signal):
+    if is_computed(signal) and name == "alphas":
         return lambda view, events: signal
-    if not callable(signal):
+    if not is_fit(signal):
+        wanted = "a Model, or a function from a view to its alphas" if name == "alphas" else "a function of a view"
         raise SettingError(
-            f"the function given as alphas returned {'None' if signal is None else kind_of(signal)}, but it is called "
-            "on training days only and must return a Model, or a function from a view to its alphas; if it learns "
-            "nothing from its days, pass lambda train: function"
+            f"the function given as {name} returned {'None' if signal is None else kind_of(signal)}, but it is called "
+            f"on training days only and must return {wanted}; if it learns nothing from its days, pass "
+            "lambda train: function"
         )
     return lambda view, events: signal(view)
 

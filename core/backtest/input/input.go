@@ -76,18 +76,18 @@ func Alphas(
 	return engine.AlphasOf(values, horizons), r.timed, nil
 }
 
-// Column returns a user's column, or else the built-in regime.
+// Column returns the input that is a user's column, or one choice of it. Without that it is the built-in regime.
 func Column(
-	ctx context.Context, data *market.Dataset, name string, inputs map[string]Source,
+	ctx context.Context, data *market.Dataset, name, choice string, inputs map[string]Source,
 ) ([]float64, *TimedRows, error) {
-	source, given := inputs[name]
+	source, given := inputs[choice]
 	if !given {
 		regimes, err := feature.Regimes(ctx, data)
 		return regimes, nil, err
 	}
 	r := reader[float64]{
-		data: data, what: `columns["` + name + `"]`, pick: name, widest: 1, maxAge: noMaxAge,
-		low: math.Inf(-1), high: math.Inf(1),
+		data: data, what: `columns["` + name + `"]` + choice[len(name):], pick: name, widest: 1,
+		maxAge: noMaxAge, low: math.Inf(-1), high: math.Inf(1),
 	}
 	if name == Regime {
 		r.whole, r.rule = true, "a regime is a whole number, or NaN for none"

@@ -70,6 +70,9 @@ func (p Program) Constant(index int32) float64 { return math.Float64frombits(p[i
 
 // Quotes reports whether the program ends with WriteQuote.
 func (p Program) Quotes() bool {
+	if p == nil {
+		return false
+	}
 	index := 0
 	for p.At(index).Op != WriteOrder && p.At(index).Op != WriteQuote {
 		index++
@@ -79,7 +82,7 @@ func (p Program) Quotes() bool {
 
 // Has reports whether any instruction before the last passes a test.
 func (p Program) Has(test func(Instruction) bool) bool {
-	for index := 0; p.At(index).Op != WriteOrder && p.At(index).Op != WriteQuote; index++ {
+	for index := 0; p != nil && p.At(index).Op != WriteOrder && p.At(index).Op != WriteQuote; index++ {
 		if test(p.At(index)) {
 			return true
 		}

@@ -58,14 +58,34 @@ func (l *lowering) take(target entry) program.Decision {
 // followTouch is passive execution: one order at the touch for the difference.
 func (l *lowering) followTouch(target entry) program.Decision {
 	zero, lots := l.Number(0), l.lotsToTarget(target.value)
-	quotes := []program.Quote{
-		{Price: l.best(tape.Bid), Lots: lots.Max(zero)}, {Price: l.best(tape.Ask), Lots: lots.Neg().Max(zero)},
+	quotes := [program.Groups][]program.Quote{
+		{{Price: l.best(tape.Bid), Lots: lots.Max(zero)}}, {{Price: l.best(tape.Ask), Lots: lots.Neg().Max(zero)}},
 	}
 	return program.Decision{Take: zero, Quotes: quotes, Tags: l.tags(target.votes), Filter: l.mayRequote(target.linear)}
 }
 
-// quote reads the bid, the ask, their sizes, the stop and the cooldown. A price rounds away from the market and stops a
-// tick short of crossing. A size rounds down, and leaves no fill able to pass the limit.
+// signedFor makes a side's better prices the greater.
+func signedFor(side int, x node) node {
+	if side == tape.Ask {
+		return x.Neg()
+	}
+	return x
+}
+
+// wholeTicks rounds down a price that is signed for its side, and says whether an order can have it.
+func (l *lowering) wholeTicks(signed, most node) (ticks, isPossible node) {
+	ticks = most.Min(signed.Add(l.Number(onTick)).Apply(program.OpFloor))
+	return ticks, l.Number(-math.MaxInt32).LessEqual(ticks)
+}
+
+// postOnly rounds a price away from the market, and stops it a tick short of crossing.
+func (l *lowering) postOnly(side int, ticks node) (price, isPossible node) {
+	price, isPossible = l.wholeTicks(signedFor(side, ticks), signedFor(side, l.best(1-side)).Sub(l.Number(1)))
+	return signedFor(side, price), isPossible
+}
+
+// quote reads the bid, the ask, their sizes, the stop and the cooldown. A size rounds down, and leaves no fill able to
+// pass the limit.
 func (l *lowering) quote(operands []entry) program.Decision {
 	zero, stops := l.Number(0), operands[4].value.IsTrue()
 	sizes := [2]node{operands[2].value.Apply(program.OpFloor), operands[3].value.Apply(program.OpFloor)}
@@ -76,12 +96,10 @@ func (l *lowering) quote(operands []entry) program.Decision {
 		stopped = l.stop(&d, stops, operands[5].value, limit)
 	}
 	for side, size := range sizes {
-		signed := func(x node) node { return [2]node{x, x.Neg()}[side] }
-		price := signed(l.best(1 - side)).Sub(l.Number(1)).
-			Min(signed(operands[side].value).Add(l.Number(onTick)).Apply(program.OpFloor))
-		lots := limit.Sub(signed(l.position())).Min(size)
-		wanted := l.Number(1).LessEqual(lots).And(l.Number(-math.MaxInt32).LessEqual(price)).And(stopped.Or(stops).Not())
-		d.Quotes = append(d.Quotes, program.Quote{Price: signed(price), Lots: wanted.Select(lots, zero)})
+		lots := limit.Sub(signedFor(side, l.position())).Min(size)
+		price, isPossible := l.postOnly(side, operands[side].value)
+		wanted := l.Number(1).LessEqual(lots).And(isPossible).And(stopped.Or(stops).Not())
+		d.Quotes[side] = []program.Quote{{Price: price, Lots: wanted.Select(lots, zero)}}
 	}
 	return d
 }

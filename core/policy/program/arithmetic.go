@@ -17,6 +17,10 @@ func (op Op) Of(a, b, c float64) float64 {
 		return math.Ceil(a)
 	case OpTrunc:
 		return math.Trunc(a)
+	case OpExponent:
+		return 0x1p52 + float64(math.Float64bits(a)>>52)
+	case OpToExponent:
+		return math.Float64frombits(math.Float64bits(a) << 52)
 	case OpNot:
 		return 1 - a
 	case OpAdd:
@@ -65,6 +69,8 @@ func extentOf(op Op, operands [3]extent) extent {
 		a = operands[2]
 	}
 	switch {
+	case op == OpExponent || op == OpToExponent:
+		return anyNumber
 	case !a.finite() || !b.finite() || op == OpDiv && b.low <= 0 && b.high >= 0 || op == OpSqrt && a.low < 0:
 		return anyNumber
 	case op == OpSelect:

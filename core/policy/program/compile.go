@@ -1,65 +1,6 @@
 package program
 
-import (
-	"slices"
-)
-
-// Quote is a post-only order that a decision wants. With 0 lots it wants none.
-type Quote struct{ Price, Lots *Node }
-
-// Decision is what a policy wants, as values of one graph. See the kinds of these names.
-type Decision struct {
-	Take *Node
-	// Quotes is empty, or like Tags has an item for each side.
-	Quotes []Quote
-	Tags   [2]*Node
-	// State has the next value of each VarState.
-	State []*Node
-	// Filter, unless it is nil, holds at every event at which the decision changes anything, even in float32.
-	Filter *Node
-}
-
-type result struct {
-	Variable
-	value *Node
-}
-
-// Compile returns the decision's program, with the tests that let the engines skip events.
-func (d Decision) Compile() *Program {
-	g := d.Take.graph
-	results := []result{{Variable{VarTag, 0}, d.Tags[0]}, {Variable{VarTag, 1}, d.Tags[1]}}
-	if !d.Take.is(0) {
-		results = append(results, result{Variable{VarTake, 0}, d.Take})
-	}
-	acts, changed := d.Take.IsTrue(), g.Truth(false)
-	if len(d.Quotes)+len(d.State) > 0 {
-		acts = acts.And(g.LoadWithin(VarWaiting, 0, 0, 1).IsTrue().Not())
-	}
-	for side, q := range d.Quotes {
-		results = append(results,
-			result{Variable{VarQuotePrice, uint16(side)}, q.Price}, result{Variable{VarQuoteLots, uint16(side)}, q.Lots})
-		stands := q.Lots.Equal(g.Load(VarWorkingLots, side)).
-			And(q.Lots.Equal(g.Number(0)).Or(q.Price.Equal(g.Load(VarWorkingPrice, side))))
-		acts = acts.Or(stands.Or(g.LoadWithin(VarInFlight, side, 0, 1).IsTrue()).Not())
-	}
-	for k, next := range d.State {
-		results = append(results, result{Variable{VarState, uint16(k)}, next})
-		changed = changed.Or(next.Equal(g.Load(VarState, k)).Not())
-	}
-	results, acts = append(results, result{Variable{VarChanged, 0}, changed.AsNumber()}), acts.Or(changed)
-
-	if d.Filter != nil {
-		acts = d.Filter
-	}
-
-	c := compiler{program: &Program{Filtered: d.Filter != nil}, heldAt: map[*Node]*Node{}}
-	c.program.ReadsOrders = slices.ContainsFunc(results, func(r result) bool { return r.value.readsOrders })
-	c.program.Decide = c.function(results, true)
-	c.program.Acts = c.function([]result{{Variable{VarFound, 0}, acts.AsNumber()}}, true)
-	c.program.MayAct = c.function([]result{{Variable{VarFound, 0}, mayHold(acts).AsNumber()}}, true)
-	c.program.Hold = c.function(c.held, false)
-	return c.program
-}
+import "slices"
 
 // compiler orders a graph's operations. Until registers are allocated, an operand is its instruction's place in code.
 type compiler struct {
@@ -68,18 +9,27 @@ type compiler struct {
 	// heldAt has what stands for a held value in the functions that read it.
 	heldAt map[*Node]*Node
 	counts [VarHeldSingle + 1]int
+	// These have the place of each in the program.
+	variables map[Variable]uint16
+	literals  map[uint64]uint16
 
 	hoists bool
 	code   []Instruction
 	places map[*Node]uint16
 }
 
+func newCompiler(p *Program) *compiler {
+	return &compiler{
+		program: p, heldAt: map[*Node]*Node{}, variables: map[Variable]uint16{}, literals: map[uint64]uint16{},
+	}
+}
+
 func (c *compiler) function(results []result, hoists bool) []Instruction {
 	c.hoists, c.code, c.places = hoists, nil, map[*Node]uint16{}
 	var last []Instruction
 	for _, r := range results {
-		store := Instruction{Op: OpStore, A: c.emit(r.value), B: indexIn(&c.program.Variables, r.Variable)}
-		if r.Kind == VarState { // the results that follow read the old state
+		store := Instruction{Op: OpStore, A: c.emit(r.value), B: c.placeOf(r.Variable)}
+		if r.Kind == VarState || r.Kind == VarWake { // the results that follow read the old value
 			last = append(last, store)
 		} else {
 			c.code = append(c.code, store)
@@ -116,14 +66,12 @@ func (c *compiler) emit(n *Node) uint16 {
 	in := Instruction{Op: n.op}
 	switch operands := n.operands[:n.op.Operands()]; {
 	case n.isLiteral():
-		in.A = uint16(len(c.program.Literals))
-		if at := slices.IndexFunc(c.program.Literals, n.is); at >= 0 {
-			in.A = uint16(at)
-		} else {
-			c.program.Literals = append(c.program.Literals, n.number())
+		if _, known := c.literals[n.literal]; !known {
+			c.literals[n.literal], c.program.Literals = uint16(len(c.literals)), append(c.program.Literals, n.number())
 		}
+		in.A = c.literals[n.literal]
 	case len(operands) == 0:
-		in.A = indexIn(&c.program.Variables, n.variable)
+		in.A = c.placeOf(n.variable)
 	default:
 		for _, operand := range operands {
 			if c.hoisted(operand).op.Operands() > 0 {
@@ -165,9 +113,9 @@ func (c *compiler) allocate(code []Instruction) []Instruction {
 	return slices.Clip(code)
 }
 
-func indexIn(variables *[]Variable, v Variable) uint16 {
-	if !slices.Contains(*variables, v) {
-		*variables = append(*variables, v)
+func (c *compiler) placeOf(v Variable) uint16 {
+	if _, known := c.variables[v]; !known {
+		c.variables[v], c.program.Variables = uint16(len(c.variables)), append(c.program.Variables, v)
 	}
-	return uint16(slices.Index(*variables, v))
+	return c.variables[v]
 }

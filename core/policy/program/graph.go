@@ -1,9 +1,6 @@
 package program
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // Graph builds a program's values. Equal values are one Node, and what can be worked out now is.
 type Graph struct{ nodes map[operation]*Node }
@@ -38,6 +35,8 @@ type Node struct {
 	extent extent
 	// readsOrders is set if sending a request may change it.
 	readsOrders bool
+	// varies is set unless it is the same throughout a backtest.
+	varies bool
 	// rises is set if the node is known to be a function of rising that never falls.
 	rises  func(*Node) *Node
 	rising *Node
@@ -45,12 +44,20 @@ type Node struct {
 
 func (g *Graph) node(o operation, s stage, e extent) *Node {
 	if g.nodes[o] == nil {
-		readsOrders := o.variable.Kind >= VarWaiting && o.variable.Kind <= VarPlacing ||
-			slices.ContainsFunc(o.operands[:], func(n *Node) bool { return n != nil && n.readsOrders })
-		g.nodes[o] = &Node{operation: o, graph: g, stage: s, extent: e, readsOrders: readsOrders}
+		n, kind := &Node{operation: o, graph: g, stage: s, extent: e}, o.variable.Kind
+		n.readsOrders, n.varies = kind >= VarWaiting && kind <= VarPlacing || kind == VarQueueAhead, kind >= VarDayLength
+		for _, operand := range o.operands {
+			if operand != nil {
+				n.readsOrders, n.varies = n.readsOrders || operand.readsOrders, n.varies || operand.varies
+			}
+		}
+		g.nodes[o] = n
 	}
 	return g.nodes[o]
 }
+
+// Size counts the values that have been built.
+func (g *Graph) Size() int { return len(g.nodes) }
 
 // Number returns a literal.
 func (g *Graph) Number(x float64) *Node {
@@ -158,14 +165,22 @@ func (n *Node) Single() *Node {
 
 // IsTrue holds unless n is 0 or NaN.
 func (n *Node) IsTrue() *Node {
-	if n.op == OpSelect && n.operands[1].is(1) && n.operands[2].is(0) {
-		return n.operands[0]
+	if truth, isOne := n.AsTruth(); isOne {
+		return truth
 	}
 	zero := n.graph.Number(0)
 	if n.extent.finite() && n.extent.low >= 0 {
 		return zero.Less(n)
 	}
 	return zero.Less(n).Or(n.Less(zero))
+}
+
+// AsTruth undoes AsNumber, and fails for any other number.
+func (n *Node) AsTruth() (_ *Node, ok bool) {
+	if n.op == OpSelect && n.operands[1].is(1) && n.operands[2].is(0) {
+		return n.operands[0], true
+	}
+	return n, n.is(0) || n.is(1)
 }
 
 // IsNumber holds unless n is NaN.

@@ -3,23 +3,44 @@
 // the bounds of a block of events, which is how the engines learn what they may skip.
 package program
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // MaxHorizons is the most alphas that an event has.
 const MaxHorizons = 8
+
+// The groups of a policy's resting orders. Those of an even group lie below the market, and the others above it.
+const (
+	Bids = iota
+	Asks
+	SellStops
+	BuyStops
+	Groups
+)
+
+// Slot is the Index of a group's k-th order.
+func Slot(group, k int) int { return k*Groups + group }
+
+// SideOf returns the side on which a group's orders trade.
+func SideOf(group int) int { return group&1 ^ group>>1 }
 
 // Kind says what a Variable holds. Prices are in ticks, and times in nanoseconds from the day's open.
 type Kind uint16
 
 // The kinds, in the order of how often they change.
 const (
-	// These hold until a request is sent or news of one comes. An Index of an order is its side.
+	// These hold until a request is sent or news of one comes. An Index of an order is its Slot.
 
-	VarParam     Kind = iota // the row's parameter Index
-	VarConstant              // Policy.Constants[Index]
-	VarVote                  // the bit of Policy.Horizons[Index] in a tag
-	VarTickSize              // in price points
-	VarThreshold             // the settings of these names
+	VarParam      Kind = iota // the row's parameter Index
+	VarConstant               // Policy.Constants[Index]
+	VarVote                   // the bit of Policy.Horizons[Index] in a tag
+	VarTickSize               // in price points
+	VarTick                   // in units of 1e-9
+	VarMultiplier             // the instrument's, like the next
+	VarLotSize
+	VarThreshold // the settings of these names
 	VarExitThreshold
 	VarRebalanceBand
 	VarMinLots
@@ -32,6 +53,8 @@ const (
 	VarAnchor       // a whole number of half ticks near the entry price
 	VarAnchorGain   // twice the day's gain in money if the mid were there, which keeps sums exact
 	VarSince        // when the open trip began or the last one ended; -infinity before the day's first
+	VarTrips        // how many round trips the day has ended
+	VarLastTripPnl  // that of the last of them, in money
 	VarScale        // kelly × cap of Policy.Horizons[Index]
 	VarWeight       // its weight in an ensemble
 	VarMeanWeight   // the mean weight of all horizons
@@ -44,9 +67,13 @@ const (
 	VarHeld       // the result Index of Program.Hold
 	VarHeldSingle // one that may be rounded up to a float32
 
-	// This changes at a decision.
+	// These may change at any decision.
 
-	VarState // the program's own number Index, which starts at 0
+	VarState      // the program's own number Index, which starts at 0
+	VarPast       // a market variable at an earlier event; see PastIndex
+	VarQueueAhead // the lots before an order; NaN unless they are known and its request is answered
+	VarFill       // the signed lots, the price, and 1 for a maker, of the fill that Program.Fill is told of
+	VarAnswer     // the number Index that a Host gave
 
 	// These change with the market.
 
@@ -55,18 +82,43 @@ const (
 	VarClock      // local time
 	VarLevelPrice // of level Index % 10 on side Index / 10; NaN if it is absent
 	VarLevelSize
-	VarAlpha  // of Policy.Horizons[Index]; a half for NaN
-	VarColumn // the job's column Index
+	VarTradePrice // in units of 1e-9; 0 unless the event is a trade
+	VarTradeSize  // signed by the aggressor's side
+	VarTotal      // the day's lots traded, signed lots, and lots × price points
+	VarAlpha      // of Policy.Horizons[Index]; a half for NaN
+	VarColumn     // the job's column Policy.Columns[Index]
 
-	// These are written.
+	// These are written, and hold until they are written again.
 
-	VarTake       // signed lots to take at market, or 0
-	VarQuotePrice // the post-only order wanted on a side
+	VarQuotePrice // that of an order that is wanted. Index is a Slot, but any slot of its group may get the order
 	VarQuoteLots  // 0 for none
+	VarWake       // when to decide between events, or infinity
+	VarLookback   // the nanoseconds by which some VarPast lie before the clock
+	VarTake       // signed lots to take, or 0
+	VarLimit      // their worst price, or NaN at market
 	VarTag        // a byte that a side's orders carry, and that comes back with the round trips they open
 	VarChanged    // 1 if the state has changed
-	VarFound      // the answer of Program.Acts and Program.MayAct
+	VarFault      // 0, or 1 more than a place in Program.Faults
+	VarLine       // the place in Policy.Lines that asked for the lots to take, or for the Slot Index - 1
+	VarShown      // the number that Program.Shown[Index] names
+	VarFound      // the answer of Program.Acts, MayAct and Follow
 )
+
+// Totals is how many of VarTotal there are.
+const Totals = 3
+
+// MaxLookbacks is the most that a program has of VarLookback.
+const MaxLookbacks = 64
+
+// PastIndex is the Index of the VarPast that has a market variable as of a lookback.
+func PastIndex(lookback int, v Variable) int {
+	return lookback<<9 | int(v.Kind-VarBid)<<5 | int(v.Index)
+}
+
+// PastOf is its inverse.
+func PastOf(index uint16) (lookback int, v Variable) {
+	return int(index >> 9), Variable{VarBid + Kind(index>>5&15), index & 31}
+}
 
 // Variable is a number that a program reads or writes.
 type Variable struct {
@@ -93,6 +145,8 @@ const (
 	OpFloor
 	OpCeil
 	OpTrunc
+	OpExponent   // 2^52 plus the twelve highest bits of A
+	OpToExponent // the number whose twelve highest bits are the lowest of A, and whose others are 0
 	OpNot
 	OpAdd
 	OpSub
@@ -133,55 +187,122 @@ type Program struct {
 	Hold []Instruction
 	// Decide writes the orders wanted and the next state.
 	Decide []Instruction
-	// Acts is 0 only if Decide would change nothing at an event, and MayAct only if at no event of a block.
+	// Acts is 0 only if Decide would change nothing at an event, and MayAct only if at no event of a block. A program
+	// may lack both.
 	Acts, MayAct []Instruction
-	// Filtered says that those two allow for rounding, and so may work on alphas and each VarHeldSingle in float32.
+	// Follow, if there is one, is 0 only if Decide would do no more than change the state, and then does that.
+	Follow []Instruction
+	// Start, Day and Fill may be absent. They are like Decide but want no resting orders, and run at the first tradable
+	// event, at each day's first, and at each fill's report.
+	Start, Day, Fill []Instruction
+	// Look writes each VarLookback, before any function that reads a VarPast.
+	Look []Instruction
+	// View writes each VarShown, for a person or a Host to read. The first ShownState of them are the state.
+	View       []Instruction
+	Shown      []string
+	ShownState int
+
+	// Orders says how many may rest in each group.
+	Orders [Groups]int
+	// Declares marks a strategy. Its orders are cut by the engine to a stated max_lots, and Follow compares them with
+	// those of the last decision, so it counts only if no news has come since.
+	Declares bool
+	// Lasts says that the state is kept from one day to the next.
+	Lasts bool
+	// Filtered says that Acts and MayAct allow for rounding, and so may work on alphas and each VarHeldSingle in float32.
 	Filtered bool
 	// ReadsOrders says that sending a request may change what Decide wants.
 	ReadsOrders bool
+	Faults      []Fault
 
 	Variables []Variable
 	Literals  []float64
 	Registers int
 }
 
-// Count returns how many variables of a kind the program has.
-func (p *Program) Count(kind Kind) (count int) {
+// Fault is something that went wrong as a strategy ran, at a place in Policy.Lines.
+type Fault struct {
+	Line    int
+	Message string
+}
+
+// Function names a part of a program.
+type Function int
+
+// The functions.
+const (
+	FnHold Function = iota
+	FnDecide
+	FnActs
+	FnMayAct
+	FnFollow
+	FnStart
+	FnDay
+	FnFill
+	FnLook
+	FnView
+	Functions
+)
+
+// Code returns the program's functions.
+func (p *Program) Code() [Functions][]Instruction {
+	return [...][]Instruction{p.Hold, p.Decide, p.Acts, p.MayAct, p.Follow, p.Start, p.Day, p.Fill, p.Look, p.View}
+}
+
+// Count returns how many variables of some kinds the program has.
+func (p *Program) Count(kinds ...Kind) (count int) {
 	for _, v := range p.Variables {
-		if v.Kind == kind {
+		if slices.Contains(kinds, v.Kind) {
 			count++
 		}
 	}
 	return count
 }
 
-// Takes reports whether the program sends market orders.
+// Takes reports whether the program takes from the book.
 func (p *Program) Takes() bool { return p.Count(VarTake) > 0 }
 
-// Quotes reports whether the program rests orders.
-func (p *Program) Quotes() bool { return p.Count(VarQuoteLots) > 0 }
+// Quotes reports whether the program leaves orders at the exchange.
+func (p *Program) Quotes() bool { return p.Orders != [Groups]int{} }
 
 // Learns reports whether the program sizes by the record of its round trips.
-func (p *Program) Learns() bool { return p.Count(VarScale)+p.Count(VarMeanWeight) > 0 }
+func (p *Program) Learns() bool { return p.Count(VarScale, VarMeanWeight) > 0 }
 
 // OnlyTakes reports whether the program can do nothing while its market order is unreported.
-func (p *Program) OnlyTakes() bool { return !p.Quotes() && p.Count(VarState) == 0 }
+func (p *Program) OnlyTakes() bool {
+	return !p.Quotes() && p.Count(VarState) == 0 && p.Acts != nil
+}
 
 // Remembers reports whether a day can depend on the days before, even if it starts flat.
-func (p *Program) Remembers() bool { return p.Learns() || p.Count(VarState) > 0 }
+func (p *Program) Remembers() bool { return p.Learns() || p.Lasts }
 
 // ReadsOnlyTheTouch reports whether a decision that changed nothing stands until the touch moves or a report comes.
 func (p *Program) ReadsOnlyTheTouch() bool {
 	return !slices.ContainsFunc(p.Variables, func(v Variable) bool {
-		return v.OfMarket() && v.Kind != VarBid && v.Kind != VarAsk
+		return v.Kind > VarState && v.Kind <= VarColumn && v.Kind != VarBid && v.Kind != VarAsk && v.Kind != VarFill
 	})
 }
 
-// ReadsClock reports whether time alone can change what the program wants.
-func (p *Program) ReadsClock() bool { return p.Count(VarClock) > 0 }
+// HoldsOrders reports whether a request for a resting order may change what Hold works out.
+func (p *Program) HoldsOrders() bool {
+	return p.Count(VarIdleSince, VarWorkingLots, VarWorkingPrice, VarInFlight, VarPlacing) > 0
+}
 
-// SetsItsLimit reports whether the program has a limit of its own for when max_lots is not given.
-func (p *Program) SetsItsLimit() bool { return p.Count(VarMaxLotsGiven) > 0 }
+// ReadsClock reports whether time alone can change what the program wants.
+func (p *Program) ReadsClock() bool { return p.Count(VarClock, VarPast) > 0 }
+
+// SetsItsLimit reports whether the program has a limit of its own, or none, for when max_lots is not given.
+func (p *Program) SetsItsLimit() bool { return p.Declares || p.Count(VarMaxLotsGiven) > 0 }
+
+// ReadsTotal reports whether the program reads one of VarTotal, now or in the past.
+func (p *Program) ReadsTotal(index int) bool {
+	return slices.ContainsFunc(p.Variables, func(v Variable) bool {
+		if v.Kind == VarPast {
+			_, v = PastOf(v.Index)
+		}
+		return v == Variable{VarTotal, uint16(index)}
+	})
+}
 
 // InputBit returns the bit that stands for the alphas or for a column, or else 0. Very many columns share the last.
 func InputBit(v Variable) uint64 {
@@ -195,25 +316,48 @@ func InputBit(v Variable) uint64 {
 	}
 }
 
-// Inputs has the bit of each input that the program reads.
-func (p *Program) Inputs() (bits uint64) {
-	for _, v := range p.Variables {
-		bits |= InputBit(v)
-	}
-	return bits
-}
-
-// Policy is a program with its constants, and the horizon that each of its indexes of one stands for.
+// Policy is a program with its constants, and what each of its indexes of a horizon or a column stands for.
 type Policy struct {
 	*Program
 	Constants []float64
 	Horizons  [MaxHorizons]uint8
+	// Columns is nil if the program numbers them as the job does.
+	Columns []uint16
+	// Lines are a strategy's, as errors quote them.
+	Lines []Line
+	// Host is 0 unless a Host runs the strategy's methods, and tells it which strategy that is.
+	Host int64
 }
 
-// Series returns what a market variable reads, with the job's own number for a horizon.
+// Line is a line of a strategy's source.
+type Line struct {
+	File   string `json:"file"`
+	Number int    `json:"line"`
+	Text   string `json:"text"`
+}
+
+// Quote puts a line's place before a message, and its text after.
+func (l Line) Quote(message string) string {
+	if l.File == "" {
+		return message
+	}
+	return fmt.Sprintf("%s, line %d: %s\n    %s", l.File, l.Number, message, l.Text)
+}
+
+// Series returns what a market variable reads, with the job's own number for a horizon or a column.
 func (p *Policy) Series(v Variable) Variable {
 	if v.Kind == VarAlpha {
 		v.Index = uint16(p.Horizons[v.Index])
+	} else if v.Kind == VarColumn && p.Columns != nil {
+		v.Index = p.Columns[v.Index]
 	}
 	return v
+}
+
+// Inputs has the bit of each input that the policy reads.
+func (p *Policy) Inputs() (bits uint64) {
+	for _, v := range p.Variables {
+		bits |= InputBit(p.Series(v))
+	}
+	return bits
 }

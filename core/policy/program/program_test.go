@@ -111,8 +111,8 @@ func TestBoundsByHand(t *testing.T) {
 func TestAQuoteActsOnlyIfItsOrderMustAndCanChange(t *testing.T) {
 	g := program.NewGraph()
 	zero := g.Number(0)
-	p := program.Decision{Take: zero, Tags: [2]*program.Node{zero, zero}, Quotes: []program.Quote{
-		{Price: g.Load(program.VarBid, 0), Lots: g.Load(program.VarParam, 0)}, {Price: zero, Lots: zero},
+	p := program.Decision{Take: zero, Tags: [2]*program.Node{zero, zero}, Quotes: [program.Groups][]program.Quote{
+		{{Price: g.Load(program.VarBid, 0), Lots: g.Load(program.VarParam, 0)}}, {{Price: zero, Lots: zero}},
 	}}.Compile()
 	for name, c := range map[string]struct {
 		wanted, workingLots, workingPrice, inFlight float64

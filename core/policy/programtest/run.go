@@ -2,6 +2,7 @@
 package programtest
 
 import (
+	"maps"
 	"math"
 
 	"fxt/core/policy/program"
@@ -23,9 +24,7 @@ func Run(p *program.Program, function []program.Instruction, event Values) Value
 // RunOnBounds is Run with the least and the greatest values of a block's market variables.
 func RunOnBounds(p *program.Program, function []program.Instruction, event, lows, highs Values) Values {
 	values, r := Values{}, make([]float64, p.Registers)
-	for _, v := range p.Variables {
-		values[v] = event[v]
-	}
+	maps.Copy(values, event)
 	sources := [...]Values{program.OpLoad: values, program.OpLoadLow: lows, program.OpLoadHigh: highs}
 	for _, code := range [][]program.Instruction{p.Hold, function} {
 		for _, in := range code {

@@ -10,7 +10,7 @@ const (
 	Tradable Changes = 1 << 0
 	// Moved marks a new touch, and every event at which either book is not tradable.
 	Moved Changes = 1 << 1
-	// Traded marks a trade against a side.
+	// Traded marks a trade against a side, and is set for both by a trade without an aggressor.
 	Traded Changes = 1 << 2
 	// Where Moved is not set, TouchFell marks a fall in the size at the touch, and QueueChanged any change to a side but a
 	// rise in size.
@@ -29,6 +29,8 @@ func ChangesAt(t *tape.Tape, event int, queues bool) Changes {
 	changes := Tradable
 	if side, hit := t.Records[event].SideHit(); hit {
 		changes |= Traded << side
+	} else if t.Records[event].Action == 'T' {
+		changes |= Traded | Traded<<1
 	}
 	if event == 0 || !t.Tradable(event-1) || t.Touches[event] != t.Touches[event-1] {
 		return changes | Moved

@@ -6,6 +6,7 @@ package engine
 import (
 	"context"
 	"math"
+	"slices"
 
 	"fxt/core/market"
 	"fxt/core/market/tape"
@@ -65,7 +66,7 @@ func (j *Job) SetScript(script []Request) {
 	for k := range script {
 		r := &script[k]
 		if r.Action != New {
-			r.Side, r.RestsAt = latest[r.Order].Side, latest[r.Order].Price
+			r.Side, r.Stop, r.RestsAt = latest[r.Order].Side, latest[r.Order].Stop, latest[r.Order].Price
 		}
 		if r.Action != Cancel {
 			latest[r.Order] = r
@@ -101,6 +102,24 @@ func (j *Job) Rests(row *Row) bool { return len(j.Policies) == 0 || j.Policies[r
 // CarriesOver reports whether a row's day can depend on the days before. Otherwise its days may run side by side.
 func (j *Job) CarriesOver(row *Row) bool {
 	return row.FlattenAtClose == 0 || len(j.Policies) == 0 || j.Policies[row.Policy].Remembers()
+}
+
+// IsHosted reports whether a program.Host runs any policy, which takes the CPU.
+func (j *Job) IsHosted() bool {
+	return slices.ContainsFunc(j.Policies, func(p program.Policy) bool { return p.Host != 0 })
+}
+
+type hostKey struct{}
+
+// WithHost returns a context in which hosted policies can run. The host must return once that is done.
+func WithHost(ctx context.Context, host program.Host) context.Context {
+	return context.WithValue(ctx, hostKey{}, host)
+}
+
+// HostOf returns that host, or nil.
+func HostOf(ctx context.Context) program.Host {
+	host, _ := ctx.Value(hostKey{}).(program.Host)
+	return host
 }
 
 // Tape returns the job's events.
@@ -168,6 +187,10 @@ const (
 // arrives when that would.
 const MaxReports = 64
 
+// A strategy is taken to be in an endless loop once it has been woken, or told of fills, so many times without an event,
+// and they are less than so many nanoseconds apart on average.
+const MaxWakes, LeastWakeGap = 10_000, 10_000
+
 // Action is what a request asks of the exchange.
 type Action uint8
 
@@ -211,7 +234,12 @@ type Request struct {
 	TIF TimeInForce
 	// Market is 1 for an order without a limit price.
 	Market uint8
+	// Stop is 1 in every request for an order that waits for a trade at Price, and then goes at market.
+	Stop uint8
 }
+
+// Group returns that of program, in which the request's order would rest.
+func (r *Request) Group() int { return int(r.Side^r.Stop) + 2*int(r.Stop) }
 
 // JitterKey keys a backtest's latency draws by its seed and copy number.
 func JitterKey(seed, copyNumber int64) uint64 { return Mix(Mix(uint64(seed)) + uint64(copyNumber)) }

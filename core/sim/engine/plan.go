@@ -6,6 +6,7 @@ import (
 
 	"fxt/core/fault"
 	"fxt/core/market"
+	"fxt/core/policy/program"
 )
 
 const (
@@ -32,7 +33,9 @@ type Day struct {
 	// Begin and End are its events, and Open and Close its hours.
 	Begin, End, Open, Close int64
 	// LastTradable is the last tradable event before End, which may be an earlier day's, or -1.
-	LastTradable             int64
+	LastTradable int64
+	// FirstTradable is End if the day has none.
+	FirstTradable            int64
 	FirstSegment, EndSegment int32
 	// EndsContract is 1 if no position may outlast the day, and EndsData on the last day.
 	EndsContract, EndsData int32
@@ -47,6 +50,8 @@ type Terms struct {
 	FaceValue float64
 	// LowestMid and HighestMid bound the marks, in ticks, and with them what a position can come to be worth.
 	LowestMid, HighestMid float64
+	// These are the instrument's, for strategies to read.
+	Multiplier, LotSize float64
 }
 
 // TickValueAt returns what a lot that was entered at a price gains per tick.
@@ -65,6 +70,8 @@ type Plan struct {
 	Periods, Samples int
 	// Span is the days' exchange time, first event to last, in nanoseconds.
 	Span int64
+	// Totals give each program.VarTotal at every event, which they work out on first use.
+	Totals [program.Totals]func() []float64
 }
 
 // SegmentsOf returns a day's segments.
@@ -92,6 +99,11 @@ func NewPlan(data *market.Dataset) (*Plan, error) {
 			Begin: int64(day.Start), End: int64(day.End()), Open: day.Open, Close: day.Close,
 			LastTradable: int64(lastTradable), FirstSegment: int32(len(plan.Segments)),
 		}
+		for planned.FirstTradable = planned.Begin; planned.FirstTradable < planned.End; planned.FirstTradable++ {
+			if data.Tape().Tradable(int(planned.FirstTradable)) {
+				break
+			}
+		}
 		if d == len(days)-1 {
 			planned.EndsContract, planned.EndsData = 1, 1
 		} else if days[d+1].Symbol != day.Symbol {
@@ -115,10 +127,12 @@ func NewPlan(data *market.Dataset) (*Plan, error) {
 		planned.EndSegment = int32(len(plan.Segments))
 		plan.Days = append(plan.Days, planned)
 	}
+	plan.Totals = totalsOf(data.Tape().Records, plan.Days)
 	return plan, nil
 }
 
 func (p *Plan) setValues(instrument market.Instrument) error {
+	p.Multiplier, p.LotSize = instrument.Multiplier, instrument.LotSize
 	perPoint := instrument.Multiplier * instrument.LotSize
 	if instrument.Inverse {
 		// The ledger counts such a contract's cash in money, as if a tick were one unit of it.

@@ -8,6 +8,8 @@ const (
 	Complete Status = iota
 	// MoneyOverflow means that an amount left the range of the integers.
 	MoneyOverflow
+	// Faulted means that the strategy went wrong. A replay says where.
+	Faulted
 )
 
 // Outcome is what the statistics of one backtest are made from. Amounts are in
@@ -58,7 +60,7 @@ func (o *Outcome) Append(later *Outcome) {
 	}
 	largest := max(o.GrossWin, o.GrossLoss, o.Fees, -o.Fees, o.TwiceHigh/2, -o.TwiceLow/2)
 	if o.Status != Complete || later.Status != Complete || largest >= MaxMoney {
-		*o = Outcome{Status: MoneyOverflow}
+		*o = Outcome{Status: max(MoneyOverflow, o.Status, later.Status)}
 	}
 }
 

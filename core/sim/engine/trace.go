@@ -1,6 +1,10 @@
 package engine
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"fxt/core/policy/program"
+)
 
 // Trace is everything that one backtest did. Prices are in ticks, amounts in
 // money units, and sides are tape.Bid for buys and tape.Ask for sells.
@@ -10,6 +14,21 @@ type Trace struct {
 	Orders  []OrderRecord
 	Trips   []Trip
 	Curve   []CurvePoint
+	// Fault is the strategy's first, or nil.
+	Fault *Decision
+}
+
+// Decision is one call of a strategy's method.
+type Decision struct {
+	// Event is the last that it had received, at the local Time.
+	Event    int
+	Time     int64
+	Function program.Function
+	Line     program.Line
+	// Fault says what went wrong, if anything did.
+	Fault string
+	// Before and After have the values of Program.Shown.
+	Before, After []float64
 }
 
 // Fill is one execution.

@@ -10,8 +10,8 @@ type Policy struct {
 	Horizons [program.MaxHorizons]uint32
 	// Inputs is that of its program.
 	Inputs uint64
-	// Constants is where its own start.
-	Constants int32
+	// These say where its own start among the launch's Constants and ColumnPlaces.
+	Constants, Columns int32
 	// Starts bounds the steps of Hold, Decide, Acts and MayAct, if they are interpreted.
 	Starts [5]int32
 }
@@ -30,7 +30,8 @@ type Order struct {
 	Ahead            float64
 	ID, Filled       uint32
 	Remaining, Price int32
-	TIF, Tag         int32
+	Tag              int32
+	TIF, Slot        int16
 }
 
 // OrderNode holds a script's order in the tree of its side.
@@ -60,18 +61,19 @@ const (
 // Launch is the argument of the simulator's kernels. A tag gives a pointer's C type.
 type Launch struct {
 	// These have the events from the job's row Origin on.
-	Exchange Address `c:"const i64*"`
-	Local    Address `c:"const i64*"`
-	Books    Address `c:"const Level*"`
-	Touches  Address `c:"const Touch*"`
-	Records  Address `c:"const Record*"`
-	UsedAt   Address `c:"const u32*"`
-	Used     Address `c:"const Level*"`
-	Changes  Address `c:"u8*"`
-	Moves    Address `c:"u32*"`          // a bit for each event that has Moved
-	Alphas   Address `c:"float*"`        // [Events][Horizons]
-	Columns  Address `c:"const double*"` // [columns][Events]
-	Bounds   Address `c:"Bounds*"`       // [Blocks][SeriesCount]
+	Exchange Address                 `c:"const i64*"`
+	Local    Address                 `c:"const i64*"`
+	Books    Address                 `c:"const Level*"`
+	Touches  Address                 `c:"const Touch*"`
+	Records  Address                 `c:"const Record*"`
+	UsedAt   Address                 `c:"const u32*"`
+	Used     Address                 `c:"const Level*"`
+	Changes  Address                 `c:"u8*"`
+	Moves    Address                 `c:"u32*"`          // a bit for each event that has Moved
+	Alphas   Address                 `c:"float*"`        // [Events][Horizons]
+	Columns  Address                 `c:"const double*"` // [columns][Events]
+	Totals   [program.Totals]Address `c:"const double*"`
+	Bounds   Address                 `c:"Bounds*"` // [Blocks][SeriesCount]
 
 	Series        Address `c:"const Variable*"`
 	UpdateTimes   Address `c:"const i64*"`
@@ -82,6 +84,7 @@ type Launch struct {
 	Segments      Address `c:"const Segment*"`
 	Policies      Address `c:"const Policy*"`
 	Constants     Address `c:"const double*"`
+	ColumnPlaces  Address `c:"const u16*"`
 	Steps         Address `c:"const Step*"`
 	Script        Address `c:"const Request*"`
 	RequestNodes  Address `c:"const i32*"`
@@ -132,6 +135,7 @@ var _ = declare(Family{
 	Constants: map[string]any{
 		"MaxHorizons": program.MaxHorizons, "MoneyScale": engine.MoneyScale, "MaxMoney": engine.MaxMoney,
 		"MaxReports": engine.MaxReports, "NoSlot": engine.NoSlot, "AfterLatency": engine.AfterLatency,
+		"MaxWakes": engine.MaxWakes, "LeastWakeGap": engine.LeastWakeGap, "MaxLots": engine.MaxLots,
 		"BlockEvents": engine.BlockEvents, "PreparingThreads": preparingThreads,
 		"Tradable": int(engine.Tradable), "Moved": int(engine.Moved), "Traded": int(engine.Traded),
 		"TouchFell": int(engine.TouchFell), "QueueChanged": int(engine.QueueChanged),

@@ -1,4 +1,4 @@
-"""Backtest a signal or a grid of policies, and write each backtest's files."""
+"""Backtest a strategy, a signal or a grid of policies, and write each backtest's files."""
 
 import argparse
 from typing import Any
@@ -7,6 +7,7 @@ from fxt._cli.loading import add_data_argument, add_load_arguments, count, flag,
 from fxt._cli.overview import show_report
 from fxt._errors import SettingError
 from fxt._settings import SETTINGS, describe
+from fxt._strategy_files import with_strategies
 from fxt._sweep_handle import Sweep
 from fxt._values import plain
 
@@ -21,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     signal = parser.add_mutually_exclusive_group().add_argument
     signal("--checkpoint", metavar="FILE", help="A trained model.")
     signal("--alphas", metavar="FILE|imbalance", help="A .npy, Parquet, Arrow or CSV file, or the built-in signal.")
-    add("--policy-grid", metavar="YAML", help="A list of policies, each run as one backtest.")
+    policy = parser.add_mutually_exclusive_group().add_argument
+    policy("--strategy", metavar="FILE.py:CLASS", help="A Strategy, with any values as in 'file.py:Bands(rate=0.01)'.")
+    policy("--policy-grid", metavar="YAML", help="A list of policies, each run as one backtest.")
     add("--curve-points", metavar="N", type=count, help="Length of pnl_curve.bin; 0 is every event. Default: 4096.")
     add("--max-folders", metavar="N", type=count, help="How many of the best backtests get a folder. Default: 1000.")
     add("--overwrite", action="store_true", help="Replace a different run in the folder.")
@@ -40,6 +43,9 @@ def execute(options: argparse.Namespace) -> None:
         raise SettingError(f"{options.alphas} is a checkpoint, not alphas; pass it with --checkpoint")
     names = ["data", "checkpoint", "alphas", "policy_grid", "curve_points", "max_folders"]
     base = given(options, *names, *(setting["name"] for setting in SETTINGS)) | load_options(options)
-    with Sweep({"dir": options.out, "contents": {"base": plain(base)}, "overwrite": options.overwrite}) as sweep:
+    if options.strategy is not None:
+        base["policy"] = {"strategy": options.strategy}
+    run = {"dir": options.out, "contents": {"base": plain(base)}, "overwrite": options.overwrite}
+    with Sweep(with_strategies(run)) as sweep:
         report = sweep.run()
     show_report(report, options.out)

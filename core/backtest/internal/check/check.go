@@ -7,6 +7,8 @@ import (
 
 	"fxt/core/fault"
 	"fxt/core/policy/bytecode"
+	"fxt/core/policy/program"
+	"fxt/core/policy/strategy"
 	"fxt/core/setting"
 	"fxt/core/sim/engine"
 )
@@ -15,8 +17,9 @@ import (
 type Call struct {
 	Job   *engine.Job
 	Space *setting.Space
-	// Bytecodes are the distinct policies. A call that replays a table of orders has none.
-	Bytecodes []bytecode.Program
+	// Bytecodes are the distinct policies, with nil for each of Strategies. A table of orders has none.
+	Bytecodes  []bytecode.Program
+	Strategies []*strategy.Compiled
 	// Row writes a row's params, and returns the place of its policy in Bytecodes.
 	Row func(row int, params []float64) int
 }
@@ -25,21 +28,41 @@ type Call struct {
 func (c *Call) RestsOrders() bool {
 	if len(c.Bytecodes) == 0 {
 		return slices.ContainsFunc(c.Job.Script, func(r engine.Request) bool {
-			return r.Action == engine.New && r.Market == 0 && (r.TIF == engine.GTC || r.TIF == engine.PostOnly)
+			return r.Action == engine.New && r.Market+r.Stop == 0 && (r.TIF == engine.GTC || r.TIF == engine.PostOnly)
 		})
 	}
-	return slices.Contains(c.Space.Taken("execution"), any("passive")) ||
-		slices.ContainsFunc(c.Bytecodes, bytecode.Program.Quotes)
+	return slices.Contains(c.Space.Taken("execution"), any("passive")) && len(c.Strategies) < len(c.Bytecodes) ||
+		slices.ContainsFunc(c.Bytecodes, bytecode.Program.Quotes) || c.anyStrategy(func(p *program.Program) bool {
+		return p.Orders[program.Bids] > 0
+	})
+}
+
+// anyStrategy leaves out those that Python runs, of which nothing is known beforehand.
+func (c *Call) anyStrategy(test func(*program.Program) bool) bool {
+	return slices.ContainsFunc(c.Strategies, func(s *strategy.Compiled) bool { return s.Host == 0 && test(s.Program) })
+}
+
+func (c *Call) needsTrades() bool {
+	return slices.ContainsFunc(c.Job.Script, func(r engine.Request) bool { return r.Stop != 0 }) ||
+		c.anyStrategy(func(p *program.Program) bool {
+			return p.Orders[program.SellStops]+p.Orders[program.BuyStops]+p.Count(program.VarTradePrice, program.VarTradeSize) > 0 ||
+				p.ReadsTotal(0) || p.ReadsTotal(1) || p.ReadsTotal(2)
+		})
 }
 
 // checkTrades refuses to rest orders where nothing says when they would have been filled.
 func (c *Call) checkTrades() error {
-	if !c.Job.Data.TradesUnknown() || !c.RestsOrders() {
-		return nil
+	const advice = "load the trades too (a table's action, side, price and size, or a Tardis trades file), " +
+		"or accept that with trades=False when loading (--no-trades)"
+	switch {
+	case !c.Job.Data.TradesUnknown():
+	case c.needsTrades():
+		return fault.Data.Errorf("the data says nothing of trades, so no stop would trigger and no volume would show; %s", advice)
+	case c.RestsOrders():
+		return fault.Data.Errorf("orders would rest in the book, but the data says nothing of trades, so they would fill "+
+			"only when the price moved through them; %s", advice)
 	}
-	return fault.Data.Errorf("orders would rest in the book, but the data says nothing of trades, so they would fill " +
-		"only when the price moved through them; load the trades too (a table's action, side, price and size, or a " +
-		"Tardis trades file), or accept that with trades=False when loading (--no-trades)")
+	return nil
 }
 
 // checkInverse refuses the prices at which an inverse contract has no value, as its gain divides by its entry.
@@ -53,7 +76,7 @@ func (c *Call) checkInverse() error {
 }
 
 func (c *Call) anyProgramHas(test func(bytecode.Instruction) bool) bool {
-	return slices.ContainsFunc(c.Bytecodes, func(program bytecode.Program) bool { return program.Has(test) })
+	return slices.ContainsFunc(c.Bytecodes, func(code bytecode.Program) bool { return code.Has(test) })
 }
 
 func isOp(op bytecode.Op) func(bytecode.Instruction) bool {

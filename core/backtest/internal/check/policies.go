@@ -10,6 +10,7 @@ import (
 	"fxt/core/market/tape"
 	"fxt/core/model/feature"
 	"fxt/core/policy/bytecode"
+	"fxt/core/policy/strategy"
 )
 
 // Policies refuses policies that compile but cannot give the result that was meant, and warns about the rest.
@@ -25,7 +26,8 @@ func (c *Call) Policies(ctx context.Context, hasOwnRegime bool) error {
 	case !hasOwnRegime && c.anyProgramHas(unknownRegime):
 		return fault.Setting.Errorf("a RegimeSwitch has a case that never occurs: the built-in regimes are 0, 1 and 2; " +
 			"give your own as the column regime")
-	case c.Job.Data.CloseUnknown() && c.anyProgramHas(readsHours):
+	case c.Job.Data.CloseUnknown() && (c.anyProgramHas(readsHours) ||
+		slices.ContainsFunc(c.Strategies, func(s *strategy.Compiled) bool { return s.ReadsHours })):
 		return fault.Data.Errorf("a policy reads seconds_to_close or seconds_since_open, but this market's open and close "+
 			"are not known; load it with hours=, which is %q if it trades for all of that", c.Job.Data.Hours())
 	case c.anyProgramHas(isOp(bytecode.EmitPerHorizonSize)) && c.alphasAreClasses():

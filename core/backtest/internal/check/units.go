@@ -36,6 +36,9 @@ func (c *Call) checkUnits(ctx context.Context) error {
 	sweptSizes := make([][]*bounds.Term, len(c.Bytecodes))
 	err := parallel.Chunks(ctx, len(c.Bytecodes), func(begin, end int) error {
 		for i := begin; i < end; i++ {
+			if c.Bytecodes[i] == nil {
+				continue
+			}
 			root := bounds.Parse(c.Bytecodes[i])
 			if err := u.checkPrices(root); err != nil {
 				return err

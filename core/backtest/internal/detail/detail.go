@@ -85,7 +85,7 @@ func (r Row) AddOrders(t *table.Builder) {
 	t.Texts("side", func(i int) string { return sideNames[orders[i].Side] })
 	t.Ints("qty", func(i int) int64 { return orders[i].Lots })
 	t.Floats("price", func(i int) float64 {
-		if orders[i].Market != 0 {
+		if orders[i].Market+orders[i].Stop != 0 {
 			return math.NaN()
 		}
 		return r.price(float64(orders[i].Price))
@@ -95,6 +95,12 @@ func (r Row) AddOrders(t *table.Builder) {
 	t.Ints("filled", func(i int) int64 { return orders[i].Filled })
 	t.Texts("status", func(i int) string { return orders[i].Status })
 	t.Texts("reason", func(i int) string { return orders[i].Reason })
+	t.Floats("stop_price", func(i int) float64 {
+		if orders[i].Stop == 0 {
+			return math.NaN()
+		}
+		return r.price(float64(orders[i].Price))
+	})
 }
 
 // AddTrades adds the round trips.

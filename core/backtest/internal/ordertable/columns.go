@@ -21,16 +21,18 @@ import (
 
 var (
 	requiredColumns = []string{"ts", "action", "order_id", "side", "qty"}
-	optionalColumns = []string{"price", "tif", "ts_arrived"}
+	optionalColumns = []string{"price", "tif", "ts_arrived", stopColumn}
 )
+
+const stopColumn = "stop_price"
 
 // columns is the user's columns in the user's order of rows. Absent columns are null.
 type columns struct {
-	sent, arrived, prices    []int64
-	lots                     []float64
-	actions, ids, sides, tif []string
-	textIDs                  bool
-	symbols                  map[string]bool
+	sent, arrived, prices, stops []int64
+	lots                         []float64
+	actions, ids, sides, tif     []string
+	textIDs                      bool
+	symbols                      map[string]bool
 }
 
 func readColumns(r array.RecordReader, zone *time.Location) (*columns, error) {
@@ -55,6 +57,7 @@ func readColumns(r array.RecordReader, zone *time.Location) (*columns, error) {
 		extend(&b, &t.sides, "side", words)
 		extend(&b, &t.lots, "qty", column.Sizes)
 		extend(&b, &t.prices, "price", column.Prices)
+		extend(&b, &t.stops, stopColumn, column.Prices)
 		extend(&b, &t.tif, "tif", words)
 		extend(&b, &t.arrived, "ts_arrived", times)
 		if b.err == nil {
@@ -109,6 +112,8 @@ func resembles(other, name string) bool {
 	switch name {
 	case "tif": // too short for spelling to tell
 		return slices.Contains([]string{"timeinforce", "postonly"}, strings.ReplaceAll(other, "_", ""))
+	case stopColumn: // checkOtherColumns refuses those that hold any
+		return false
 	case "price":
 		inOther := func(part string) bool { return strings.Contains(other, part) }
 		if slices.ContainsFunc([]string{name, "px", "limit", "lmt"}, inOther) {
@@ -164,6 +169,9 @@ func integerIDs(name string, a arrow.Array) ([]string, error) {
 	}
 	return ids, err
 }
+
+// isStop takes 0 for no stop price, as logs of live orders have it.
+func (t *columns) isStop(row int) bool { return t.stops[row] != market.NoPrice && t.stops[row] != 0 }
 
 // order returns the rows in the order that they reach the exchange.
 func (t *columns) order() []int {

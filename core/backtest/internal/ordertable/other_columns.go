@@ -17,6 +17,8 @@ import (
 // Words that a log of live orders has for kinds that wait for a trigger or move by themselves.
 var unsimulatedKinds = []string{"stop", "stp", "trail", "takeprofit", "iftouched", "peg", "onclose", "onopen"}
 
+var plainStops = []string{"stop", "stp", "stopmarket", "stopmkt", "stoploss"}
+
 var unsimulatedCodes = []string{"mit", "lit", "moc", "loc", "moo", "loo"}
 
 // checkOtherColumns refuses a row of which an unread column says that it is not the order that would
@@ -29,6 +31,7 @@ func (t *columns) checkOtherColumns(record arrow.Record, first int) error {
 		name := record.ColumnName(k)
 		// A column that cannot be read in the way that its name suggests says nothing.
 		switch plainName := letters(name); {
+		case column.Canonical(name) == stopColumn:
 		case strings.Contains(plainName, "type"):
 			kinds, _ := words(name, cells)
 			for row, kind := range kinds {
@@ -39,8 +42,8 @@ func (t *columns) checkOtherColumns(record arrow.Record, first int) error {
 		case strings.Contains(plainName, "stop") || strings.Contains(plainName, "trigger"):
 			prices, _ := column.Floats(name, cells)
 			if row := slices.IndexFunc(prices, func(price float64) bool { return math.Abs(price) > 0 }); row >= 0 {
-				return cellError(name, row, "this tells of a stop order, and those are not simulated; drop such rows, "+
-					"or drop the column if each ts is when its order went to the book")
+				return cellError(name, row, "this tells of a stop order, but only stop_price makes one; rename the column, "+
+					"or drop it if each ts is when its order went to the book")
 			}
 		case k == symbolColumn:
 			symbols, _ := words(name, cells)
@@ -75,9 +78,15 @@ func (t *columns) misreading(row int, kind string) string {
 	priced, tif := t.prices[row] != market.NoPrice, plain(t.tif[row])
 	switch {
 	case plain(t.actions[row]) != "new":
+	case slices.Contains(plainStops, kind) && t.isStop(row):
+	case slices.Contains(plainStops, kind):
+		return "it has no stop_price, and so would be sent at once; drop the column if each ts is when its order went " +
+			"to the book"
 	case slices.ContainsFunc(unsimulatedKinds, has) || slices.Contains(unsimulatedCodes, kind):
-		return "stop orders and other conditional ones are not simulated; drop such rows, or drop the column if each " +
-			"ts is when its order went to the book"
+		return "conditional orders other than a plain stop are not simulated; drop such rows, or drop the column if " +
+			"each ts is when its order went to the book"
+	case t.isStop(row) && slices.Contains([]string{"market", "mkt", "limit", "lmt"}, kind):
+		return "its stop_price would make it a stop order"
 	case (kind == "market" || kind == "mkt") && priced:
 		return "its price would make it a limit order; a market order's price is null"
 	case (kind == "limit" || kind == "lmt") && !priced:

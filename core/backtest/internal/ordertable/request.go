@@ -110,7 +110,7 @@ func (c *converter) follow(row int, r *engine.Request) error {
 	if !placed {
 		return c.unplaced(row, actions[r.Action])
 	}
-	r.Order = order.request.Order
+	r.Order, r.Stop = order.request.Order, order.request.Stop
 	if r.Action == engine.Modify && order.request.Market != 0 {
 		return cellError("action", row, "order %s of row %d is a market order, which cannot be modified",
 			c.shownID(row), order.row)
@@ -148,7 +148,19 @@ func (c *converter) setLots(row int, r *engine.Request) error {
 }
 
 func (c *converter) setPrice(row int, r *engine.Request) error {
-	price := c.prices[row]
+	name, price := "price", c.prices[row]
+	switch isStop := c.isStop(row); {
+	case r.Action == engine.Modify && isStop && r.Stop == 0:
+		return cellError(stopColumn, row, "a modify cannot make a stop of order %s", c.shownID(row))
+	case r.Action == engine.Modify && !isStop && r.Stop != 0:
+		return cellError(stopColumn, row, "a modify of a stop needs a stop_price, even an unchanged one")
+	case isStop && price != market.NoPrice:
+		return cellError(stopColumn, row, "stop-limit orders are not simulated; a stop goes at market, and its price is null")
+	case isStop && r.TIF != engine.GTC:
+		return cellError("tif", row, "a stop order waits for its trigger, so its tif is gtc")
+	case isStop:
+		name, price, r.Stop = stopColumn, c.stops[row], 1
+	}
 	ticks := price / c.tick
 	switch {
 	case price == market.NoPrice && r.Action == engine.Modify:
@@ -158,9 +170,9 @@ func (c *converter) setPrice(row int, r *engine.Request) error {
 	case price == market.NoPrice:
 		r.Market = 1
 	case price%c.tick != 0:
-		return cellError("price", row, "%v is not a multiple of the tick size %v", points(price), points(c.tick))
+		return cellError(name, row, "%v is not a multiple of the tick size %v", points(price), points(c.tick))
 	case ticks > maxTicks || ticks < -maxTicks:
-		return cellError("price", row, "%v is more than %d ticks of %v", points(price), maxTicks, points(c.tick))
+		return cellError(name, row, "%v is more than %d ticks of %v", points(price), maxTicks, points(c.tick))
 	default:
 		r.Price = int32(ticks)
 	}

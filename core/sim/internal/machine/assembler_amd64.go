@@ -16,6 +16,8 @@ type assembler struct {
 	program  *program.Program
 	literals int
 	lanes    int
+	// A function that searches is a loop over the items of planes.
+	searches bool
 
 	// A value that a function loads more than once stays in one of the spare registers, while those last.
 	spare  []int
@@ -39,7 +41,7 @@ const (
 )
 
 // These follow a program's own literals.
-var masks = []uint64{1 << 63, 1<<63 - 1, math.MaxUint64}
+var masks = []uint64{1 << 63, 1<<63 - 1, math.MaxUint64, math.Float64bits(0x1p52)}
 
 // opcode is an instruction's prefix (1 for 66, 3 for F2), its map (1 for 0F, 2 for 0F38, 3 for 0F3A), its byte, and any
 // immediate.
@@ -64,7 +66,9 @@ var (
 		program.OpLessEqual: {1, 1, 0xc2, []byte{2}},
 		program.OpAnd:       and, program.OpOr: {1, 1, 0x56, nil},
 	}
-	maskOf = map[program.Op]int{program.OpNeg: 0, program.OpAbs: 1, program.OpNot: 2}
+	maskOf = map[program.Op]int{program.OpNeg: 0, program.OpAbs: 1, program.OpNot: 2, program.OpExponent: 3}
+	// This shifts by 52 bits. Its first register says which way, and its second gets the result.
+	shift = opcode{1, 1, 0x73, []byte{52}}
 
 	// These work on the low byte of a mask register.
 	loadTruth, storeTruth = opcode{1, 1, 0x90, nil}, opcode{1, 1, 0x91, nil}
@@ -141,10 +145,13 @@ func (a *assembler) load(l load, to int) int {
 	case l.op == program.OpLiteral:
 		a.write(op, to, 0, memoryAt(0, 0x05)) // the displacement counts from the instruction's end
 		binary.LittleEndian.PutUint32(a.bytes[len(a.bytes)-4:], uint32(a.literals+8*l.index-len(a.bytes)))
-	case a.lanes > 1 && a.program.Variables[l.index].OfMarket():
+	case a.searches && a.program.Variables[l.index].OfMarket():
 		// RAX gets the plane's start, and the value is at [RSI + 8 RAX + part].
 		a.bytes = binary.LittleEndian.AppendUint32(append(a.bytes, 0x48, 0x8b, 0x83), 8*uint32(l.index))
-		a.write(loadAll, to, 0, memoryAt(8*partRead[l.op], 0x84, 0xc6))
+		if a.lanes > 1 {
+			op = loadAll
+		}
+		a.write(op, to, 0, memoryAt(8*partRead[l.op], 0x84, 0xc6))
 	default:
 		a.write(op, to, 0, inFrame(l.index))
 	}
@@ -194,8 +201,8 @@ func (a *assembler) writeFunction(code []program.Instruction) {
 	start := len(a.bytes)
 	for _, in := range code {
 		switch to := min(int(in.To), kept); {
-		case in.Op == program.OpStore && a.lanes > 1:
-			a.writeLoopEnd(a.read(in.A, 0), start)
+		case in.Op == program.OpStore && a.program.Variables[in.B].Kind == program.VarFound:
+			a.writeExit(a.read(in.A, 0))
 		case in.Op == program.OpStore:
 			a.write(storeOne, a.read(in.A, 0), 0, inFrame(int(in.B)))
 		case a.lanes == Lanes && (in.Op == program.OpNot || in.Op >= program.OpLess && in.Op <= program.OpOr):
@@ -209,6 +216,9 @@ func (a *assembler) writeFunction(code []program.Instruction) {
 			}
 		}
 	}
+	if a.searches {
+		a.writeLoopEnd(start)
+	}
 	a.bytes = append(a.bytes, 0xc3) // RET
 }
 
@@ -218,6 +228,11 @@ func (a *assembler) writeValue(in program.Instruction, to int) int {
 	switch op := opcodes[in.Op]; {
 	case in.Op < program.OpStore:
 		return a.load(l, to)
+	case in.Op == program.OpExponent: // no search of several lanes has these two
+		a.write(shift, 2, to, register(a.read(in.A, 0)))
+		a.write(opcodes[program.OpOr], to, to, register(a.load(l, kept+1)))
+	case in.Op == program.OpToExponent:
+		a.write(shift, 6, to, register(a.read(in.A, 0)))
 	case loads:
 		a.write(op, to, a.read(in.A, 0), register(a.load(l, kept+1)))
 	case in.Op.Operands() == 1:
@@ -250,22 +265,28 @@ func (a *assembler) writeTruth(in program.Instruction) {
 	}
 }
 
-// writeLoopEnd leaves in RCX the first item whose answer is not 0, or an item from the end on.
-func (a *assembler) writeLoopEnd(answers, start int) {
+// writeExit returns, with the first item whose answer is not 0 in RCX, if there is one.
+func (a *assembler) writeExit(answers int) {
 	const zero = kept + 1
 	a.write(xor, zero, zero, register(zero))
-	a.write(opcodes[program.OpLess], 0, zero, register(answers))
 	if a.lanes == Lanes {
+		a.write(opcodes[program.OpLess], 0, zero, register(answers))
 		a.writeVEX(truthBits, 0, 0, register(0), 0)
 	} else {
-		a.write(signs, 0, 0, register(0))
+		a.write(opcodes[program.OpLess], zero, zero, register(answers))
+		a.write(signs, 0, 0, register(zero))
 	}
 	a.bytes = append(a.bytes,
 		0x85, 0xc0, // TEST EAX, EAX
 		0x74, 0x07, // JZ past the RET
 		0x0f, 0xbc, 0xc0, // BSF EAX, EAX
 		0x48, 0x01, 0xc1, // ADD RCX, RAX
-		0xc3,                              // RET
+		0xc3) // RET
+}
+
+// writeLoopEnd leaves in RCX an item from the end on.
+func (a *assembler) writeLoopEnd(start int) {
+	a.bytes = append(a.bytes,
 		0x48, 0x83, 0xc6, byte(8*a.lanes), // ADD RSI, the lanes' bytes
 		0x48, 0x83, 0xc1, byte(a.lanes), // ADD RCX, lanes
 		0x48, 0x39, 0xd1, // CMP RCX, RDX

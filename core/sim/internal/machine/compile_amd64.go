@@ -5,6 +5,8 @@ import (
 
 	"golang.org/x/sys/cpu"
 	"golang.org/x/sys/unix"
+
+	"fxt/core/policy/program"
 )
 
 // call runs code with the frame in RDI, the planes from the first item on in RSI, their starts in RBX, and the items
@@ -26,10 +28,13 @@ func compile(all []*Functions, lanes int) (free func()) {
 	var a assembler
 	entries := map[*Function]int{}
 	for _, f := range all {
-		a.writeLiterals(f.Hold.program)
-		for k, function := range []*Function{&f.Hold, &f.Decide, &f.Acts, &f.MayAct} {
-			entries[function], a.lanes = len(a.bytes), [...]int{1, 1, lanes, lanes}[k]
-			a.writeFunction(function.code)
+		a.writeLiterals(f[0].program)
+		for k := range program.Functions {
+			if a.lanes, a.searches = 1, k >= program.FnActs && k <= program.FnFollow; a.searches && k != program.FnFollow {
+				a.lanes = lanes
+			}
+			entries[&f[k]] = len(a.bytes)
+			a.writeFunction(f[k].code)
 		}
 	}
 	memory, err := unix.Mmap(-1, 0, len(a.bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)

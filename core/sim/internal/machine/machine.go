@@ -30,19 +30,26 @@ type Function struct {
 }
 
 // Functions are those of one program.
-type Functions struct{ Hold, Decide, Acts, MayAct Function }
+type Functions [program.Functions]Function
 
 // Interpreted returns a program's functions, which Compile can then make faster.
 func Interpreted(p *program.Program) *Functions {
-	return &Functions{Function{p, p.Hold, 0}, Function{p, p.Decide, 0}, Function{p, p.Acts, 0}, Function{p, p.MayAct, 0}}
+	var functions Functions
+	for k, code := range p.Code() {
+		functions[k] = Function{program: p, code: code}
+	}
+	return &functions
 }
+
+// Exists reports whether the program has the function.
+func (f *Function) Exists() bool { return f.code != nil }
 
 // NewFrame returns a frame of zeros.
 func NewFrame(p *program.Program) []float64 {
 	return make([]float64, len(p.Variables)+Lanes*p.Registers)
 }
 
-// Run runs Hold or Decide.
+// Run runs any function that Find does not.
 func (f *Function) Run(frame []float64) {
 	if f.entry != 0 {
 		call(f.entry, &frame[0], nil, nil, 0, 0)
@@ -51,20 +58,20 @@ func (f *Function) Run(frame []float64) {
 	}
 }
 
-// Find returns the first of the items [from, end) at which Acts or MayAct is not 0, or else the end. starts says where
-// the plane of each market variable is.
+// Find returns the first of the items [from, end) at which Acts, MayAct or Follow is not 0, or else the end. starts says
+// where the plane of each market variable is.
 func (f *Function) Find(frame, planes []float64, starts []int, from, end int) int {
 	if f.entry != 0 && from < end {
 		return min(end, call(f.entry, &frame[0], &planes[from], &starts[0], from, end))
 	}
-	for from < end && f.interpret(frame, planes[from:], starts) == 0 {
+	for from < end && !f.interpret(frame, planes[from:], starts) {
 		from++
 	}
 	return min(from, end)
 }
 
-// interpret returns the last value stored.
-func (f *Function) interpret(frame, planes []float64, starts []int) (stored float64) {
+// interpret stops early if a search finds its item.
+func (f *Function) interpret(frame, planes []float64, starts []int) (found bool) {
 	r := frame[len(f.program.Variables):]
 	for _, in := range f.code {
 		switch in.Op {
@@ -75,12 +82,14 @@ func (f *Function) interpret(frame, planes []float64, starts []int) (stored floa
 				r[in.To] = planes[starts[in.A]+partRead[in.Op]]
 			}
 		case program.OpStore:
-			frame[in.B], stored = r[in.A], r[in.A]
+			if frame[in.B] = r[in.A]; r[in.A] != 0 && f.program.Variables[in.B].Kind == program.VarFound {
+				return true
+			}
 		default:
 			r[in.To] = in.Op.Of(r[in.A], r[in.B], r[in.C])
 		}
 	}
-	return stored
+	return false
 }
 
 var partRead = [...]int{program.OpLoad: Events, program.OpLoadLow: Lows, program.OpLoadHigh: Highs}

@@ -53,7 +53,7 @@ func heldFrame(p *program.Program, f *machine.Functions, event programtest.Value
 	for at, v := range p.Variables {
 		frame[at] = event[v]
 	}
-	f.Hold.Run(frame)
+	f[program.FnHold].Run(frame)
 	return frame
 }
 
@@ -80,7 +80,7 @@ func testDecisions(t *testing.T, lanes int) {
 			var results [2][]uint64
 			for k, f := range []*machine.Functions{machine.Interpreted(p), fast} {
 				frame := heldFrame(p, f, event)
-				f.Decide.Run(frame)
+				f[program.FnDecide].Run(frame)
 				for _, value := range frame[:len(p.Variables)] {
 					results[k] = append(results[k], programtest.Bits(value))
 				}
@@ -131,10 +131,10 @@ func testSearches(t *testing.T, lanes int) {
 			for first < end && r.Evaluate(events[first])(take) == 0 {
 				first++
 			}
-			require.Equal(t, first, plain.Acts.Find(plainFrame, planes, starts, from, end), "seed %d", seed)
-			require.Equal(t, first, fast.Acts.Find(fastFrame, planes, starts, from, end), "seed %d", seed)
-			block := plain.MayAct.Find(plainFrame, planes, starts, from, end)
-			require.Equal(t, block, fast.MayAct.Find(fastFrame, planes, starts, from, end), "seed %d", seed)
+			require.Equal(t, first, plain[program.FnActs].Find(plainFrame, planes, starts, from, end), "seed %d", seed)
+			require.Equal(t, first, fast[program.FnActs].Find(fastFrame, planes, starts, from, end), "seed %d", seed)
+			block := plain[program.FnMayAct].Find(plainFrame, planes, starts, from, end)
+			require.Equal(t, block, fast[program.FnMayAct].Find(fastFrame, planes, starts, from, end), "seed %d", seed)
 			for k, found := range []int{first, block} {
 				if from < found && found < end && spills([][]program.Instruction{p.Acts, p.MayAct}[k]) {
 					telling[k]++

@@ -1,0 +1,116 @@
+package program
+
+import "slices"
+
+// Quote is a resting order that a decision wants. With 0 lots it wants none.
+type Quote struct{ Price, Lots, Line *Node }
+
+// Decision is what a policy wants, as values of one graph. See the kinds of these names. All but Take may be nil.
+type Decision struct {
+	Take, Limit, Line *Node
+	Quotes            [Groups][]Quote
+	Tags              [2]*Node
+	// State has the next value of each VarState.
+	State       []*Node
+	Wake, Fault *Node
+	// Filter, unless it is nil, holds at every event at which the decision changes anything, even in float32.
+	Filter *Node
+}
+
+type result struct {
+	Variable
+	value *Node
+}
+
+// Compile returns the program of a policy that is one decision, with the tests that let the engines skip events.
+func (d Decision) Compile() *Program {
+	c, g := newCompiler(&Program{Filtered: d.Filter != nil, Lasts: len(d.State) > 0}), d.Take.graph
+	sends := d.takes(len(d.Quotes[Bids])+len(d.State) > 0)
+	for side, quotes := range d.Quotes {
+		for _, q := range quotes {
+			stands := q.Lots.Equal(g.Load(VarWorkingLots, side)).
+				And(q.Lots.Equal(g.Number(0)).Or(q.Price.Equal(g.Load(VarWorkingPrice, side))))
+			sends = sends.Or(stands.Or(g.LoadWithin(VarInFlight, side, 0, 1).IsTrue()).Not())
+		}
+	}
+	if c.decide(&d); d.Filter != nil {
+		c.search(d.Filter)
+	} else if c.search(sends.Or(d.changes())); !c.program.OnlyTakes() {
+		c.follow(&d, sends)
+	}
+	return c.finish()
+}
+
+// takes holds if the decision sends a taking order.
+func (d *Decision) takes(mayWait bool) *Node {
+	if !mayWait {
+		return d.Take.IsTrue()
+	}
+	return d.Take.IsTrue().And(d.Take.graph.LoadWithin(VarWaiting, 0, 0, 1).IsTrue().Not())
+}
+
+func (d *Decision) changes() *Node {
+	changed := d.Take.graph.Truth(false)
+	for _, r := range d.nextState() {
+		changed = changed.Or(r.value.Equal(r.value.graph.Load(VarState, int(r.Index))).Not())
+	}
+	return changed
+}
+
+func (d *Decision) nextState() (results []result) {
+	for k, next := range d.State {
+		if next != next.graph.Load(VarState, k) {
+			results = append(results, result{Variable{VarState, uint16(k)}, next})
+		}
+	}
+	return results
+}
+
+func (d *Decision) results() []result {
+	var results []result
+	add := func(kind Kind, index int, value *Node) {
+		if value != nil {
+			results = append(results, result{Variable{kind, uint16(index)}, value})
+		}
+	}
+	add(VarTag, 0, d.Tags[0])
+	add(VarTag, 1, d.Tags[1])
+	if !d.Take.is(0) {
+		add(VarTake, 0, d.Take)
+		add(VarLimit, 0, d.Limit)
+		add(VarLine, 0, d.Line)
+	}
+	for group, quotes := range d.Quotes {
+		for k, q := range quotes {
+			add(VarQuotePrice, Slot(group, k), q.Price)
+			add(VarQuoteLots, Slot(group, k), q.Lots)
+			add(VarLine, 1+Slot(group, k), q.Line)
+		}
+	}
+	add(VarFault, 0, d.Fault)
+	add(VarWake, 0, d.Wake)
+	return append(results, d.nextState()...)
+}
+
+func (c *compiler) decide(d *Decision) {
+	results := append(d.results(), result{Variable{VarChanged, 0}, d.changes().AsNumber()})
+	c.program.ReadsOrders = slices.ContainsFunc(results, func(r result) bool { return r.value.readsOrders })
+	c.program.Decide = c.function(results, true)
+	for group, quotes := range d.Quotes {
+		c.program.Orders[group] = len(quotes)
+	}
+}
+
+func (c *compiler) search(acts *Node) {
+	c.program.Acts = c.function([]result{{Variable{VarFound, 0}, acts.AsNumber()}}, true)
+	c.program.MayAct = c.function([]result{{Variable{VarFound, 0}, mayHold(acts).AsNumber()}}, true)
+}
+
+func (c *compiler) follow(d *Decision, acts *Node) {
+	c.program.Follow = c.function(append(d.nextState(), result{Variable{VarFound, 0}, acts.AsNumber()}), true)
+}
+
+func (c *compiler) finish() *Program {
+	c.program.Hold = c.function(c.held, false)
+	return c.program
+}

@@ -1,0 +1,110 @@
+package program
+
+import "slices"
+
+// Strategy is a policy of several decisions, which share a graph and a state. All but Decide may be nil.
+type Strategy struct {
+	Start, Day, Decide, Fill *Decision
+	Lookbacks                []*Node
+	// Shown has a value for each of Names, and the first ShownState are the state.
+	Shown      []*Node
+	Names      []string
+	ShownState int
+	Faults     []Fault
+}
+
+// MaxOperations is the most that a function of a strategy has. With their loads they can be numbered in 16 bits.
+const MaxOperations = 15_000
+
+// Compile returns nil if a function has more than MaxOperations.
+func (s *Strategy) Compile() *Program {
+	d, g := s.Decide, s.Decide.Take.graph
+	p := &Program{Declares: true, Lasts: s.Start != nil, Shown: s.Names, ShownState: s.ShownState, Faults: s.Faults}
+	functions := map[*[]Instruction][]result{&p.Look: listed(VarLookback, s.Lookbacks), &p.View: listed(VarShown, s.Shown)}
+	for function, decision := range map[*[]Instruction]*Decision{&p.Start: s.Start, &p.Day: s.Day, &p.Fill: s.Fill} {
+		if decision != nil { // the engine clears nothing, and an empty function would count as absent
+			functions[function] = append(decision.results(), result{Variable{VarChanged, 0}, g.Number(1)})
+		}
+	}
+	used := usedBy(append(d.results(), result{value: d.changes()}))
+	for _, results := range functions {
+		if usedBy(results).operations > MaxOperations {
+			return nil
+		}
+	}
+	if used.operations > MaxOperations {
+		return nil
+	}
+
+	c := newCompiler(p)
+	c.decide(d)
+	ordered := []*[]Instruction{&p.Start, &p.Day, &p.Fill, &p.Look, &p.View}
+	for _, function := range ordered {
+		if results := functions[function]; results != nil {
+			*function = c.function(results, function != &p.View)
+		}
+	}
+	// The engines work these out at each decision, which a search cannot.
+	if p.Count(VarPast, VarQueueAhead, VarAnswer) == 0 {
+		isPlain := p.Start == nil && p.Day == nil && p.Fill == nil && d.Wake == nil && d.Fault == nil
+		if isPlain && !p.Quotes() && used.hasBounds && used.operations <= mostSearched {
+			c.search(d.takes(false))
+		} else {
+			c.follow(d, d.declaresAnew())
+		}
+	}
+	return c.finish()
+}
+
+// mostSearched keeps MayAct, which has several operations for each of these, quick to compile.
+const mostSearched = 400
+
+func listed(kind Kind, values []*Node) (results []result) {
+	for k, value := range values {
+		results = append(results, result{Variable{kind, uint16(k)}, value})
+	}
+	return results
+}
+
+// declaresAnew holds if the decision asks for anything but what the last one did.
+func (d *Decision) declaresAnew() *Node {
+	g, acts := d.Take.graph, d.takes(true)
+	for _, r := range d.results() {
+		if slices.Contains([]Kind{VarQuotePrice, VarQuoteLots, VarWake}, r.Kind) {
+			acts = acts.Or(r.value.Equal(g.Load(r.Kind, int(r.Index))).Not())
+		} else if r.Kind == VarFault {
+			acts = acts.Or(r.value.IsTrue())
+		}
+	}
+	return acts
+}
+
+type usage struct {
+	operations int
+	hasBounds  bool
+}
+
+func usedBy(results []result) usage {
+	u, seen := usage{operations: len(results), hasBounds: true}, map[*Node]bool{}
+	for _, r := range results {
+		r.value.walk(seen, func(n *Node) {
+			u.operations += min(1, n.op.Operands())
+			u.hasBounds = u.hasBounds && !(n.stage == atEvents && (n.op == OpExponent || n.op == OpToExponent))
+		})
+	}
+	return u
+}
+
+// Uses returns a test of whether any decision depends on a value.
+func (s *Strategy) Uses() func(*Node) bool {
+	seen := map[*Node]bool{}
+	for _, d := range []*Decision{s.Start, s.Day, s.Decide, s.Fill} {
+		if d == nil {
+			continue
+		}
+		for _, r := range d.results() {
+			r.value.walk(seen, func(*Node) {})
+		}
+	}
+	return func(n *Node) bool { return seen[n] }
+}

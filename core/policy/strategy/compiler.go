@@ -1,0 +1,232 @@
+package strategy
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"fxt/core/policy/elementary"
+	"fxt/core/policy/lower"
+	"fxt/core/policy/program"
+)
+
+const onStart, onDay, onEvent, onFill = "on_start", "on_day", "on_event", "on_fill"
+
+var methods = []string{onStart, onDay, onEvent, onFill}
+
+// Methods names the method that each function of a program comes from.
+var Methods = map[program.Function]string{
+	program.FnStart: onStart, program.FnDay: onDay, program.FnDecide: onEvent, program.FnFill: onFill,
+}
+
+// compiler makes one attempt at a program, on the facts that earlier attempts have found.
+type compiler struct {
+	*Strategy
+	*program.Graph
+	*facts
+	scope   Scope
+	globals []*syntax
+	rules   *lower.Rules
+	math    elementary.Math
+
+	state
+	constants  map[*syntax]value
+	faults     []program.Fault
+	lookbacks  []node
+	inputs     map[string]node
+	inputNames []string
+
+	readsOrders, readsHours, wakes bool
+
+	method string
+	// now is nil once the path has ended.
+	now *path
+	exits
+	line, depth, objects, work int
+}
+
+// facts are what can be known only once every method has been run.
+type facts struct {
+	// changing has the state that cannot be taken for a constant.
+	changing map[string]bool
+	orders   [program.Groups]int
+	// consulted has the parameters whose ranges the program depends on.
+	consulted map[string]program.Range
+}
+
+// mistake unwinds the compiler, which would otherwise pass an error up from every operation.
+type mistake struct{ error }
+
+func (c *compiler) fail(format string, arguments ...any) {
+	message := fmt.Sprintf(format, arguments...)
+	if c.line < len(c.Lines) {
+		message = c.Lines[c.line].Quote(message)
+	}
+	panic(mistake{errors.New(message)})
+}
+
+// mostWork bounds the time and the memory of compiling.
+const mostWork = 1_000_000
+
+const tooLong = "the strategy is too long: with its loops unrolled, a method may have %d operations; " +
+	"shorten its loops, or compute a part of it beforehand and pass that in columns="
+
+func (c *compiler) spend(work int) {
+	if c.work += work; c.work > mostWork || c.Size() > 16*program.MaxOperations {
+		c.fail(tooLong, program.MaxOperations)
+	}
+}
+
+func (c *compiler) enter(s *syntax) {
+	if s.line >= 0 {
+		c.line = s.line
+	}
+	c.spend(1)
+}
+
+// param is read from the row if the call gives it, and is otherwise a constant of the policy.
+func (c *compiler) param(name string) node {
+	if index := slices.Index(c.scope.Params, name); index >= 0 {
+		return c.Load(program.VarParam, index)
+	}
+	return c.Load(program.VarConstant, slices.Index(sortedNames(c.Params), name))
+}
+
+func (c *compiler) rangeOf(v program.Variable) program.Range {
+	names := c.scope.Params
+	if v.Kind == program.VarConstant {
+		names = sortedNames(c.Params)
+	}
+	c.consulted[names[v.Index]] = c.rangeIn(c.scope, names[v.Index])
+	return c.consulted[names[v.Index]]
+}
+
+// compile tries again while it finds state that it took for a constant, or orders that it had not counted.
+func (s *Strategy) compile(scope Scope, globals []*syntax) (_ *compiled, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			found, isMistake := cause.(mistake)
+			if err = found.error; !isMistake {
+				panic(cause)
+			}
+		}
+	}()
+	known := &facts{map[string]bool{}, [program.Groups]int{1, 1}, map[string]program.Range{}}
+	for attempt := 0; ; attempt++ {
+		if attempt == 3 {
+			known.changing[everything] = true
+		}
+		g := program.NewGraph()
+		c := &compiler{
+			Strategy: s, Graph: g, facts: known, scope: scope, globals: globals, rules: lower.NewRules(g),
+			math: elementary.Math{Graph: g}, constants: map[*syntax]value{}, inputs: map[string]node{},
+			state: state{known: map[string]*shape{}, fixed: map[string]node{}, setAt: map[string]int{}},
+		}
+		changing, orders, build := len(known.changing), known.orders, c.runMethods
+		if s.Host != 0 {
+			build = c.askHost
+		}
+		built := build()
+		if len(known.changing) > changing || c.readsOrders && known.orders != orders {
+			continue
+		} else if p := built.Compile(); p != nil {
+			return &compiled{p, known.consulted, c.readsHours}, nil
+		}
+		return nil, fmt.Errorf(tooLong, program.MaxOperations)
+	}
+}
+
+// begin starts a method, with nothing asked for.
+func (c *compiler) begin(method string) {
+	zero := c.Number(0)
+	c.method, c.objects, c.now = method, 0, &path{taken: c.Truth(true), asks: asks{
+		take: zero, limit: c.Number(math.NaN()), line: zero, wake: c.Load(program.VarWake, 0), fault: zero,
+	}}
+}
+
+func (c *compiler) runMethods() *program.Strategy {
+	asked, set := map[string]asks{}, map[string]map[int]node{}
+	for _, name := range methods {
+		c.begin(name)
+		strategy := &object{class: c.globals[0], fields: map[string]value{}}
+		c.allocate(strategy)
+		for _, field := range sortedNames(c.known) {
+			strategy.fields[field] = c.restore(c.known[field])
+		}
+		if member := memberOf(c.globals[0], name); member != nil {
+			arguments := []value{market{now}}
+			if c.enter(member); name == onFill {
+				arguments = append(arguments, fill{})
+			}
+			c.call(c.field(self, name), arguments, nil)
+		} else if name == onStart || name == onFill {
+			continue
+		}
+		asked[name], set[name] = c.now.asks, c.save()
+	}
+	if memberOf(c.globals[0], onDay) == nil && len(c.temporary) == 0 {
+		delete(asked, onDay)
+	}
+	s := c.strategy(asked, func(name string) []node { return c.nextState(set[name], name == onDay) })
+	c.show(s)
+	return s
+}
+
+// strategy makes a decision of what each method has asked for.
+func (c *compiler) strategy(asked map[string]asks, stateAfter func(method string) []node) *program.Strategy {
+	decision := func(name string) *program.Decision {
+		a, runs := asked[name]
+		if !runs {
+			return nil
+		}
+		d := &program.Decision{Take: a.take, Line: a.line, Quotes: a.orders, State: stateAfter(name)}
+		if limit, isKnown := a.limit.Literal(); !isKnown || !math.IsNaN(limit) {
+			d.Limit = a.limit
+		}
+		if a.fault != c.Number(0) {
+			d.Fault = a.fault
+		}
+		// A decision serves any wake that is due, so it cannot wake itself without end.
+		if clock := c.rules.Clock(); c.wakes && name == onEvent {
+			d.Wake = clock.Less(a.wake).Select(a.wake, c.Number(math.Inf(1)))
+		} else if c.wakes {
+			d.Wake = a.wake.Max(clock)
+		}
+		return d
+	}
+	s := &program.Strategy{
+		Start: decision(onStart), Day: decision(onDay), Decide: decision(onEvent), Fill: decision(onFill),
+		Lookbacks: c.lookbacks, Faults: c.faults,
+	}
+	// There is room for every order that is read, and so for a bid and an ask at least.
+	quotes := &s.Decide.Quotes
+	for side := 0; side < 2 && (c.readsOrders || len(slices.Concat(quotes[:]...)) > 0); side++ {
+		for len(quotes[side]) < c.orders[side] {
+			quotes[side] = append(quotes[side], c.noOrder())
+		}
+		c.orders[side] = len(quotes[side])
+	}
+	return s
+}
+
+// show names the state, and then the inputs that the program uses.
+func (c *compiler) show(s *program.Strategy) {
+	add := func(name string, x node) { s.Names, s.Shown = append(s.Names, name), append(s.Shown, x) }
+	uses := s.Uses()
+	for slot, name := range c.slots {
+		add(name, c.Load(program.VarState, slot))
+	}
+	for _, name := range sortedNames(c.fixed) {
+		if !strings.Contains(name, "[") {
+			add(name, c.fixed[name])
+		}
+	}
+	s.ShownState = len(s.Shown)
+	for _, name := range c.inputNames {
+		if _, isKnown := c.inputs[name].Literal(); !isKnown && uses(c.inputs[name]) {
+			add(name, c.inputs[name])
+		}
+	}
+}

@@ -1,0 +1,208 @@
+package strategy
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"fxt/core/policy/program"
+)
+
+// Version is that of the tree. Run folders hold trees, so a later fxt must read every earlier one.
+const Version = 1
+
+// Strategy is a class and the values of its parameters, as Strategy.to_tree() in Python gives them.
+type Strategy struct {
+	Version int    `json:"version"`
+	Name    string `json:"name"`
+	// Params are the defaults, and Whole names those that are annotated as int or bool.
+	Params map[string]Number `json:"params"`
+	Whole  []string          `json:"whole"`
+	// Required names those without a default, which the call must give.
+	Required []string `json:"required"`
+	// Code is the tree, as JSON.
+	Code  string         `json:"code"`
+	Lines []program.Line `json:"lines"`
+	// Host is program.Policy.Host. With one, the tree has only the names of the methods.
+	Host int64 `json:"host,omitempty"`
+}
+
+// Number may be infinite or NaN, which JSON has as text.
+type Number float64
+
+// UnmarshalJSON reads a number, or text that is one.
+func (n *Number) UnmarshalJSON(text []byte) error {
+	number, err := strconv.ParseFloat(strings.Trim(string(text), `"`), 64)
+	*n = Number(number)
+	return err
+}
+
+// MarshalJSON writes what UnmarshalJSON reads.
+func (n Number) MarshalJSON() ([]byte, error) {
+	if math.IsNaN(float64(n)) || math.IsInf(float64(n), 0) {
+		return json.Marshal(n.String())
+	}
+	return json.Marshal(float64(n))
+}
+
+func (n Number) String() string {
+	return strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(float64(n), 'g', -1, 64), "+"))
+}
+
+// FromValue reads a strategy from decoded JSON. Its code is checked when it is compiled.
+func FromValue(v any) (*Strategy, error) {
+	if reference, isText := v.(string); isText {
+		return nil, fmt.Errorf("%.100q names Python code, which only fxt.sweep and the command line load; "+
+			"give the strategy itself, or its to_tree()", reference)
+	}
+	encoded, err := json.Marshal(v)
+	decoder, s := json.NewDecoder(bytes.NewReader(encoded)), &Strategy{}
+	decoder.DisallowUnknownFields()
+	if err = errors.Join(err, decoder.Decode(s)); s.Version > Version {
+		return nil, fmt.Errorf("its tree has version %d, and this fxt reads up to %d; upgrade fxt", s.Version, Version)
+	} else if err != nil || s.Version < 1 {
+		return nil, errors.New(`a strategy is "file.py:Class", or what its to_tree() returns`)
+	}
+	return s, nil
+}
+
+// String is as it is written in Python.
+func (s *Strategy) String() string {
+	var params []string
+	for _, name := range sortedNames(s.Params) {
+		params = append(params, name+"="+s.Params[name].String())
+	}
+	return s.Name + "(" + strings.Join(params, ", ") + ")"
+}
+
+// With returns the strategy with those of some values that are its parameters'.
+func (s *Strategy) With(values map[string]float64) *Strategy {
+	changed := *s
+	changed.Params = maps.Clone(s.Params)
+	for name := range s.Params {
+		if value, given := values[name]; given {
+			changed.Params[name] = Number(value)
+		}
+	}
+	return &changed
+}
+
+// ParamNames lists the parameters.
+func (s *Strategy) ParamNames() []string { return sortedNames(s.Params) }
+
+// Texts lists the text in its code, which includes the name of each column that it reads.
+func (s *Strategy) Texts() (texts []string) {
+	globals, _ := parse(s.Code, len(s.Lines)) // Compile reports the error
+	var visit func([]*syntax)
+	visit = func(all []*syntax) {
+		for _, one := range all {
+			if visit(one.children); one.kind == "text" {
+				texts = append(texts, one.text)
+			}
+		}
+	}
+	visit(globals)
+	return texts
+}
+
+// Scope says what a strategy may read.
+type Scope struct {
+	Horizons        int
+	Columns, Params []string
+	// Values returns those that one of Params has in the rows.
+	Values func(param string) []float64
+}
+
+func (s *Strategy) rangeIn(scope Scope, param string) program.Range {
+	values := s.valuesIn(scope, param)
+	return program.Range{Low: slices.Min(values), High: slices.Max(values)}
+}
+
+func (s *Strategy) valuesIn(scope Scope, param string) []float64 {
+	if slices.Contains(scope.Params, param) {
+		return scope.Values(param)
+	}
+	return []float64{float64(s.Params[param])}
+}
+
+// Compiled is a strategy that can be run.
+type Compiled struct {
+	program.Policy
+	// ReadsHours says that it needs the market's open and close to be known.
+	ReadsHours bool
+}
+
+type compiled struct {
+	*program.Program
+	consulted  map[string]program.Range
+	readsHours bool
+}
+
+// Cache shares a program among strategies that differ only in their parameters. It is safe for concurrent use.
+type Cache struct{ classes sync.Map }
+
+// variants are the programs of one class in one scope. They differ in how long its loops and lists are.
+type variants struct {
+	sync.Mutex
+	all []*compiled
+}
+
+// Compile returns an error that quotes the line at fault.
+func (c *Cache) Compile(s *Strategy, scope Scope) (*Compiled, error) {
+	for _, name := range s.Required {
+		if !slices.Contains(scope.Params, name) {
+			return nil, fmt.Errorf("%.60s.%.60s has no value; give it a default, or put it in the call or the grid", s.Name, name)
+		}
+	}
+	isFraction := func(x float64) bool { return x != math.Trunc(x) || math.IsInf(x, 0) }
+	for _, name := range s.Whole {
+		values := s.valuesIn(scope, name)
+		if at := slices.IndexFunc(values, isFraction); at >= 0 {
+			return nil, fmt.Errorf("%.60s.%.60s is a whole number, so it cannot be %v; annotate it as float",
+				s.Name, name, values[at])
+		}
+	}
+	key := fmt.Sprintf("%q %d %t %q %d %q %q", s.Code, len(s.Lines), s.Host != 0, s.ParamNames(), scope.Horizons,
+		scope.Columns, scope.Params)
+	entry, _ := c.classes.LoadOrStore(key, &variants{})
+	found, err := entry.(*variants).find(s, scope)
+	if err != nil {
+		return nil, err
+	}
+	policy := program.Policy{Program: found.Program, Lines: s.Lines, Host: s.Host}
+	for _, name := range s.ParamNames() {
+		policy.Constants = append(policy.Constants, float64(s.Params[name]))
+	}
+	for h := range policy.Horizons {
+		policy.Horizons[h] = uint8(h)
+	}
+	return &Compiled{policy, found.readsHours}, nil
+}
+
+func (v *variants) find(s *Strategy, scope Scope) (*compiled, error) {
+	v.Lock()
+	defer v.Unlock()
+	suits := func(p *compiled) bool {
+		differs := func(name string) bool { return p.consulted[name] != s.rangeIn(scope, name) }
+		return !slices.ContainsFunc(sortedNames(p.consulted), differs)
+	}
+	if at := slices.IndexFunc(v.all, suits); at >= 0 {
+		return v.all[at], nil
+	}
+	globals, err := parse(s.Code, len(s.Lines))
+	if err != nil {
+		return nil, err
+	}
+	made, err := s.compile(scope, globals)
+	if err == nil {
+		v.all = append(v.all, made)
+	}
+	return made, err
+}

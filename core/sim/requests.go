@@ -1,0 +1,237 @@
+package sim
+
+import (
+	"math"
+
+	"fxt/core/market/tape"
+	"fxt/core/policy/program"
+	"fxt/core/sim/engine"
+)
+
+// workingOrder is a resting order, as far as the trader knows it.
+type workingOrder struct {
+	// index is its program.Slot.
+	index int
+	// id is 0 when there is none.
+	id                int64
+	price             int32
+	remaining, filled int64
+	// excess is the lots that a modify on its way takes off, which may yet fill.
+	excess               int64
+	inFlight, cancelling bool
+	// wanted is set within a decision that asks for its price.
+	wanted bool
+}
+
+func newSlots(orders [program.Groups]int) (slots []workingOrder) {
+	for group, count := range orders {
+		for k := range count {
+			slots = append(slots, workingOrder{index: program.Slot(group, k)})
+		}
+	}
+	return slots
+}
+
+func (w *workingOrder) isLive() bool { return w.id != 0 || w.inFlight }
+
+// exposure is the most that it can still fill.
+func (w *workingOrder) exposure() int64 {
+	if w.id == 0 {
+		return 0
+	}
+	return max(0, w.remaining+w.excess)
+}
+
+func (w *workingOrder) onFill(fill *orderFill) {
+	if w.remaining, w.filled = w.remaining-fill.lots, w.filled+fill.lots; fill.finished {
+		w.id = 0
+	}
+}
+
+func (w *workingOrder) onAnswer(finished bool) {
+	if w.inFlight, w.cancelling, w.excess = false, false, 0; finished {
+		w.id = 0
+	}
+}
+
+// want is a resting order that a decision asks for. from is its program.Slot there.
+type want struct {
+	price int32
+	lots  int64
+	from  int
+	// has is the trader's slot of the order at that price, or -1.
+	has int
+}
+
+// room is how many more lots a side may have within max_lots: to want, and to send while others may still fill.
+type room struct{ toWant, toSend int64 }
+
+// sendRequests gives the room under max_lots first to the order that takes, then to stops, and then to quotes.
+func (t *trader) sendRequests(function program.Function, at moment) {
+	take := t.taking
+	if t.takes && take == 0 {
+		take = int64(t.result(program.VarTake, 0))
+	}
+	rooms := [2]room{{never, never}, {never, never}}
+	if t.declares && t.quotes && t.row.MaxLotsGiven != 0 {
+		rooms = t.rooms(take)
+	}
+	if t.quotes && function == program.FnDecide {
+		for _, group := range [...]int{program.SellStops, program.BuyStops, program.Bids, program.Asks} {
+			if t.firstSlots[group] < t.firstSlots[group+1] {
+				t.keep(function, at, group, &rooms[program.SideOf(group)])
+			}
+		}
+		t.kept = true
+	}
+	if take == 0 || t.taking != 0 {
+		return
+	} else if rooms[sideOf(take)].toSend < 0 {
+		t.kept = false
+		return
+	}
+	t.orders++
+	t.taking, t.stale, t.settled = take, true, false
+	r := t.send(at.now, t.orders, sideOf(take), abs(take))
+	r.slot, r.Market = takingSlot, 1
+	if limit := t.result(program.VarLimit, 0); t.has(program.VarLimit) && !math.IsNaN(limit) {
+		r.Market, r.TIF, r.Price = 0, engine.IOC, int32(limit)
+	}
+	t.explain(function, at, 0)
+}
+
+func (t *trader) rooms(take int64) (rooms [2]room) {
+	for side := range rooms {
+		direction := tape.Direction(side)
+		lots := int64(t.row.MaxLots) - direction*t.known.position - max(0, direction*take)
+		rooms[side] = room{lots, lots}
+	}
+	for k := range t.working {
+		rooms[program.SideOf(t.working[k].index%program.Groups)].toSend -= t.working[k].exposure()
+	}
+	return rooms
+}
+
+// readWants returns a group's, nearest first, with one for each price.
+func (t *trader) readWants(group int, room *room) []want {
+	wants, direction := t.wants[:0], int32(tape.Direction(group&1))
+	for k := range t.firstSlots[group+1] - t.firstSlots[group] {
+		from := program.Slot(group, k)
+		w := want{lots: int64(t.result(program.VarQuoteLots, from)), from: from, has: -1}
+		if w.lots == 0 {
+			continue
+		}
+		w.price = int32(t.result(program.VarQuotePrice, from))
+		at := len(wants)
+		for at > 0 && direction*wants[at-1].price < direction*w.price {
+			at--
+		}
+		if at > 0 && wants[at-1].price == w.price {
+			wants[at-1].lots = min(engine.MaxLots, wants[at-1].lots+w.lots)
+			continue
+		}
+		if wants = append(wants, w); at < len(wants)-1 {
+			copy(wants[at+1:], wants[at:])
+			wants[at] = w
+		}
+	}
+	t.wants = wants
+	for k := range wants {
+		if room.toWant <= 0 {
+			return wants[:k]
+		}
+		wants[k].lots = min(wants[k].lots, room.toWant)
+		room.toWant -= wants[k].lots
+	}
+	return wants
+}
+
+// keep brings a group's orders to the prices and sizes wanted. One at a wanted price stays there. The others move to the
+// prices that are left, nearest to nearest, or are cancelled. A new one is sent only while there are fewer than are
+// wanted, counting those with a request in flight, which must wait for its answer.
+func (t *trader) keep(function program.Function, at moment, group int, room *room) {
+	wants, first := t.readWants(group, room), t.firstSlots[group]
+	orders, live, spare := t.working[first:t.firstSlots[group+1]], 0, 0
+	for slot := range orders {
+		o := &orders[slot]
+		if o.wanted = false; !o.isLive() {
+			continue
+		}
+		for k := 0; k < len(wants) && o.id != 0 && !o.cancelling && !o.wanted; k++ {
+			if wants[k].price == o.price {
+				o.wanted, wants[k].has = true, slot
+			}
+		}
+		if live++; !o.wanted && !o.inFlight {
+			spare++
+		}
+	}
+	for _, w := range wants {
+		slot := w.has
+		if slot < 0 && spare > 0 {
+			slot, spare = nearestSpare(orders, group), spare-1
+		} else if slot < 0 && live < len(wants) && room.toSend > 0 {
+			for slot, live = 0, live+1; orders[slot].isLive(); {
+				slot++
+			}
+		}
+		if slot < 0 || orders[slot].inFlight {
+			continue
+		}
+		o := &orders[slot]
+		growth := min(w.lots-o.exposure(), max(0, room.toSend))
+		if isNew := o.id == 0; isNew || growth != 0 || o.price != w.price {
+			room.toSend -= max(0, growth)
+			if t.request(at.now, first+slot, w.price, o.exposure()+growth); isNew {
+				t.explain(function, at, 1+w.from)
+			}
+		}
+	}
+	for ; spare > 0; spare-- {
+		t.request(at.now, first+nearestSpare(orders, group), 0, 0)
+	}
+}
+
+// nearestSpare returns the slot of the nearest order that is not wanted where it is, and is free to move.
+func nearestSpare(orders []workingOrder, group int) int {
+	nearest, direction := -1, int32(tape.Direction(group&1))
+	for slot := range orders {
+		if o := &orders[slot]; o.id != 0 && !o.wanted && !o.inFlight &&
+			(nearest < 0 || direction*o.price > direction*orders[nearest].price) {
+			nearest = slot
+		}
+	}
+	return nearest
+}
+
+// request places, modifies or, with 0 lots, cancels a slot's order.
+func (t *trader) request(now int64, slot int, price int32, lots int64) {
+	w := &t.working[slot]
+	action, restsAt, group := engine.Modify, w.price, w.index%program.Groups
+	if w.id == 0 {
+		t.orders++
+		action, *w = engine.New, workingOrder{index: w.index, id: t.orders}
+	} else if lots == 0 {
+		action, w.cancelling = engine.Cancel, true
+	}
+	if w.inFlight = true; lots != 0 {
+		w.price, w.remaining, w.excess = price, lots, max(0, w.remaining-lots)
+	}
+	r := t.send(now, w.id, program.SideOf(group), lots)
+	r.Action, r.TIF, r.Price, r.RestsAt, r.seen, r.slot = action, engine.PostOnly, price, restsAt, w.filled, slot
+	if group >= program.SellStops {
+		r.Stop, r.TIF = 1, engine.GTC
+	}
+}
+
+// send returns a request that is on its way, for the caller to complete.
+func (t *trader) send(now, order int64, side int, lots int64) *request {
+	r := t.inFlight.requests.push()
+	r.Sent, r.Arrival, r.Order, r.Side, r.Lots = now, engine.AfterLatency, order, uint8(side), lots
+	if !t.declares {
+		r.tag = uint8(t.result(program.VarTag, side))
+	}
+	t.inFlight.send(r)
+	t.stale, t.settled = t.stale || t.holdsOrders, t.settled && !t.policy.ReadsOrders
+	return r
+}

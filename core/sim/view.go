@@ -1,0 +1,68 @@
+package sim
+
+import (
+	"sync/atomic"
+
+	"fxt/core/policy/program"
+	"fxt/core/sim/engine"
+)
+
+// view returns a strategy's state and inputs, in its own units.
+func (t *trader) view() []float64 { return t.viewInto(make([]float64, len(t.policy.Shown))) }
+
+func (t *trader) viewInto(shown []float64) []float64 {
+	t.Functions[program.FnView].Run(t.frame)
+	for k := range shown {
+		shown[k] = t.result(program.VarShown, k)
+	}
+	return shown
+}
+
+func (t *trader) line(place int) program.Line {
+	if place < len(t.policy.Lines) {
+		return t.policy.Lines[place]
+	}
+	return program.Line{}
+}
+
+// explain records the decision that has just sent a new order, if that is the one asked about.
+func (t *trader) explain(function program.Function, at moment, line int) {
+	if t.log != nil && t.log.explains == t.log.earlierOrders+t.orders {
+		t.log.explanation = &engine.Decision{
+			Event: at.event, Time: at.now, Function: function, Line: t.line(int(t.result(program.VarLine, line))),
+			Before: t.before, After: t.view(),
+		}
+	}
+}
+
+// hosted is a backtest's call of its program.Host.
+type hosted struct {
+	host program.Host
+	program.Call
+}
+
+// hostedBacktests numbers them, as several calls may share a host.
+var hostedBacktests atomic.Int64
+
+func newHosted(host program.Host, p *program.Policy) *hosted {
+	return &hosted{host, program.Call{
+		Strategy: p.Host, Backtest: hostedBacktests.Add(1), Names: p.Shown, Shown: make([]float64, len(p.Shown)),
+		Answer: make([]float64, p.Count(program.VarAnswer)+1),
+	}}
+}
+
+// ask has the host run a method, and answers its questions.
+func (t *trader) ask(function program.Function, at moment) {
+	call := &t.hosted.Call
+	for call.Function = function; ; t.readPast(at) {
+		t.viewInto(call.Shown)
+		clear(call.Answer)
+		t.hosted.host(call)
+		for k, number := range call.Answer {
+			t.set(program.VarAnswer, k, number)
+		}
+		if call.Answer[program.AnswerAsks] == 0 {
+			return
+		}
+	}
+}

@@ -1,0 +1,35 @@
+package sweep
+
+import "slices"
+
+// MissingStrategies lists the references to Python code, such as "/work/file.py:Class", that the sweep has and
+// Options.Strategies lacks. Any mistake in the sweep is left for New to report.
+func (o Options) MissingStrategies() []string {
+	missing := []string{}
+	_, _ = o.read(func(reference string) { missing = append(missing, reference) })
+	slices.Sort(missing)
+	return slices.Compact(missing)
+}
+
+// withStrategy puts its tree in the place of a policy that names Python code, whose path starts at dir.
+func (f *sweepFile) withStrategy(dir string, entry any) any {
+	fields, _ := entry.(map[string]any)
+	reference, isText := fields["strategy"].(string)
+	if !isText || len(fields) > 1 {
+		return entry
+	} else if tree := f.strategies[resolve(dir, reference)]; tree != nil {
+		return tree
+	} else if f.onMissing == nil {
+		return entry
+	}
+	f.onMissing(resolve(dir, reference))
+	return 0 // any policy lets the reading go on
+}
+
+func (f *sweepFile) withStrategies(dir string, entries []any) []any {
+	entries = slices.Clone(entries)
+	for k, entry := range entries {
+		entries[k] = f.withStrategy(dir, entry)
+	}
+	return entries
+}

@@ -1,0 +1,61 @@
+// What a program has worked out ahead of its decisions, and its tests of events. Mirrors core/sim/strategy.go.
+#pragma once
+
+#include "sim/market.h"
+
+// Held is what Strategy::hold has worked out, and all that a search needs of a backtest.
+struct Held {
+  alignas(16) float singles[Strategy::kSingles + 1];
+  alignas(16) Policy policy;
+  double values[Strategy::kHeld + 1];
+
+  FXT_FN u32 horizon(int index) const { return policy.horizons[index]; }
+
+  // series gives a market variable the job's own number for its horizon or column.
+  FXT_FN int series(const Launch& job, int kind, int index) const {
+    return kind == kVarAlpha ? horizon(index) : kind == kVarColumn ? job.columnPlaces[policy.columns + index] : index;
+  }
+
+  FXT_FN double at(const Launch& job, int kind, int index, Moment moment) const {
+    return kind == kVarHeld ? values[index] : marketValue(job, kind, series(job, kind, index), moment);
+  }
+};
+
+// SearchFrame is a backtest's program at one event, or over one block.
+struct SearchFrame {
+  const Launch& job;
+  const Policy& policy;
+  const Held& held;
+  i64 open;
+  int item;
+  bool found;
+
+  FXT_FN void store(int, int, float value) { found = value != 0; }
+
+  FXT_FN float bound(int op, int kind, u32 index) const {
+    const Bounds bounds =
+        reused(job.bounds + u64(u32(item)) * u32(job.seriesCount) + job.firstSeries[kind - kVarBid])[index];
+    return op == kOpLoadLow ? bounds.low : bounds.high;
+  }
+
+  // A filter takes NaN for no opinion, as it does a half.
+  FXT_FN float loadSingle(int op, int kind, int index) const {
+    if (kind == kVarHeldSingle) return held.singles[index];
+    return op == kOpLoad ? alphasAt(job, item)[held.horizon(index)] : bound(op, kind, held.horizon(index));
+  }
+
+  FXT_FN double load(int op, int kind, int index) const {
+    if (kind == kVarHeldSingle) return held.singles[index];
+    if (op == kOpLoad)
+      return held.at(job, kind, index, Moment{item, -1, kind == kVarClock ? job.local[item] - open : 0});
+    if (kind != kVarClock) return bound(op, kind, held.series(job, kind, index));
+    return double(job.local[lesser(item * kBlockEvents + (op == kOpLoadHigh) * (kBlockEvents - 1), job.events - 1)] -
+                  open);
+  }
+};
+
+FXT_FN bool actsAt(const Launch& job, i64 open, const Held& held, int event) {
+  SearchFrame frame{job, held.policy, held, open, event};
+  Strategy::acts(frame);
+  return frame.found;
+}

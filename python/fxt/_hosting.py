@@ -1,0 +1,125 @@
+"""Running strategies as ordinary Python, for compile=False. The library's event loop calls, and this thread answers."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import copy
+import ctypes
+import itertools
+import time
+import weakref
+from collections.abc import Iterator
+from ctypes import POINTER, c_double, c_int64, c_size_t
+from typing import Any
+
+from fxt._errors import SettingError
+from fxt._library import HANDLE, OUT_TEXT, RUNNING, ask, check, declare
+from fxt._market import MAX_ORDERS, Fill, Market
+
+_NUMBERS = POINTER(c_double), c_size_t
+_serve = declare("fxt_job_serve", HANDLE, c_int64, *_NUMBERS, *_NUMBERS)
+_names = declare("fxt_job_call_names", HANDLE, OUT_TEXT)
+
+# The places in an answer, as docs/c-api.md lists them.
+_ASKS, _ARGUMENT, _TARGETS, _LOTS, _LIMITS, _LIMIT, _WAKES, _WAKE, _ORDERS = range(9)
+_GROUPS, _HEADER, _MOST_SHOWN = 4, 3, 4096
+
+
+class Hosted:
+    """A strategy as it was when a call began. The library knows it by its key."""
+
+    _keys = itertools.count(1)
+
+    def __init__(self, strategy: Any, whole: dict[str, type]) -> None:
+        self.strategy, self.whole, self.key = copy.copy(strategy), whole, next(self._keys)
+        HOSTED[self.key] = self
+
+
+HOSTED: weakref.WeakValueDictionary[int, Hosted] = weakref.WeakValueDictionary()
+# While a call under compile=False is being made, this gathers its strategies.
+GATHERED: contextvars.ContextVar[list[Hosted] | None] = contextvars.ContextVar("hosted", default=None)
+
+
+@contextlib.contextmanager
+def hosting(compile: object) -> Iterator[list[Hosted] | None]:
+    """Yields the strategies that a result must keep alive."""
+    if compile not in (True, False):
+        raise SettingError(f"compile must be True or False, not {compile!r}")
+    token = GATHERED.set(None if compile else [])
+    try:
+        yield GATHERED.get()
+    finally:
+        GATHERED.reset(token)
+
+
+class Server:
+    """Answers one job's calls."""
+
+    def __init__(self, job: ctypes.c_uint64) -> None:
+        self._job = job
+        self._answer = (c_double * (_ORDERS + 2 * _GROUPS * MAX_ORDERS))()
+        self._call = (c_double * _MOST_SHOWN)()
+        self._backtests: dict[float, tuple[Any, Market]] = {}
+        self._methods: dict[float, str] = {}
+
+    def wait(self, timeout_ms: int) -> int:
+        """Is fxt_job_wait."""
+        deadline = time.monotonic() + timeout_ms / 1000
+        while (status := self._exchange(timeout_ms)) == RUNNING and self._call[0]:
+            self._run_method()
+            if time.monotonic() > deadline:
+                break
+        return status
+
+    def _exchange(self, timeout_ms: int) -> int:
+        status: int = _serve(self._job, timeout_ms, self._answer, len(self._answer), self._call, len(self._call))
+        ctypes.memset(self._answer, 0, ctypes.sizeof(self._answer))
+        return status
+
+    def _ask(self, argument: float) -> None:
+        self._answer[_ARGUMENT], self._answer[_ASKS] = argument, 1
+        if (status := self._exchange(-1)) != RUNNING:
+            check(status)
+
+    def _run_method(self) -> None:
+        strategy, m = self._backtests.get(self._call[1]) or self._start_backtest()
+        name = self._methods[self._call[2]]
+        m._target = m._wake = None
+        m._orders = [] if name == "on_event" else None
+        if name == "on_fill":
+            lots, price, is_maker = (self._call[m._places[f"fill.{field}"]] for field in Fill._fields[:3])
+            strategy.on_fill(m, Fill(int(lots), price, bool(is_maker)))
+        else:
+            getattr(strategy, name)(m)
+        self._write_answer(m)
+
+    def _write_answer(self, m: Market) -> None:
+        answer, counts = self._answer, [0] * _GROUPS
+        if m._target is not None:
+            lots, limit = m._target
+            answer[_TARGETS : _LIMIT + 1] = 1, lots, limit is not None, limit or 0
+        if m._wake is not None:
+            answer[_WAKES], answer[_WAKE] = 1, m._wake
+        for group, price, lots in m._orders or ():
+            at = _ORDERS + 2 * (counts[group] * _GROUPS + group)
+            answer[at], answer[at + 1] = price, lots
+            counts[group] += 1
+
+    def _start_backtest(self) -> tuple[Any, Market]:
+        hosted, shown = HOSTED[int(self._call[0])], ask(_names, self._job)
+        self._methods = {float(number): name for number, name in shown["methods"].items()}
+        strategy = copy.copy(hosted.strategy)
+        places: dict[str, Any] = {}
+        for place, name in enumerate(shown["names"], _HEADER):
+            if name.startswith("param."):
+                name = name.removeprefix("param.")
+                setattr(strategy, name, hosted.whole.get(name, float)(self._call[place]))
+            elif name.endswith("]") and not name.startswith("column."):
+                name = name.partition("[")[0]
+                places[name] = slice(places[name].start if name in places else place, place + 1)
+            else:
+                places[name] = place
+        past = {name.removeprefix("ago."): place for name, place in places.items() if name.startswith("ago.")}
+        self._backtests[self._call[1]] = strategy, Market(self._call, places, past, self._ask)
+        return self._backtests[self._call[1]]
