@@ -31,8 +31,8 @@ install: .venv/installed
 
 test: test-go test-python
 
-# The tests of the kernels use the NVRTC that it installs.
-test-go: .venv/group-test
+# The tests of the kernels use the NVRTC that it installs, and those of strategies the package.
+test-go: install .venv/group-test
 	go test ./...
 
 test-python: install .venv/group-test .venv/group-wheel

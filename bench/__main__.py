@@ -64,7 +64,7 @@ def settle(arguments: argparse.Namespace) -> list[Workload]:
     arguments.scale = arguments.scale or (CPU_SCALE if arguments.device == "cpu" else (1, 1))
     if tuple(arguments.scale) != (1, 1):
         shares = "{:.3g} of the backtests and {:.3g} of the events".format(*arguments.scale)
-        say(f"Not the full sizes, except in `cpu` and `one`: {shares}")
+        say(f"Not the full sizes, except in those for the CPU: {shares}")
     arguments.peers = ["numba", "hftbacktest"] if arguments.peers is None else arguments.peers
     if "hftbacktest" in arguments.peers and not find_spec("hftbacktest"):
         say("Leaving out hftbacktest, which is not installed")
@@ -80,7 +80,8 @@ def prepare(
     first: Workload, workloads: Sequence[Workload], arguments: argparse.Namespace
 ) -> tuple[fxt.Dataset, list[Any]]:
     """Return the first's market, and the workloads' rows. The peers compile while the market is being made."""
-    make = partial(markets.repeated, arguments.es_file) if first.real else partial(fxt.synthetic, progress=False)
+    synthetic = partial(fxt.synthetic, days=first.days, progress=False)
+    make = partial(markets.repeated, arguments.es_file) if first.real else synthetic
     with ThreadPoolExecutor(1) as pool:
         market = pool.submit(make, first.events)
         for workload in workloads:
@@ -97,12 +98,12 @@ def run(workload: Workload, data: fxt.Dataset, rows: Any, arguments: argparse.Na
     say(line(workload, f"fxt {device}", ours), f"{fills:.3g} fills an event (1 in {1 / fills:,.0f})")
     if len(each) > 1:
         first, median = 1e3 * each[0], 1e3 * ours.seconds
-        say(f"{workload.name:<8} that is the median of {len(each)} calls, {median:.1f} ms; the first took {first:.1f}")
+        say(f"{workload.name:<11} that is the median of {len(each)} calls, {median:.1f} ms; the first took {first:.1f}")
     peers = {}
     for peer in (peer for peer in workload.peers if peer in arguments.peers):
         theirs, volume = measure.time_peer(peer, workload, data, rows, device, arguments.peer_seconds)
         ratio = ours.rate / theirs.rate
-        check = "the same results" if peer == "numba" else f"{volume:.1%} of our lots"
+        check = "the same results" if workload.is_exact(peer) else f"{volume:.1%} of our lots"
         say(line(workload, peer, theirs), f"fxt is {ratio:,.1f}x as fast; a sample, compiled beforehand; {check}")
         peers[peer] = asdict(theirs) | {"rate": theirs.rate, "ratio": ratio, "volume_ratio": volume}
     return asdict(ours) | {"rate": ours.rate, "each_call": each, "fills_per_event": fills, "peers": peers}
@@ -111,7 +112,7 @@ def run(workload: Workload, data: fxt.Dataset, rows: Any, arguments: argparse.Na
 def line(workload: Workload, engine: str, timing: measure.Timing) -> str:
     """Format the columns that every engine has."""
     size = f"{timing.backtests:>7,} x {timing.events:>10,}"
-    return f"{workload.name:<8} {engine:<12} {size} in {timing.seconds:6.2f} s {timing.rate / 1e9:9.4f} G/s "
+    return f"{workload.name:<11} {engine:<12} {size} in {timing.seconds:6.2f} s {timing.rate / 1e9:9.4f} G/s "
 
 
 def main() -> int:
@@ -127,13 +128,13 @@ def main() -> int:
         try:
             figures[name] = measured()
         except (measure.CheckError, fxt.Error) as error:
-            say(f"{name:<8} FAILED: {error}")
+            say(f"{name:<11} FAILED: {error}")
             figures[name] = {"error": str(error)}
         if arguments.json:  # after each, so that an interrupted run keeps what it measured
             report = {"version": 1, "machine": facts, "device": arguments.device, "workloads": figures}
             arguments.json.write_text(json.dumps(report, indent=2) + "\n")
 
-    for _, group in groupby(workloads, key=lambda workload: (workload.real, workload.events)):
+    for _, group in groupby(workloads, key=lambda workload: (workload.real, workload.events, workload.days)):
         sharing = list(group)
         chosen = [workload for workload in sharing if workload.name in arguments.workloads]
         others = [name for name in ON_LARGEST if name in arguments.workloads and sharing[0] is workloads[0]]

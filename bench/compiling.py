@@ -9,7 +9,7 @@ import time
 import fxt
 from bench.workloads import WORKLOADS
 
-POLICIES = ("grid", "skew")
+POLICIES = ("grid", "bands", "lean", "ladder")
 
 
 def first_call(name: str, device: str) -> float:

@@ -13,7 +13,7 @@ import pandas as pd
 
 import fxt
 from bench import machine, markets
-from bench.peers import numba_rules
+from bench.peers import numba_rules, numba_strategies
 from bench.peers.events import Events, events_of
 from bench.workloads import Workload
 
@@ -24,7 +24,7 @@ LOADING_ROWS, LOADING_EVENTS = 4096, 100
 PEER_EVENTS = 500_000
 # One reading of a call this short says more of the machine's other work than of fxt.
 BRIEF_SECONDS, BRIEF_CALLS = 0.1, 15
-# hftbacktest's rules differ from ours (docs/hftbacktest.md), so its strategies trade only about as much.
+# A peer whose rules differ from ours (docs/hftbacktest.md) trades only about as much.
 VOLUME_TOLERANCE = 0.2
 
 RunRow = Callable[[Mapping[str, Any]], dict[str, float]]
@@ -89,16 +89,27 @@ def _spread(total: int, count: int) -> list[int]:
 def peer_runner(peer: str, workload: Workload, events: Events) -> RunRow:
     """Return the function that runs one row of a workload on a peer."""
     if peer == "numba":
-        return partial(numba_rules.backtest, events)
+        return partial(numba_strategies.run if workload.is_strategy else numba_rules.backtest, events)
     from bench.peers import hft_feed, hft_strategies  # hftbacktest need not be installed
 
-    return partial(hft_strategies.make if workload.policy else hft_strategies.take, hft_feed.Feed(events))
+    run = hft_strategies.make if workload.policy else hft_strategies.take
+    return partial(hft_strategies.run if workload.is_strategy else run, hft_feed.Feed(events))
+
+
+def _settings(workload: Workload, result: fxt.Result, row: int) -> dict[str, Any]:
+    """Return a row's settings, with those of a strategy's parameters that the grid leaves alone."""
+    settings = result.settings(row)
+    if isinstance(workload.policy, fxt.Strategy):
+        settings["params"] = workload.policy.to_tree()["strategy"]["params"] | settings["params"]
+    return settings
 
 
 def compile_peer(peer: str, workload: Workload) -> None:
     """Run a peer on a tiny market, so that no timing includes its compilation."""
     with fxt.synthetic(1000, days=1) as data:
-        peer_runner(peer, workload, events_of(data))(workload.run(data, workload.rows(1), "cpu").settings())
+        peer_runner(peer, workload, events_of(data))(
+            _settings(workload, workload.run(data, workload.rows(1), "cpu"), 0)
+        )
 
 
 def time_peer(
@@ -106,25 +117,25 @@ def time_peer(
 ) -> tuple[Timing, float]:
     """Return a peer's timing on all cores over a sample that takes about so long, and its volume over ours."""
     cores = min(machine.cores(), len(rows))
-    events = PEER_EVENTS if peer == "numba" else min(PEER_EVENTS, data.days["events"][0].as_py())
+    events = PEER_EVENTS if workload.is_exact(peer) else min(PEER_EVENTS, data.days["events"][0].as_py())
     with markets.head(data, events) as start, ThreadPoolExecutor(cores) as pool:
         run_row = peer_runner(peer, workload, events_of(start))
 
         def run(count: int) -> tuple[Timing, float]:
             ours = workload.run(start, rows.iloc[_spread(len(rows), count)], device)
-            settings = [ours.settings(row) for row in range(len(ours))]
+            settings = [_settings(workload, ours, row) for row in range(len(ours))]
             rounds = max(1, count // len(rows))
             began = time.perf_counter()
             theirs = list(pool.map(run_row, settings * rounds))
             timing = Timing(len(theirs), len(start), time.perf_counter() - began)
-            return timing, _check_peer(peer, theirs, ours.summary.to_pylist() * rounds)
+            return timing, _check_peer(peer, workload.is_exact(peer), theirs, ours.summary.to_pylist() * rounds)
 
         trial, _ = run(cores)
         return run(cores * math.ceil(seconds / trial.seconds))
 
 
-def _check_peer(peer: str, theirs: list[dict[str, float]], ours: list[dict[str, Any]]) -> float:
-    if peer == "numba":
+def _check_peer(peer: str, exact: bool, theirs: list[dict[str, float]], ours: list[dict[str, Any]]) -> float:
+    if exact:
         for their_row, our_row in zip(theirs, ours, strict=True):
             if not all(math.isclose(value, our_row[name], rel_tol=1e-14) for name, value in their_row.items()):
                 raise CheckError(f"Numba gives {their_row}, but fxt gives {our_row}")

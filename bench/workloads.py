@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import fxt
+from bench.strategies import Bands, Lean
 
 FEE_PER_LOT = 1.25
 LATENCIES_NS = (1_000_000, 3_000_000, 10_000_000, 100_000_000)
@@ -28,6 +29,16 @@ class Workload:
     real: bool = False
     on_cpu: bool = False
     peers: tuple[str, ...] = ()
+    days: int = 5
+
+    @property
+    def is_strategy(self) -> bool:
+        """Whether the policy is a class."""
+        return isinstance(self.policy, fxt.Strategy)
+
+    def is_exact(self, peer: str) -> bool:
+        """Whether a peer has all of fxt's rules, and so must give the same results."""
+        return peer == "numba" and not self.is_strategy
 
     def scaled(self, backtests: float, events: float) -> "Workload":
         """Return the same workload at fractions of its size. One that is meant for the CPU keeps its size."""
@@ -87,6 +98,22 @@ def _instant_rows(count: int) -> pd.DataFrame:
     return _product(threshold=np.linspace(0.1, 0.7, count), latency_ns=[0])
 
 
+def _scattered(**ranges: tuple[float, float]) -> Callable[[int], pd.DataFrame]:
+    """Give every row its own value of each parameter and its own latency, evenly spread in their logarithms."""
+
+    def rows(count: int) -> pd.DataFrame:
+        random = np.random.default_rng(0)
+        spans = ranges | {"latency_ns": (100_000, 10_000_000)}
+        table = pd.DataFrame({name: np.exp(random.uniform(*np.log(span), count)) for name, span in spans.items()})
+        return table.astype({"latency_ns": np.int64})
+
+    return rows
+
+
+_bands_rows = _scattered(rate=(0.001, 0.02), width=(1.5, 3), trail_usd=(25, 100), cooldown_s=(10, 120))
+_lean_rows = _scattered(rate=(0.01, 0.2), lean_ticks=(0.2, 1), skew_ticks=(0.02, 0.2), half_spread_ticks=(0.1, 0.5))
+
+
 def _flipping(data: fxt.Dataset) -> Any:
     """Eight horizons that are all certain, and all change their minds at every event."""
     return np.repeat(np.arange(len(data), dtype=np.float32)[:, None] % 2, 8, axis=1)
@@ -105,15 +132,25 @@ _EXITS = fxt.Target("where(open_pnl_usd < -50 or seconds_in_position > 60, 0, in
 _SLOW = " + ".join(f"sqrt(abs(intent[{k % 8}]) / spread)" for k in range(38))
 _HEAVY = fxt.Quote("bid - alpha[0]", "ask + alpha[0]", bid_size=f"1 + 0 * ({_SLOW})", ask_size=1)
 
+_PEERS = ("numba", "hftbacktest")
+_BANDS = Workload("bands", 65_536, 4_000_000, _bands_rows, 2000, Bands(), _none, peers=_PEERS, days=20)
+_LEAN = Workload("lean", 65_536, 4_000_000, _lean_rows, 300, Lean(), peers=_PEERS, days=20)
+
 # In this order, each market is made once.
 WORKLOADS = (
-    Workload("grid", 65_536, 45_000_000, grid_rows, 5000, peers=("numba", "hftbacktest")),
+    Workload("grid", 65_536, 45_000_000, grid_rows, 5000, peers=_PEERS),
     Workload("small", 1024, 45_000_000, grid_rows, 5000),
     Workload("program", 65_536, 45_000_000, _program_rows, 5000),
     Workload("busy", 65_536, 4_000_000, _thresholds(0.01, 0.16), 100),
     Workload("maker", 16_384, 4_000_000, _maker_rows, 200, _TOUCH, _none, peers=("hftbacktest",)),
-    Workload("cpu", 1024, 4_000_000, grid_rows, 5000, on_cpu=True, peers=("numba", "hftbacktest")),
+    Workload("cpu", 1024, 4_000_000, grid_rows, 5000, on_cpu=True, peers=_PEERS),
     Workload("one", 1, 4_000_000, grid_rows, 5000, on_cpu=True, peers=("hftbacktest",)),
+    _BANDS,
+    _LEAN,
+    replace(_LEAN, name="ladder", policy=Lean(levels=5)),
+    *(replace(w, name=f"{w.name}-small", backtests=1024, peers=()) for w in (_BANDS, _LEAN)),
+    *(replace(w, name=f"{w.name}-cpu", backtests=256, on_cpu=True) for w in (_BANDS, _LEAN)),
+    *(replace(w, name=f"{w.name}-one", backtests=1, on_cpu=True, peers=("hftbacktest",)) for w in (_BANDS, _LEAN)),
     Workload("real", 65_536, 4_000_000, grid_rows, 5000, real=True, peers=("numba",)),
     Workload("exits", 65_536, 400_000, grid_rows, 5000, _EXITS),
     Workload("skew", 16_384, 400_000, _skew_rows, 1000, _SKEWED, _none),

@@ -116,23 +116,25 @@ func TestWorkedCases(t *testing.T) {
 	})
 }
 
+type jobMaker = func(random simtest.Random, data *market.Dataset, rows int) *engine.Job
+
 // requireIdenticalAtRandom cuts a random job up in a random way, and returns its fills.
-func requireIdenticalAtRandom(t *testing.T, g *gpu, kind simtest.Kind, seed int, change func(*engine.Job)) int {
+func requireIdenticalAtRandom(t *testing.T, g *gpu, seed int, makeJob jobMaker) int {
 	random := simtest.NewRandom(seed)
 	data := random.Market(1 + random.IntN(700)).Dataset(t)
 	if seed%3 == 0 {
 		data = data.Slice(data.Len()/3, data.Len())
 		t.Cleanup(data.Close)
 	}
-	job := random.Job(t, kind, data, 1+random.IntN(12))
-	if change(job); random.IntN(2) == 0 {
+	job := makeJob(random, data, 1+random.IntN(12))
+	if random.IntN(2) == 0 {
 		simtest.JoinSegments(job)
 	}
 	g.ChunkRows, g.Units, g.LeastDayEvents, g.Separate = 3+random.IntN(20), random.IntN(3)/2, 1, seed%2 == 0
 	if seed%4 == 1 {
 		g.LaunchTime, g.LaunchEvents = 0, 1+random.Int64N(300)
 	}
-	return fillsOf(requireIdentical(t, g, job, fmt.Sprintf("%s, seed %d", kind, seed)))
+	return fillsOf(requireIdentical(t, g, job, fmt.Sprint("seed ", seed)))
 }
 
 func TestInterpretedPoliciesAndScriptsAreIdenticalOnRandomJobs(t *testing.T) {
@@ -140,7 +142,10 @@ func TestInterpretedPoliciesAndScriptsAreIdenticalOnRandomJobs(t *testing.T) {
 		for _, kind := range simtest.Kinds {
 			fills := 0
 			for seed := range *seeds {
-				fills += requireIdenticalAtRandom(t, newTestGPU(d), kind, seed, func(*engine.Job) {})
+				fills += requireIdenticalAtRandom(t, newTestGPU(d), seed,
+					func(random simtest.Random, data *market.Dataset, rows int) *engine.Job {
+						return random.Job(t, kind, data, rows)
+					})
 			}
 			require.Greater(t, fills, 10**seeds, kind)
 		}
@@ -155,11 +160,33 @@ func TestCompiledPoliciesAreIdenticalOnRandomJobs(t *testing.T) {
 			kind := simtest.Kinds[seed%len(simtest.Kinds)]
 			t.Run(fmt.Sprint(kind, " ", seed), func(t *testing.T) {
 				t.Parallel()
-				fills.Add(int64(requireIdenticalAtRandom(t, newGPU(d, "Test", 132), kind, 1000+seed, func(job *engine.Job) {
+				makeJob := func(random simtest.Random, data *market.Dataset, rows int) *engine.Job {
+					job := random.Job(t, kind, data, rows)
 					for k := range job.Policies { // one build is enough
 						job.Policies[k] = job.Policies[seed%len(job.Policies)]
 					}
-				})))
+					return job
+				}
+				fills.Add(int64(requireIdenticalAtRandom(t, newGPU(d, "Test", 132), 1000+seed, makeJob)))
+			})
+		}
+	})
+}
+
+func TestStrategiesAreIdenticalOnRandomJobs(t *testing.T) {
+	strategies := simtest.Strategies(t, "..", *seeds/2)
+	onEachDevice(t, func(t *testing.T, d device.Driver) {
+		var fills atomic.Int64
+		t.Cleanup(func() { require.Greater(t, fills.Load(), int64(100**seeds)) })
+		for k, s := range strategies {
+			t.Run(fmt.Sprint(k), func(t *testing.T) {
+				t.Parallel()
+				makeJob := func(random simtest.Random, data *market.Dataset, rows int) *engine.Job {
+					return random.StrategyJob(t, s, data, rows)
+				}
+				for market := range 6 { // most share one build
+					fills.Add(int64(requireIdenticalAtRandom(t, newGPU(d, "Test", 132), 7*k+market, makeJob)))
+				}
 			})
 		}
 	})

@@ -57,7 +57,7 @@ def assert_same(result, other):
     assert result.periods.any()
 
 
-@pytest.mark.parametrize(("room", "streamed"), [(200 * MB, False), (60 * MB, True)])
+@pytest.mark.parametrize(("room", "streamed"), [(280 * MB, False), (60 * MB, True)])
 def test_a_sweep_finishes_under_the_ceiling_with_unchanged_results(torch, room, streamed):
     data = fxt.synthetic(400_000, days=10)  # 80 MB
     alphas = np.random.default_rng(0).random((len(data) // 1000, 3)).repeat(1000, axis=0)

@@ -1,4 +1,4 @@
-"""The benchmark's two strategies, written as hftbacktest's users write theirs: in Numba, waking at each update.
+"""The benchmark's strategies, written as hftbacktest's users write theirs: in Numba, waking at each update.
 
 hftbacktest has no trading days, so the feed must lie within one.
 """
@@ -11,6 +11,8 @@ import hftbacktest as hft
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.peers.decisions import State, bands, bands_filled, ladder, lean, new_state
+from bench.peers.events import Events
 from bench.peers.hft_feed import Backtester, Feed
 from bench.peers.jit import compiled
 from bench.peers.trader import Trader, decide, fill, new_trader, summary_of
@@ -34,6 +36,14 @@ def make(feed: Feed, settings: Mapping[str, Any]) -> dict[str, float]:
     latencies = settings["latency_ns"], settings["response_latency_ns"]
     with closing(feed.backtester(*latencies, settings["queue_model"])) as backtester:
         return {"volume_lots": _make(backtester, settings["max_lots"], feed.events.tick_size)}
+
+
+def run(feed: Feed, settings: Mapping[str, Any]) -> dict[str, float]:
+    """Run Bands or Lean, and return the lots traded."""
+    s = new_state(feed.events, settings)
+    with closing(feed.backtester(settings["latency_ns"], settings["response_latency_ns"])) as backtester:
+        (_lean if s["levels"] else _bands)(backtester, s, feed.events)
+        return {"volume_lots": backtester.state_values(0).trading_volume + abs(backtester.position(0))}
 
 
 @compiled
@@ -81,3 +91,55 @@ def _make(backtester: Backtester, max_lots: int, tick_size: float) -> int:
                 last_ids[side] += 2
                 send(backtester, last_ids[side], lots, touch * tick_size, _POST_ONLY, _LIMIT)
     return int(backtester.state_values(0).trading_volume)
+
+
+@compiled
+def _bands(backtester: Backtester, s: State, events: Events) -> None:
+    orders = backtester.orders(0)
+    event, lots = 0, 0
+    while backtester.wait_next_feed(False, _A_DAY) != _END_OF_DATA:
+        if lots != 0:
+            order = orders.get(1)
+            if order.status == _FILLED:
+                bands_filled(s, lots, order.exec_price_tick, order.exch_timestamp)
+                backtester.clear_inactive_orders(0)
+                lots = 0
+        now, wanted = backtester.current_timestamp, 0
+        while event < len(events.local) and events.local[event] <= now:  # the averages take in every event
+            wanted, event = bands(s, events.twice_mid[event] / 2, now), event + 1
+        if wanted != 0 and lots == 0:
+            lots = wanted
+            send(backtester, 1, lots, 0.0, _GTC, _MARKET)
+
+
+@compiled
+def _lean(backtester: Backtester, s: State, events: Events) -> None:
+    orders, depth = backtester.orders(0), backtester.depth(0)
+    ids, free = np.zeros((2, s.levels), np.int64), np.zeros(s.levels, np.int8)
+    event, sent, fair = 0, 0, 0.0
+    while backtester.wait_next_feed(False, _A_DAY) != _END_OF_DATA:
+        now, s.position = backtester.current_timestamp, backtester.position(0)
+        while event < len(events.local) and events.local[event] <= now:
+            fair, event = lean(s, events.twice_mid[event] / 2, events.alphas[event, 2]), event + 1
+        for side, sign, other_best in ((0, 1, depth.best_ask_tick), (1, -1, depth.best_bid_tick)):
+            nearest, count = ladder(s, sign, fair, other_best)
+            missing = (1 << count) - 1
+            for slot in range(s.levels):
+                order = orders.get(ids[side, slot])
+                free[slot] = 1
+                if order is not None and order.status in (_NONE, _NEW):
+                    if 0 <= nearest - sign * order.price_tick < count:
+                        missing, free[slot] = missing & ~(1 << (nearest - sign * order.price_tick)), 0
+                    elif order.req != _NONE:
+                        free[slot] = 0
+                    else:  # with the new order, this stands for a modify
+                        backtester.cancel(0, ids[side, slot], False)
+            slot = 0
+            for k in range(count):
+                while slot < s.levels and not free[slot]:
+                    slot += 1
+                if missing >> k & 1 and slot < s.levels:
+                    backtester.clear_inactive_orders(0)
+                    sent += 1
+                    ids[side, slot], free[slot] = sent, 0
+                    send(backtester, sent, sign, sign * (nearest - k) * events.tick_size, _POST_ONLY, _LIMIT)

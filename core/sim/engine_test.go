@@ -60,6 +60,22 @@ func TestSkippingCompilingAndDaysSideBySideChangeNothing(t *testing.T) {
 	}
 }
 
+func TestFollowingAndCompilingChangeNothingForStrategies(t *testing.T) {
+	var fills int64
+	for seed, s := range simtest.Strategies(t, "../..", 2**seeds) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			random := simtest.NewRandom(seed)
+			data := random.Market(1 + random.IntN(1000)).Dataset(t)
+			job := random.StrategyJob(t, s, data, []int{1, 2, 8}[random.IntN(3)])
+			if seed%2 == 0 {
+				simtest.JoinSegments(job)
+			}
+			fills += requireSameAsReference(t, job, 1+random.IntN(2*data.Len()), t.Name())
+		})
+	}
+	require.Greater(t, fills, int64(40**seeds))
+}
+
 func TestSkippingChangesNothingOnALongMarket(t *testing.T) {
 	data, err := synth.Generate(t.Context(), synth.Options{Events: 100_001, Days: 2, Seed: 1, Edge: 1})
 	require.NoError(t, err)

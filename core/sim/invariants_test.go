@@ -82,7 +82,7 @@ func TestNoFillPrecedesItsOrderOrIsWorseThanItsLimit(t *testing.T) {
 				lots -= fill.Lots
 				require.GreaterOrEqual(t, fill.Time, order.Arrival, name)
 				require.GreaterOrEqual(t, order.Arrival, order.Sent, name)
-				if order.Market == 0 {
+				if order.Market+order.Stop == 0 {
 					require.GreaterOrEqual(t, tape.Direction(fill.Side)*int64(order.Price-fill.Price), int64(0), name)
 				}
 			}

@@ -247,6 +247,8 @@ func (r Random) script(t *tape.Tape) []engine.Request {
 			} else {
 				if request.TIF != engine.PostOnly && r.oneIn(5) {
 					request.Market = 1
+				} else if request.TIF == engine.GTC && r.oneIn(3) {
+					request.Stop = 1
 				}
 				orders = append(orders, request)
 			}
