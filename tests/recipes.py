@@ -1,0 +1,27 @@
+"""The Python blocks of docs/cookbook.md."""
+
+import functools
+import re
+import runpy
+import tempfile
+from pathlib import Path
+
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "cookbook.md"
+BLOCKS = {
+    re.search(r"class (\w+)\(fxt\.Strategy\)", block)[1]: block
+    for block in re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+}
+# fxt compiles a strategy from its source, so each block needs a file that lasts.
+_FOLDER = tempfile.TemporaryDirectory(prefix="cookbook")
+
+
+@functools.cache
+def names_of(name):
+    """Runs the block that has the strategy of that name, and returns its variables."""
+    path = Path(_FOLDER.name) / f"{name}.py"
+    path.write_text(BLOCKS[name], encoding="utf-8")
+    return runpy.run_path(str(path))
+
+
+def recipe(name, **params):
+    return names_of(name)[name](**params)
