@@ -1,5 +1,6 @@
 """The Python blocks of docs/cookbook.md."""
 
+import contextlib
 import functools
 import re
 import runpy
@@ -20,7 +21,8 @@ def names_of(name):
     """Runs the block that has the strategy of that name, and returns its variables."""
     path = Path(_FOLDER.name) / f"{name}.py"
     path.write_text(BLOCKS[name], encoding="utf-8")
-    return runpy.run_path(str(path))
+    with contextlib.redirect_stdout(None):
+        return runpy.run_path(str(path))
 
 
 def recipe(name, **params):

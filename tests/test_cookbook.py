@@ -214,7 +214,7 @@ def test_glft_quotes_at_the_depths_of_the_formula(view):
     def expected(last, position):
         weights = 2.0 ** ((seconds[1 : last + 1] - seconds[last]) / halflife)
         variance = weights @ np.diff(bids)[:last] ** 2 / (weights @ np.diff(seconds)[:last])
-        # Equations 4.6 and 4.7 of Guéant's "Optimal market making", for one lot.
+        # Equations 4.6 and 4.7 of Guéant's "Optimal market making" for one lot, from hftbacktest's tutorial.
         root = np.sqrt(gamma * variance / (2 * a * k) * (1 + gamma / k) ** (k / gamma + 1))
         below, above = np.log1p(gamma / k) / gamma + np.array([2 * position + 1, 1 - 2 * position]) / 2 * root
         return [-max(np.ceil(bids[last] + 0.5 + above), bids[last] + 1), np.floor(bids[last] + 0.5 - below)]
