@@ -52,6 +52,9 @@ func TestEveryKernelCompilesForTheOldestGPU(t *testing.T) {
 			run(t, g, job)
 		}
 	}
+	for _, s := range simtest.Strategies(t, "..", 10)[8:] { // a ladder, and stops
+		run(t, g, simtest.NewRandom(1).StrategyJob(t, s, job.Data, 1))
+	}
 }
 
 func TestABuildIsKeptAndADamagedOneIsMadeAgain(t *testing.T) {

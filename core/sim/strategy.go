@@ -78,6 +78,7 @@ func (t *trader) bindSettings(params []float64) {
 			t.frame[at] = t.setting(v, params)
 		}
 	}
+	t.Functions[program.FnSetup].Run(t.frame)
 }
 
 func (t *trader) setting(v program.Variable, params []float64) float64 {

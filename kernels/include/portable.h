@@ -13,6 +13,7 @@ constexpr int kWarp = 32;
 #ifdef __CUDACC__
 
 #define FXT_FN __device__ __forceinline__
+#define FXT_OUTLINED_FN __device__ __noinline__
 #define FXT_CONSTANT_FN __host__ __device__ constexpr
 #define FXT_ROLLED _Pragma("unroll 1")
 #define FXT_UNROLLED _Pragma("unroll")
@@ -65,7 +66,7 @@ template <class T> FXT_FN const T* reused(const T* address) {
 
 FXT_FN int bitCount(u32 bits) { return __popc(bits); }
 FXT_FN int lowestBit(u32 bits) { return __ffs(bits) - 1; }
-FXT_FN int lowestBit64(u64 bits) { return __ffsll(bits) - 1; }
+FXT_FN int lowestBit(u64 bits) { return __ffsll(bits) - 1; }
 FXT_FN u64 productHigh(u64 a, u64 b) { return __umul64hi(a, b); }
 FXT_FN double doubleOfBits(u64 bits) { return __longlong_as_double(bits); }
 FXT_FN u64 bitsOfDouble(double value) { return __double_as_longlong(value); }
@@ -75,6 +76,7 @@ FXT_FN u64 bitsOfDouble(double value) { return __double_as_longlong(value); }
 #include <math.h>
 
 #define FXT_FN inline
+#define FXT_OUTLINED_FN inline
 #define FXT_CONSTANT_FN constexpr
 #define FXT_ROLLED
 #define FXT_UNROLLED
@@ -117,13 +119,15 @@ FXT_FN float floatAbove(double value) {
 
 FXT_FN int bitCount(u32 bits) { return __builtin_popcount(bits); }
 FXT_FN int lowestBit(u32 bits) { return __builtin_ctz(bits); }
-FXT_FN int lowestBit64(u64 bits) { return __builtin_ctzll(bits); }
+FXT_FN int lowestBit(u64 bits) { return __builtin_ctzll(bits); }
 FXT_FN u64 productHigh(u64 a, u64 b) { return u64((unsigned __int128)a * b >> 64); }
 FXT_FN double doubleOfBits(u64 bits) { return __builtin_bit_cast(double, bits); }
 FXT_FN u64 bitsOfDouble(double value) { return __builtin_bit_cast(u64, value); }
 
 #endif
 
+FXT_FN int lowestBit(int bits) { return lowestBit(u32(bits)); }
+FXT_FN int bitCount(u64 bits) { return bitCount(u32(bits)) + bitCount(u32(bits >> 32)); }
 FXT_FN bool warpAny(bool vote) { return warpBallot(vote) != 0; }
 FXT_FN double notANumber() { return doubleOfBits(0x7ff8000000000000); }
 FXT_FN double infinity() { return doubleOfBits(0x7ff0000000000000); }

@@ -3,8 +3,6 @@ package sim
 import (
 	"cmp"
 	"context"
-	"math"
-	"math/bits"
 	"slices"
 	"sync"
 
@@ -39,6 +37,7 @@ type chunk struct {
 func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 	rows, params := r.BuildRows(begin, end)
 	chunkOf, keys := map[*build]*chunk{}, make([]uint64, len(rows))
+	axes := axesOf(rows, params)
 	for k := range rows {
 		b := r.buildOf(&rows[k])
 		c := chunkOf[b]
@@ -47,7 +46,8 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 			chunkOf[b], chunks = c, append(chunks, c)
 		}
 		c.indexes, c.carriesOver = append(c.indexes, k), c.carriesOver || r.CarriesOver(&rows[k])
-		c.build.timers, keys[k] = c.build.timers || r.hasTimers(&rows[k]), r.sortKey(b, &rows[k])
+		r.allow(&c.build, &rows[k])
+		keys[k] = r.sortKey(b, &rows[k], params[k*r.Params:], axes)
 	}
 	for _, c := range chunks {
 		slices.SortFunc(c.indexes, func(a, b int) int {
@@ -67,20 +67,6 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 		r.spread(c, r.Data.Len() >= r.engine.LeastDayEvents*len(r.Plan.Days))
 	}
 	return chunks
-}
-
-// sortKey packs rounded settings, the one that most parts two rows' actions first. The slowest rows start first: those
-// of low thresholds, and of proportional queues.
-func (l *linked) sortKey(b *build, row *engine.Row) (key uint64) {
-	threshold := uint64(row.Threshold * math.MaxUint16)
-	kind := uint64(bits.Len64(uint64(row.Interval)))<<2 | uint64(row.QueueModel^engine.Proportional)
-	if b.searches {
-		kind = threshold >> 10
-	}
-	if !b.script {
-		key = uint64(l.policies[row.Policy].Starts[0])
-	}
-	return key<<40 | kind<<32 | uint64(math.Float32bits(float32(row.Latency))>>15)<<16 | threshold
 }
 
 // spread fills the device with few rows: first by running days side by side, and then by giving each warp fewer.

@@ -16,8 +16,9 @@ import (
 // build says what one compilation of the event loop has room for. A job pays only for what it uses.
 type build struct {
 	// program is compiled in. Without one, the build interprets its policies or replays a script.
-	program                                        *program.Program
-	script, takes, quotes, learns, timers, inverse bool
+	program                                *program.Program
+	script, takes, quotes, learns, inverse bool
+	options
 	// A build that searches runs only policies that do nothing but take.
 	searches bool
 	// lone is for a search of so few rows that each has a warp to itself.
@@ -27,6 +28,9 @@ type build struct {
 	orders                           [program.Groups]int
 	held, singles, state, registers  int
 }
+
+// options are what only some rows' settings need. Leaving their code out keeps the rest in the cache of instructions.
+type options struct{ timers, strides, jitters, proportional, cuts bool }
 
 // rowsPerWarp and warpsPerUnit were measured on an H100.
 func (b *build) rowsPerWarp() int {
@@ -43,7 +47,7 @@ const fewWarps = 8
 
 // warpsPerUnit is how many warps must fit a multiprocessor, which caps their registers.
 func (b *build) warpsPerUnit() int {
-	if b.searches && !b.lone {
+	if !b.quotes && !b.script && !b.lone {
 		return 2 * fewWarps
 	}
 	return fewWarps
@@ -80,7 +84,8 @@ func (b *build) kernel() *abi.Kernel {
 		"BidOrders": b.orders[program.Bids], "AskOrders": b.orders[program.Asks],
 		"SellStopOrders": b.orders[program.SellStops], "BuyStopOrders": b.orders[program.BuyStops],
 		"HoldsOrders": b.program == nil || p.HoldsOrders(),
-		"Follows":     b.follows, "Declares": p.Declares, "Limits": p.Count(program.VarLimit) > 0,
+		"Strides":     b.strides, "Jitters": b.jitters, "Proportional": b.proportional, "Cuts": b.cuts,
+		"Follows": b.follows, "Declares": p.Declares, "Limits": p.Count(program.VarLimit) > 0,
 		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil, "Wakes": p.Count(program.VarWake) > 0,
 		"ReadsTrips": p.Count(program.VarTrips, program.VarLastTripPnl) > 0, "Lookbacks": p.Count(program.VarLookback),
 	})
@@ -103,14 +108,14 @@ func (b *build) kernel() *abi.Kernel {
 }
 
 var functionNames = [...]string{
-	program.FnHold: "hold", program.FnDecide: "decide", program.FnActs: "acts", program.FnMayAct: "mayAct",
+	program.FnSetup: "setUp", program.FnHold: "hold", program.FnDecide: "decide", program.FnActs: "acts", program.FnMayAct: "mayAct",
 	program.FnFollow: "follow", program.FnStart: "start", program.FnDay: "day", program.FnFill: "fill",
 	program.FnLook: "look",
 }
 
 func (b *build) runs(function program.Function) bool {
 	switch function {
-	case program.FnHold, program.FnDecide:
+	case program.FnSetup, program.FnHold, program.FnDecide:
 		return !b.script
 	case program.FnActs:
 		return b.searches || b.filters

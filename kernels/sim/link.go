@@ -14,7 +14,7 @@ import (
 // linked is a job, with its policies in the forms that the kernels read.
 type linked struct {
 	*engine.Job
-	// builds has the build that runs each program, but for the timers of its rows. A script's is at nil.
+	// builds has the build that runs each program, but for the options of its rows. A script's is at nil.
 	builds    map[*program.Program]*build
 	policies  []abi.Policy
 	constants []float64
@@ -39,9 +39,9 @@ func (e *Launcher) link(job *engine.Job) *linked {
 			programs, l.builds[p] = append(programs, p), e.buildFor(job, p)
 		}
 	}
-	var starts map[*program.Program][5]int32
+	var starts map[*program.Program][program.FnFollow + 1]int32
 	if len(programs) == 0 {
-		l.builds[nil] = &build{script: true, takes: true, inverse: true}
+		l.builds[nil] = &build{script: true, takes: true, inverse: true, options: options{jitters: true, proportional: true}}
 		l.requestNodes, l.nodeCount = assignNodes(job.Script)
 	}
 	isStrategy := func(p *program.Program) bool { return p.Declares }
@@ -93,7 +93,7 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 	}
 	return &build{
 		program: p, takes: p.Takes() || !p.Quotes(), quotes: p.Quotes(), learns: p.Learns(),
-		timers:  p.Fill != nil || p.Count(program.VarWake) > 0,
+		options: options{timers: p.Fill != nil || p.Count(program.VarWake) > 0},
 		inverse: job.Plan.FaceValue != 0, searches: searches, lone: searches && atOnce <= e.Units*fewWarps,
 		filters: !searches && p.Filtered, onlyReadsTouch: !searches && p.ReadsOnlyTheTouch(),
 		follows: p.Follow != nil && len(p.Follow) <= longestFollowed && (p.Count(program.VarState) > 0 || !p.ReadsOnlyTheTouch()),
@@ -104,12 +104,13 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 
 // interpret gives the programs two builds between them, and returns where their steps start. The sizes are rounded up
 // so that most jobs share those builds.
-func (l *linked) interpret(programs []*program.Program) map[*program.Program][5]int32 {
+func (l *linked) interpret(programs []*program.Program) map[*program.Program][program.FnFollow + 1]int32 {
 	room := func(least, needed int) int { return max(least, 1<<bits.Len(uint(needed))) }
-	shared := build{takes: true, learns: true, inverse: true, timers: true, held: 64, singles: 32, registers: 64}
+	shared := build{takes: true, learns: true, inverse: true, held: 64, singles: 32, registers: 64}
+	shared.options = options{timers: true, strides: true, jitters: true, proportional: true}
 	taking, general := new(shared), new(shared)
 	taking.searches, general.quotes, general.state, general.orders = true, true, 4, [program.Groups]int{1, 1}
-	starts := map[*program.Program][5]int32{}
+	starts := map[*program.Program][program.FnFollow + 1]int32{}
 	for _, p := range programs {
 		b, own := general, l.builds[p]
 		if own.searches && own.held < mostHeldInASearch {
@@ -118,11 +119,11 @@ func (l *linked) interpret(programs []*program.Program) map[*program.Program][5]
 			b.state = room(b.state, own.state)
 		}
 		b.held, b.registers, l.builds[p] = room(b.held, own.held), room(b.registers, p.Registers), b
-		var at [5]int32
+		var at [program.FnFollow + 1]int32
 		for k := range program.FnFollow {
 			at[k], l.steps = int32(len(l.steps)), append(l.steps, stepsOf(p, p.Code()[k])...)
 		}
-		at[4] = int32(len(l.steps))
+		at[program.FnFollow] = int32(len(l.steps))
 		starts[p] = at
 	}
 	return starts
@@ -131,7 +132,7 @@ func (l *linked) interpret(programs []*program.Program) map[*program.Program][5]
 // mostHeldInASearch keeps a warp's rows within its shared memory.
 const mostHeldInASearch = 512
 
-// buildOf returns a row's build, without the timers that the row may need.
+// buildOf returns a row's build, without the options that the row may need.
 func (l *linked) buildOf(row *engine.Row) *build {
 	if len(l.Policies) == 0 {
 		return l.builds[nil]
@@ -139,8 +140,14 @@ func (l *linked) buildOf(row *engine.Row) *build {
 	return l.builds[l.Policies[row.Policy].Program]
 }
 
-func (l *linked) hasTimers(row *engine.Row) bool {
-	return len(l.Policies) > 0 && (row.Interval > 0 || len(l.Updates.Times) > 0)
+// allow gives a build the options that a row needs.
+func (l *linked) allow(b *build, row *engine.Row) {
+	if b.program != nil {
+		b.timers = b.timers || row.Interval > 0 || len(l.Updates.Times) > 0
+		b.strides, b.jitters = b.strides || row.Stride > 1, b.jitters || row.Jitter > 0
+		b.proportional = b.proportional || b.quotes && row.QueueModel == engine.Proportional
+		b.cuts = b.cuts || b.quotes && b.program.Declares && row.MaxLotsGiven != 0
+	}
 }
 
 // assignNodes gives each order that may rest a node of its own, until it is cancelled. Other requests get node 0.
@@ -162,14 +169,18 @@ func assignNodes(script []engine.Request) (nodes []int32, count int) {
 	return nodes, count
 }
 
-// likelyKernels returns each build's, with timers if a sample of the rows has any. Others compile when they are met.
+// likelyKernels returns each build's, with the options of a sample of the rows. Others compile when they are met.
 func (l *linked) likelyKernels() (kernels []*abi.Kernel) {
-	timers := slices.ContainsFunc(l.SampleRows(), func(row engine.Row) bool { return l.hasTimers(&row) })
-	seen := map[*build]bool{}
+	sample, seen := l.SampleRows(), map[*build]bool{}
 	for _, b := range l.builds {
 		if own := *b; !seen[b] {
-			own.timers, seen[b] = own.timers || timers, true
-			kernels = append(kernels, own.kernel())
+			isOwn := func(row engine.Row) bool { return l.buildOf(&row) == b }
+			for _, row := range sample {
+				if isOwn(row) || !slices.ContainsFunc(sample, isOwn) {
+					l.allow(&own, &row)
+				}
+			}
+			seen[b], kernels = true, append(kernels, own.kernel())
 		}
 	}
 	return kernels

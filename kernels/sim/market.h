@@ -13,7 +13,7 @@ FXT_FN int firstWith(const Launch& job, u32 changes, int from, int end) {
   FXT_ROLLED
   for (const u64 eachByte = u64(changes * 0x01010101) * 0x100000001; from < end; from = (from | 7) + 1) {
     const u64 found = (reinterpret_cast<const u64*>(job.changes)[u32(from) / 8] & eachByte) >> 8 * (from & 7);
-    if (found != 0) return lesser(end, from + (lowestBit64(found) >> 3));
+    if (found != 0) return lesser(end, from + (lowestBit(found) >> 3));
   }
   return end;
 }

@@ -6,6 +6,15 @@
 
 #include "sim/market.h"
 
+// overWhole is a / b for a whole constant below 2^32. Such a quotient is never near a tie, so one step of correction
+// rounds it rightly, unless it is on the edge of the range.
+FXT_FN double overWhole(double a, double b, bool mayBeTiny = true) {
+  const double guess = a * (1 / b), corrected = fma(fma(-guess, b, a), 1 / b, guess);
+  const u32 exponent = u32(bitsOfDouble(a) >> 52) & 0x7ff;
+  if (mayBeTiny && exponent < 200 && a != 0) return a / b;
+  return exponent - 200 < 0x7ff - 200 ? corrected : guess;
+}
+
 // T is float only in a filter, for which it does not matter what the least of NaN and a number is.
 template <class T> FXT_FN T apply(int op, T a, T b, T c) {
   switch (op) {
@@ -15,6 +24,7 @@ template <class T> FXT_FN T apply(int op, T a, T b, T c) {
     case kOpFloor: return floor(a);
     case kOpCeil: return ceil(a);
     case kOpTrunc: return trunc(a);
+    case kOpFromNano: return overWhole(a, 1e9, false);
     case kOpExponent: return doubleOfBits(bitsOfDouble(a) >> 52 | 0x4330000000000000);
     case kOpToExponent: return doubleOfBits(bitsOfDouble(a) << 52);
     case kOpNot: return a == 0;
@@ -36,15 +46,6 @@ template <class T> FXT_FN T apply(int op, T a, T b, T c) {
     case kOpOr: return (a != 0) | (b != 0);
     default: return a != 0 ? b : c;
   }
-}
-
-// overWhole is a / b for a whole constant below 2^32. Such a quotient is never near a tie, so one step of correction
-// rounds it rightly, unless it is on the edge of the range.
-FXT_FN double overWhole(double a, double b) {
-  const double guess = a * (1 / b), corrected = fma(fma(-guess, b, a), 1 / b, guess);
-  const u32 exponent = u32(bitsOfDouble(a) >> 52) & 0x7ff;
-  if (exponent < 200 && a != 0) return a / b;
-  return exponent - 200 < 0x7ff - 200 ? corrected : guess;
 }
 
 // interpret runs one of the functions of the frame's policy. It serves jobs of too many programs to compile.

@@ -29,6 +29,14 @@ struct Wants {
   i32 prices[kSlots + 1], lots[kSlots + 1];
 };
 
+template <int kCount> FXT_FN auto leastBits() {
+  if constexpr (kCount <= 32) {
+    return u32();
+  } else {
+    return u64();
+  }
+}
+
 struct Requests {
   const Context& c;
   InFlight& inFlight;
@@ -38,7 +46,7 @@ struct Requests {
   i64 toWant[2], toSend[2];
 
   FXT_FN void findRoom(i64 position, i32 take) {
-    cuts = Strategy::kDeclares && kSlots > 0 && c.row.maxLotsGiven;
+    cuts = Strategy::kCuts && c.row.maxLotsGiven;
     if (!cuts) return;
     toSend[kBid] = toWant[kBid] = i64(c.row.maxLots) - position - greater(0, take);
     toSend[kAsk] = toWant[kAsk] = i64(c.row.maxLots) + position - greater(0, -take);
@@ -69,20 +77,14 @@ struct Requests {
     i32 price, lots;
   };
 
-  // readWants lists a group's, nearest first, with one for each price, and returns how many there are.
-  template <int kGroup, int kCount> FXT_FN int readWants(const Wants& all, Want (&wants)[kCount]) {
-    int count = 0;
-    FXT_UNROLLED
-    for (int slot = firstSlot(kGroup); slot < firstSlot(kGroup + 1); ++slot) {
-      wants[kCount == 1 ? 0 : count] = Want{all.prices[slot], all.lots[slot]};
-      count += all.lots[slot] != 0;
-    }
-    int sorted = lesser(count, 1);
+  // sort puts the nearest first, and adds together those at one price. It leaves 0 lots in the places after them.
+  static FXT_FN void sort(int group, Want* wants, int count) {
     FXT_ROLLED
-    for (int k = 1; kCount > 1 && k < count; ++k) {
+    for (int k = 0, sorted = 0; k < count; ++k) {
       const Want w = wants[k];
+      if (wants[k].lots = 0; w.lots == 0) continue;
       int at = sorted;
-      while (at > 0 && !atLeastAsGood(kGroup & 1, wants[at - 1].price, w.price)) --at;
+      while (at > 0 && !atLeastAsGood(group & 1, wants[at - 1].price, w.price)) --at;
       if (at > 0 && wants[at - 1].price == w.price) {
         wants[at - 1].lots = lesser(kMaxLots, wants[at - 1].lots + w.lots);
         continue;
@@ -91,59 +93,79 @@ struct Requests {
       for (int moved = sorted++; moved > at; --moved) wants[moved] = wants[moved - 1];
       wants[at] = w;
     }
-    i64& room = toWant[sideOfGroup(kGroup)];
-    FXT_ROLLED
-    for (int k = 0; cuts && k < kCount && k < sorted; ++k) {
-      if (room <= 0) return k;
-      i32& lots = wants[kCount == 1 ? 0 : k].lots;
-      lots = lesser<i64>(lots, room), room -= lots;
+  }
+
+  // readWants lists a group's, nearest first, with one for each price. Any of them may have 0 lots.
+  template <int kGroup, int kCount> FXT_FN void readWants(const Wants& all, Want (&wants)[kCount]) {
+    bool isSorted = true;
+    i32 before = i32(directionOf(kGroup & 1) * 0x7fffffff);
+    FXT_UNROLLED
+    for (int k = 0; k < kCount; ++k) {
+      const Want w = wants[k] = Want{all.prices[firstSlot(kGroup) + k], all.lots[firstSlot(kGroup) + k]};
+      isSorted &= w.lots == 0 || !atLeastAsGood(kGroup & 1, w.price, before), before = w.lots == 0 ? before : w.price;
     }
-    return sorted;
+    if (kCount > 1 && !isSorted) sort(kGroup, wants, kCount);
+    i64& room = toWant[sideOfGroup(kGroup)];
+    FXT_UNROLLED
+    for (int k = 0; cuts && k < kCount; ++k) room -= wants[k].lots = lesser<i64>(wants[k].lots, greater<i64>(0, room));
   }
 
   template <int kGroup> FXT_FN void keep(const Wants& all, double tag) {
     constexpr int kFirst = firstSlot(kGroup), kCount = firstSlot(kGroup + 1) - kFirst;
     if constexpr (kCount > 0) {
       Want wants[kCount];
-      const int count = readWants<kGroup>(all, wants);
+      readWants<kGroup>(all, wants);
       i64& room = toSend[sideOfGroup(kGroup)];
-      // These have a bit for each slot. has is the one at each wanted price, or -1.
-      u64 live = 0, spare = 0;
-      int has[kCount], liveCount = 0;
-      FXT_UNROLLED
-      for (int k = 0; k < kCount; ++k) has[k] = -1;
-      FXT_ROLLED
-      for (int slot = 0; slot < kCount; ++slot) {
-        const WorkingOrder o = c.orders.working[kFirst + (kCount == 1 ? 0 : slot)];
-        if (!isLive(o)) continue;
-        int k = o.id != 0 && !o.cancelling ? 0 : count;
-        while (k < kCount && k < count && wants[kCount == 1 ? 0 : k].price != o.price) ++k;
-        if (k < count) has[kCount == 1 ? 0 : k] = slot;
-        live |= 1ull << slot, spare |= u64(k >= count && !o.inFlight) << slot, ++liveCount;
-      }
-      // After the wants come the spare orders that are left, which are cancelled.
-      FXT_ROLLED
-      for (int k = 0; k < count || spare != 0; ++k) {
-        const Want w = k < count ? wants[kCount == 1 ? 0 : k] : Want{};
-        int slot = k < count ? has[kCount == 1 ? 0 : k] : -1;
-        if (slot < 0 && spare != 0) {
-          slot = kCount == 1 ? 0 : nearest(kGroup, spare), spare &= ~(1ull << slot);
-        } else if (slot < 0 && liveCount < count && (!cuts || room > 0)) {
-          slot = kCount == 1 ? 0 : lowestBit64(~live), live |= 1ull << slot, ++liveCount;
-        }
-        if (slot >= 0) request(kFirst + (kCount == 1 ? 0 : slot), w, room, tag);
-        if (kCount == 1) break;
+      if (kCount > 1) {
+        match(kGroup, wants, room);
+      } else if (c.orders.working[kFirst].id != 0 || (wants[0].lots != 0 && (!cuts || room > 0))) {
+        request(kFirst, wants[0].lots != 0 ? wants[0] : Want{}, room, tag);
       }
     }
   }
 
-  FXT_FN int nearest(int group, u64 slots) const {
+  // match finds with bits what needs a request, as it is mostly one order of a ladder, or none.
+  template <int kCount> FXT_FN void match(int group, const Want (&wants)[kCount], i64& room) {
+    using Bits = decltype(leastBits<kCount>());
+    const WorkingOrder* orders = c.orders.working + firstSlot(group);
+    Bits wanted = 0, stays = 0, resizes = 0, live = 0, spare = 0;
+    FXT_UNROLLED
+    for (int k = 0; k < kCount; ++k) wanted |= Bits(wants[k].lots != 0) << k;
+    FXT_UNROLLED_TWICE
+    for (int slot = 0; slot < kCount; ++slot) {
+      const WorkingOrder o = orders[slot];
+      Bits here = 0, same = 0;
+      FXT_UNROLLED
+      for (int k = 0; k < kCount; ++k)
+        here |= Bits(wants[k].price == o.price) << k, same |= Bits(wants[k].lots == o.remaining) << k;
+      here = o.id != 0 && !o.cancelling ? here & wanted : 0;
+      stays |= here, resizes |= o.inFlight ? 0 : here & ~same;
+      live |= Bits(isLive(o)) << slot, spare |= Bits(o.id != 0 && !o.inFlight && here == 0) << slot;
+    }
+    // After the wants come the spare orders that are left, which are cancelled.
+    FXT_ROLLED
+    for (Bits left = (wanted & ~stays) | resizes; (left | spare) != 0; left &= left - 1) {
+      const Want w = left != 0 ? wants[lowestBit(left)] : Want{};
+      int slot = 0;
+      if (left & -left & resizes) {
+        while (orders[slot].id == 0 || orders[slot].cancelling || orders[slot].price != w.price) ++slot;
+      } else if (spare != 0) {
+        slot = nearest(group, spare), spare &= ~(Bits(1) << slot);
+      } else if (bitCount(live) < bitCount(wanted) && (!cuts || room > 0)) {
+        slot = lowestBit(Bits(~live)), live |= Bits(1) << slot;
+      } else {
+        continue;
+      }
+      request(firstSlot(group) + slot, w, room, 0);
+    }
+  }
+
+  template <class Bits> FXT_FN int nearest(int group, Bits slots) const {
     const WorkingOrder* working = c.orders.working + firstSlot(group);
-    int found = lowestBit64(slots);
+    int found = lowestBit(slots);
     FXT_ROLLED
     while ((slots &= slots - 1) != 0) {
-      if (!atLeastAsGood(group & 1, working[found].price, working[lowestBit64(slots)].price))
-        found = lowestBit64(slots);
+      if (!atLeastAsGood(group & 1, working[found].price, working[lowestBit(slots)].price)) found = lowestBit(slots);
     }
     return found;
   }

@@ -85,7 +85,7 @@ struct RestingOrders : OrderList {
       const double before = o.ahead;
       if (o.ahead == kUnknown) {
         o.ahead = double(shown);
-      } else if (c.queueModel == kProportional) {
+      } else if (Strategy::kProportional && c.queueModel == kProportional) {
         shareCancels(c, side, event, shown, o);
       }
       o.ahead = lesser(o.ahead, double(shown));

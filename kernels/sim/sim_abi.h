@@ -105,6 +105,7 @@ enum {
   kOpFloor,
   kOpCeil,
   kOpTrunc,
+  kOpFromNano,
   kOpExponent,
   kOpToExponent,
   kOpNot,
@@ -123,6 +124,7 @@ enum {
 };
 
 enum {
+  kFnSetup,
   kFnHold,
   kFnDecide,
   kFnActs,
@@ -290,7 +292,7 @@ struct Policy {
   u64 inputs;
   i32 constants;
   i32 columns;
-  i32 starts[5];
+  i32 starts[6];
 };
 static_assert(sizeof(Policy) == 72);
 

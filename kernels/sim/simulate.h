@@ -137,7 +137,7 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
     if (Strategy::kSearches) copy(tables, saved.tables);
   }
   if (hasRow && job.opening != kStaysOpen) b.openDay(c);
-  if (hasRow && !Strategy::kScript) held.policy = job.policies[c.row.policy], b.trader.stale = true;
+  if (hasRow && !Strategy::kScript) b.trader.setUp(c, held);
 
   warpSync();
   const int until = int(lesser(day.end, day.begin + job.reach) - job.origin);

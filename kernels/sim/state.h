@@ -131,8 +131,8 @@ struct Context {
   int index, begin;
   // These are the row's, and read too often to be left in memory.
   i64 latency = row.latency, responseLatency = row.responseLatency;
-  int stride = row.stride, queueModel = row.queueModel, queuePower = row.queuePower;
-  bool jitters = row.jitter != 0;
+  int stride = Strategy::kStrides ? row.stride : 1, queueModel = row.queueModel, queuePower = row.queuePower;
+  bool jitters = Strategy::kJitters && row.jitter != 0;
 
   FXT_FN bool inverse() const { return Strategy::kInverse && job.terms.faceValue != 0; }
 };

@@ -144,6 +144,7 @@ struct Trader {
     FXT_FN double load(int, int kind, int index) const {
       const WorkingOrder w = workingAt(c, slotOf(index));
       switch (kind) {
+        case kVarHeld: return held.values[index];
         case kVarWaiting: return t.taking != 0;
         case kVarIdleSince: return t.idle(c) ? double(t.knownAt - c.day.open) : infinity();
         case kVarWorkingLots: return w.id != 0 ? w.remaining : 0;
@@ -178,6 +179,12 @@ struct Trader {
       }
     }
   };
+
+  FXT_FN void setUp(const Context& c, Held& held) {
+    held.policy = c.job.policies[c.row.policy], stale = true;
+    HoldFrame frame{c.job, held.policy, c, *this, known, held};
+    Strategy::setUp(frame);
+  }
 
   FXT_FN void refresh(const Context& c, Held& held, const Account& ledger) {
     if (!stale) return;

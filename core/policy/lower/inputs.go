@@ -59,11 +59,11 @@ func (l *lowering) constant(class uint8, index int) node {
 }
 
 func (l *lowering) input(input bytecode.Input) node {
-	zero, billion := l.Number(0), l.Number(1e9)
+	zero := l.Number(0)
 	bid, ask, flat := l.best(tape.Bid), l.best(tape.Ask), l.position().Equal(zero)
 	mid := bid.Add(ask).Mul(l.Number(0.5))
 	entry, tickValue := l.signed(program.VarEntryPrice, mostTicks), l.LoadWithin(program.VarTickValue, 0, 0, mostAmount)
-	elapsed := l.clock().Sub(l.Load(program.VarSince, 0)).Div(billion)
+	elapsed := l.clock().Sub(l.Load(program.VarSince, 0)).FromNano()
 	switch input {
 	case bytecode.InputBid:
 		return bid
@@ -76,18 +76,18 @@ func (l *lowering) input(input bytecode.Input) node {
 	case bytecode.InputTickSize:
 		return l.LoadWithin(program.VarTickSize, 0, 1e-9, mostAmount)
 	case bytecode.InputSecondsSinceOpen:
-		return l.clock().Div(billion)
+		return l.clock().FromNano()
 	case bytecode.InputSecondsToClose:
-		return l.signed(program.VarDayLength, mostAmount).Sub(l.clock()).Div(billion)
+		return l.signed(program.VarDayLength, mostAmount).Sub(l.clock()).FromNano()
 	case bytecode.InputPosition:
 		return l.position()
 	case bytecode.InputEntryPrice:
 		return flat.Select(l.Number(math.NaN()), entry)
 	case bytecode.InputOpenPnl:
-		return flat.Select(zero, mid.Sub(entry).Mul(l.position()).Mul(tickValue).Div(billion))
+		return flat.Select(zero, mid.Sub(entry).Mul(l.position()).Mul(tickValue).FromNano())
 	case bytecode.InputDayPnl:
 		gain := l.position().Mul(tickValue).Mul(bid.Add(ask).Sub(l.signed(program.VarAnchor, mostTicks)))
-		return l.signed(program.VarAnchorGain, mostAmount).Add(gain).Div(l.Number(2e9))
+		return l.signed(program.VarAnchorGain, mostAmount).Add(gain).FromNano().Mul(l.Number(0.5))
 	case bytecode.InputSecondsInPosition:
 		return flat.Select(zero, elapsed)
 	default:

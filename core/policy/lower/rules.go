@@ -28,7 +28,7 @@ func (r *Rules) Clock() *program.Node { return r.l.clock() }
 
 // Points rounds as market.Instrument.Points does.
 func (r *Rules) Points(ticks *program.Node) *program.Node {
-	return ticks.Mul(r.l.LoadWithin(program.VarTick, 0, 1, mostAmount)).Div(r.l.Number(1e9))
+	return ticks.Mul(r.l.LoadWithin(program.VarTick, 0, 1, mostAmount)).FromNano()
 }
 
 // ticks may be a few bits off, which onTick allows for.
@@ -84,7 +84,7 @@ const longestWait = 1e15
 func (r *Rules) WakeTime(seconds *program.Node) *program.Node {
 	l := &r.l
 	time := seconds.Mul(l.Number(1e9)).Add(l.Number(0.5)).Apply(program.OpFloor)
-	time = time.Add(time.Div(l.Number(1e9)).Less(seconds).AsNumber())
+	time = time.Add(time.FromNano().Less(seconds).AsNumber())
 	return time.Less(l.Number(longestWait)).Select(time, l.Number(math.Inf(1)))
 }
 

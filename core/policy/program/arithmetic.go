@@ -17,6 +17,8 @@ func (op Op) Of(a, b, c float64) float64 {
 		return math.Ceil(a)
 	case OpTrunc:
 		return math.Trunc(a)
+	case OpFromNano:
+		return a / 1e9
 	case OpExponent:
 		return 0x1p52 + float64(math.Float64bits(a)>>52)
 	case OpToExponent:

@@ -5,7 +5,8 @@ import "slices"
 // compiler orders a graph's operations. Until registers are allocated, an operand is its instruction's place in code.
 type compiler struct {
 	program *Program
-	held    []result
+	// These are the results of Setup and Hold.
+	fixed, held []result
 	// heldAt has what stands for a held value in the functions that read it.
 	heldAt map[*Node]*Node
 	counts [VarHeldSingle + 1]int
@@ -13,10 +14,19 @@ type compiler struct {
 	variables map[Variable]uint16
 	literals  map[uint64]uint16
 
-	hoists bool
+	hoists hoisting
 	code   []Instruction
 	places map[*Node]uint16
 }
+
+// hoisting says which of a function's values are worked out before it runs.
+type hoisting int
+
+const (
+	nothing hoisting = iota
+	whatIsFixed
+	whatIsHeld
+)
 
 func newCompiler(p *Program) *compiler {
 	return &compiler{
@@ -24,7 +34,7 @@ func newCompiler(p *Program) *compiler {
 	}
 }
 
-func (c *compiler) function(results []result, hoists bool) []Instruction {
+func (c *compiler) function(results []result, hoists hoisting) []Instruction {
 	c.hoists, c.code, c.places = hoists, nil, map[*Node]uint16{}
 	var last []Instruction
 	for _, r := range results {
@@ -39,7 +49,8 @@ func (c *compiler) function(results []result, hoists bool) []Instruction {
 }
 
 func (c *compiler) hoisted(n *Node) *Node {
-	if !c.hoists || n.stage != atReports || n.isLiteral() {
+	if c.hoists == nothing || n.stage != atReports || n.isLiteral() ||
+		c.hoists == whatIsFixed && (n.varies || n.op == OpLoad && c.heldAt[n] == nil) {
 		return n
 	}
 	if c.heldAt[n] == nil {
@@ -52,7 +63,11 @@ func (c *compiler) hoisted(n *Node) *Node {
 		if n.op == OpNot || n.op >= OpLess && n.op <= OpOr {
 			value, c.heldAt[n] = n.AsNumber(), n.graph.Number(0).Less(load)
 		}
-		c.held = append(c.held, result{load.variable, value})
+		if n.varies {
+			c.held = append(c.held, result{load.variable, value})
+		} else {
+			c.fixed = append(c.fixed, result{load.variable, value})
+		}
 	}
 	return c.heldAt[n]
 }

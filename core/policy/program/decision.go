@@ -95,22 +95,23 @@ func (d *Decision) results() []result {
 func (c *compiler) decide(d *Decision) {
 	results := append(d.results(), result{Variable{VarChanged, 0}, d.changes().AsNumber()})
 	c.program.ReadsOrders = slices.ContainsFunc(results, func(r result) bool { return r.value.readsOrders })
-	c.program.Decide = c.function(results, true)
+	c.program.Decide = c.function(results, whatIsHeld)
 	for group, quotes := range d.Quotes {
 		c.program.Orders[group] = len(quotes)
 	}
 }
 
 func (c *compiler) search(acts *Node) {
-	c.program.Acts = c.function([]result{{Variable{VarFound, 0}, acts.AsNumber()}}, true)
-	c.program.MayAct = c.function([]result{{Variable{VarFound, 0}, mayHold(acts).AsNumber()}}, true)
+	c.program.Acts = c.function([]result{{Variable{VarFound, 0}, acts.AsNumber()}}, whatIsHeld)
+	c.program.MayAct = c.function([]result{{Variable{VarFound, 0}, mayHold(acts).AsNumber()}}, whatIsHeld)
 }
 
 func (c *compiler) follow(d *Decision, acts *Node) {
-	c.program.Follow = c.function(append(d.nextState(), result{Variable{VarFound, 0}, acts.AsNumber()}), true)
+	c.program.Follow = c.function(append(d.nextState(), result{Variable{VarFound, 0}, acts.AsNumber()}), whatIsHeld)
 }
 
 func (c *compiler) finish() *Program {
-	c.program.Hold = c.function(c.held, false)
+	c.program.Hold = c.function(c.held, whatIsFixed)
+	c.program.Setup = c.function(c.fixed, nothing)
 	return c.program
 }

@@ -192,6 +192,7 @@ func (n *Node) AsNumber() *Node { return n.Select(n.graph.Number(1), n.graph.Num
 //nolint:revive // each is the operation of its name
 func (n *Node) Neg() *Node              { return n.Apply(OpNeg) }
 func (n *Node) Abs() *Node              { return n.Apply(OpAbs) }          //nolint:revive // as above
+func (n *Node) FromNano() *Node         { return n.Apply(OpFromNano) }     //nolint:revive // as above
 func (n *Node) Not() *Node              { return n.Apply(OpNot) }          //nolint:revive // as above
 func (n *Node) Add(b *Node) *Node       { return n.Apply(OpAdd, b) }       //nolint:revive // as above
 func (n *Node) Sub(b *Node) *Node       { return n.Apply(OpSub, b) }       //nolint:revive // as above

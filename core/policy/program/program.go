@@ -64,7 +64,7 @@ const (
 	VarWorkingPrice
 	VarInFlight   // 1 while a request for that order is unanswered
 	VarPlacing    // 1 if that request is not a cancel, and the order may still fill
-	VarHeld       // the result Index of Program.Hold
+	VarHeld       // the result Index of Program.Setup and Hold
 	VarHeldSingle // one that may be rounded up to a float32
 
 	// These may change at any decision.
@@ -145,6 +145,7 @@ const (
 	OpFloor
 	OpCeil
 	OpTrunc
+	OpFromNano   // A / 1e9, which a GPU does quickly, since A must be 0 or above 1e-200 in size
 	OpExponent   // 2^52 plus the twelve highest bits of A
 	OpToExponent // the number whose twelve highest bits are the lowest of A, and whose others are 0
 	OpNot
@@ -183,8 +184,9 @@ type Instruction struct {
 
 // Program is a policy's code. Policies that differ only in their constants and horizons share one.
 type Program struct {
-	// Hold works out all that depends on neither the market nor the state, and runs again when any of it changes.
-	Hold []Instruction
+	// Setup works out all that depends only on the settings. Hold does the rest of what depends on neither the market nor
+	// the state, and runs again when any of it changes.
+	Setup, Hold []Instruction
 	// Decide writes the orders wanted and the next state.
 	Decide []Instruction
 	// Acts is 0 only if Decide would change nothing at an event, and MayAct only if at no event of a block. A program
@@ -231,7 +233,8 @@ type Function int
 
 // The functions.
 const (
-	FnHold Function = iota
+	FnSetup Function = iota
+	FnHold
 	FnDecide
 	FnActs
 	FnMayAct
@@ -246,7 +249,9 @@ const (
 
 // Code returns the program's functions.
 func (p *Program) Code() [Functions][]Instruction {
-	return [...][]Instruction{p.Hold, p.Decide, p.Acts, p.MayAct, p.Follow, p.Start, p.Day, p.Fill, p.Look, p.View}
+	return [...][]Instruction{
+		p.Setup, p.Hold, p.Decide, p.Acts, p.MayAct, p.Follow, p.Start, p.Day, p.Fill, p.Look, p.View,
+	}
 }
 
 // Count returns how many variables of some kinds the program has.

@@ -22,7 +22,7 @@ func (s *Strategy) Compile() *Program {
 	p := &Program{Declares: true, Lasts: s.Start != nil, Shown: s.Names, ShownState: s.ShownState, Faults: s.Faults}
 	functions := map[*[]Instruction][]result{&p.Look: listed(VarLookback, s.Lookbacks), &p.View: listed(VarShown, s.Shown)}
 	for function, decision := range map[*[]Instruction]*Decision{&p.Start: s.Start, &p.Day: s.Day, &p.Fill: s.Fill} {
-		if decision != nil { // the engine clears nothing, and an empty function would count as absent
+		if decision != nil { // an empty function would count as absent
 			functions[function] = append(decision.results(), result{Variable{VarChanged, 0}, g.Number(1)})
 		}
 	}
@@ -38,12 +38,10 @@ func (s *Strategy) Compile() *Program {
 
 	c := newCompiler(p)
 	c.decide(d)
-	ordered := []*[]Instruction{&p.Start, &p.Day, &p.Fill, &p.Look, &p.View}
-	for _, function := range ordered {
-		if results := functions[function]; results != nil {
-			*function = c.function(results, function != &p.View)
-		}
+	for _, function := range []*[]Instruction{&p.Start, &p.Day, &p.Fill, &p.Look} {
+		*function = c.function(functions[function], whatIsHeld)
 	}
+	p.View = c.function(functions[&p.View], nothing)
 	// The engines work these out at each decision, which a search cannot.
 	if p.Count(VarPast, VarQueueAhead, VarAnswer) == 0 {
 		isPlain := p.Start == nil && p.Day == nil && p.Fill == nil && d.Wake == nil && d.Fault == nil

@@ -142,7 +142,7 @@ func (r *Random) grow() {
 			return choose(math.Abs(x[a.place]) < 1, 0, x[a.place])
 		}))
 	case 7:
-		r.numbers = append(r.numbers, r.apply(program.OpNeg+program.Op(r.IntN(int(program.OpExponent-program.OpNeg))), a, a))
+		r.numbers = append(r.numbers, r.apply(program.OpNeg+program.Op(r.IntN(int(program.OpFromNano-program.OpNeg))), a, a))
 	default:
 		r.numbers = append(r.numbers, r.apply(program.OpAdd+program.Op(r.IntN(int(program.OpLess-program.OpAdd))), a, b))
 	}

@@ -26,7 +26,7 @@ func RunOnBounds(p *program.Program, function []program.Instruction, event, lows
 	values, r := Values{}, make([]float64, p.Registers)
 	maps.Copy(values, event)
 	sources := [...]Values{program.OpLoad: values, program.OpLoadLow: lows, program.OpLoadHigh: highs}
-	for _, code := range [][]program.Instruction{p.Hold, function} {
+	for _, code := range [][]program.Instruction{p.Setup, p.Hold, function} {
 		for _, in := range code {
 			switch {
 			case in.Op == program.OpLiteral:

@@ -66,7 +66,7 @@ func (c *compiler) marketNumber(m market, name string) node {
 	case "lot_size":
 		return c.Load(program.VarLotSize, 0)
 	case "trade_price":
-		return c.marketVariable(m, program.VarTradePrice, 0).Div(c.Number(1e9))
+		return c.marketVariable(m, program.VarTradePrice, 0).FromNano()
 	case "trade_size":
 		return c.marketVariable(m, program.VarTradeSize, 0)
 	case "volume", "signed_volume", "turnover":
@@ -74,7 +74,7 @@ func (c *compiler) marketNumber(m market, name string) node {
 	case "entry_price":
 		return c.rules.Points(c.rules.Input(bytecode.InputEntryPrice))
 	case "last_trade_pnl_usd":
-		return c.Load(program.VarLastTripPnl, 0).Div(c.Number(1e9))
+		return c.Load(program.VarLastTripPnl, 0).FromNano()
 	case "trades_today":
 		return c.Load(program.VarTrips, 0)
 	}

@@ -12,8 +12,8 @@ type Policy struct {
 	Inputs uint64
 	// These say where its own start among the launch's Constants and ColumnPlaces.
 	Constants, Columns int32
-	// Starts bounds the steps of Hold, Decide, Acts and MayAct, if they are interpreted.
-	Starts [5]int32
+	// Starts bounds the steps of the functions before Follow, if they are interpreted.
+	Starts [program.FnFollow + 1]int32
 }
 
 // Step is an instruction for the interpreter. Extra is a literal's bits, a variable's kind and index, or register C.

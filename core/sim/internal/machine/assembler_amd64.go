@@ -40,8 +40,8 @@ const (
 	keptTruths = 6
 )
 
-// These follow a program's own literals.
-var masks = []uint64{1 << 63, 1<<63 - 1, math.MaxUint64, math.Float64bits(0x1p52)}
+// These second operands follow a program's own literals.
+var masks = []uint64{1 << 63, 1<<63 - 1, math.MaxUint64, math.Float64bits(0x1p52), math.Float64bits(1e9)}
 
 // opcode is an instruction's prefix (1 for 66, 3 for F2), its map (1 for 0F, 2 for 0F38, 3 for 0F3A), its byte, and any
 // immediate.
@@ -64,9 +64,10 @@ var (
 		program.OpMin: {1, 1, 0x5d, nil}, program.OpDiv: {1, 1, 0x5e, nil}, program.OpMax: {1, 1, 0x5f, nil},
 		program.OpEqual: {1, 1, 0xc2, []byte{0}}, program.OpLess: {1, 1, 0xc2, []byte{1}},
 		program.OpLessEqual: {1, 1, 0xc2, []byte{2}},
+		program.OpFromNano:  {1, 1, 0x5e, nil},
 		program.OpAnd:       and, program.OpOr: {1, 1, 0x56, nil},
 	}
-	maskOf = map[program.Op]int{program.OpNeg: 0, program.OpAbs: 1, program.OpNot: 2, program.OpExponent: 3}
+	maskOf = map[program.Op]int{program.OpNeg: 0, program.OpAbs: 1, program.OpNot: 2, program.OpExponent: 3, program.OpFromNano: 4}
 	// This shifts by 52 bits. Its first register says which way, and its second gets the result.
 	shift = opcode{1, 1, 0x73, []byte{52}}
 

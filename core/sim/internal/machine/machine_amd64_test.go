@@ -53,6 +53,7 @@ func heldFrame(p *program.Program, f *machine.Functions, event programtest.Value
 	for at, v := range p.Variables {
 		frame[at] = event[v]
 	}
+	f[program.FnSetup].Run(frame)
 	f[program.FnHold].Run(frame)
 	return frame
 }
@@ -87,7 +88,7 @@ func testDecisions(t *testing.T, lanes int) {
 			}
 			require.Equal(t, results[0], results[1], "seed %d at %v", seed, event)
 		}
-		if free(); spills(p.Hold) {
+		if free(); spills(p.Setup) {
 			spilledHolds++
 		}
 		if spills(p.Decide) {
