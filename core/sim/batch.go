@@ -43,16 +43,19 @@ type batch struct {
 
 func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *batch {
 	b := &batch{
-		reading: reading{job: job, events: min(job.Data.Len(), s.windowEvents) + 1, queues: len(job.Policies) == 0},
+		reading: reading{job: job, events: min(job.Data.Len(), s.windowEvents) + 1},
 		speed:   s, first: first, layouts: map[*program.Program]*layout{}, free: func() {}, host: engine.HostOf(ctx),
 	}
 	b.rows, b.params = job.BuildRows(first, end)
+	b.queues = slices.ContainsFunc(b.rows, func(row engine.Row) bool {
+		return row.QueueModel == engine.Proportional && job.Rests(&row)
+	})
 	var functions []*machine.Functions
 	for k := 0; k < len(b.rows) && len(job.Policies) > 0; k++ {
 		policy := &job.Policies[b.rows[k].Policy]
 		if b.layouts[policy.Program] == nil {
 			l := newLayout(policy.Program)
-			b.layouts[policy.Program], functions, b.queues = l, append(functions, l.Functions), b.queues || l.quotes
+			b.layouts[policy.Program], functions, b.bounds = l, append(functions, l.Functions), b.bounds || policy.MayAct != nil
 		}
 		for _, at := range b.layouts[policy.Program].ofMarket {
 			if series := policy.Series(policy.Variables[at]); !slices.Contains(b.series, series) {
@@ -83,7 +86,7 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 	for _, at := range s.ofMarket {
 		s.starts[at] = b.planeStart(slices.Index(b.series, policy.Series(policy.Variables[at])))
 	}
-	s.lookbacks = make([]int, policy.Count(program.VarLookback))
+	s.lookbacks, s.stateAtFollow = make([]int, policy.Count(program.VarLookback)), make([]float64, len(s.states))
 	n.exchange.toTrader, n.inFlight.eachFill = &n.inFlight, policy.Fill != nil
 	n.trader = &trader{
 		strategy: s, job: job, tape: n.tape, row: &n.row, inFlight: &n.inFlight, exchange: &n.exchange, log: log,

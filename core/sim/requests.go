@@ -77,6 +77,7 @@ func (t *trader) sendRequests(function program.Function, at moment) {
 		rooms = t.rooms(take)
 	}
 	if t.quotes && function == program.FnDecide {
+		t.complete = rooms[tape.Bid].toSend == never
 		for _, group := range [...]int{program.SellStops, program.BuyStops, program.Bids, program.Asks} {
 			if t.firstSlots[group] < t.firstSlots[group+1] {
 				t.keep(function, at, group, &rooms[program.SideOf(group)])
@@ -164,6 +165,8 @@ func (t *trader) keep(function program.Function, at moment, group int, room *roo
 		}
 		if live++; !o.wanted && !o.inFlight {
 			spare++
+		} else if !o.wanted && !o.cancelling {
+			t.complete = false
 		}
 	}
 	for _, w := range wants {
@@ -176,6 +179,7 @@ func (t *trader) keep(function program.Function, at moment, group int, room *roo
 			}
 		}
 		if slot < 0 || orders[slot].inFlight {
+			t.complete = t.complete && slot >= 0 && orders[slot].remaining == w.lots
 			continue
 		}
 		o := &orders[slot]

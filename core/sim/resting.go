@@ -46,7 +46,7 @@ func (x *exchange) applyEvent(event int) {
 	}
 	for side := range 2 {
 		orders := &x.resting[side]
-		x.moveQueues(orders, event, fill.Event)
+		x.moveQueues(orders, event, event+1, fill.Event)
 		for orders.levels() > 0 && orders.level(0).first.reaches(x.tape.Books[event][1-side][0].Price) {
 			o := orders.level(0).first
 			remaining := o.remaining
@@ -114,11 +114,15 @@ func (x *exchange) aheadOf(side int, id int64, price int32) float64 {
 	return math.NaN()
 }
 
-// moveQueues applies cancellations to the orders in view. The lots ahead never exceed those shown.
-func (x *exchange) moveQueues(orders *restingOrders, event, bookBefore int) {
+// moveQueues applies the cancellations of some tradable events to the orders in view. The lots ahead never exceed those
+// shown. The proportional model takes one event at a time.
+func (x *exchange) moveQueues(orders *restingOrders, event, end, bookBefore int) {
 	for k, queued := 0, orders.queued; queued > 0; k++ {
 		level := orders.level(k)
-		shown, rest := x.tape.Books[event].Shown(level.first.side, level.first.price, x.tape.Depth), int64(0)
+		if level.queued == 0 {
+			continue
+		}
+		shown, rest := x.leastShown(level.first.side, level.first.price, event, end), int64(0)
 		if shown == tape.Unknown {
 			return
 		}
@@ -133,6 +137,21 @@ func (x *exchange) moveQueues(orders *restingOrders, event, bookBefore int) {
 			orders.setAhead(level, o, x.aheadAfter(o.ahead, rest, shown))
 		}
 	}
+}
+
+// leastShown is tape.Unknown only if the price is out of view at all of the events [from, end).
+func (x *exchange) leastShown(side int, price int32, from, end int) int64 {
+	books, least := x.tape.Books[from:end], uint64(math.MaxUint64) // which tape.Unknown is too
+	// In a book without gaps, the price is as many levels down as ticks.
+	depth := min(tape.MaxDepth-1, uint64(tape.Direction(side)*(int64(books[0][side][0].Price)-int64(price))))
+	for k := range books {
+		if level := books[k][side&1][depth]; level.Price == price && level.Size != 0 {
+			least = min(least, uint64(level.Size))
+		} else {
+			least = min(least, uint64(books[k].Shown(side, price, x.tape.Depth)))
+		}
+	}
+	return int64(least)
 }
 
 // aheadAfter returns the lots ahead of an order once its level shows so many. Under the proportional model, rest is

@@ -12,8 +12,10 @@ import (
 // only mark the position, move queues, deliver reports that lead to nothing, and update the program's state. The last
 // two it does itself.
 func (b *backtest) nextWake(w *window, end int) int {
-	x, t := &b.exchange, b.trader
-	end = firstAfter(b.tape.Exchange, min(b.inFlight.quietUntil(), x.triggeredAt), b.next, end)
+	x, t, horizon := &b.exchange, b.trader, end
+	if end = firstAfter(b.tape.Exchange, min(b.inFlight.quietUntil(), x.triggeredAt), b.next, end); end == b.next {
+		return end
+	}
 	if x.watched = 0; x.rests() || x.holdsStops() {
 		x.watched = x.changesThatMatter(b.next)
 		end = w.firstWith(x.watched&^queueChanges, b.next, end)
@@ -30,7 +32,7 @@ func (b *backtest) nextWake(w *window, end int) int {
 	for from := b.next; from < end; t.deliver(moment{w, from, b.tape.Local[from], false}) {
 		wake := firstAfter(b.tape.Local, b.inFlight.nextNews()-1, from, end)
 		if from < wake && b.row.Interval == 0 && t.canAct() {
-			if decision := t.nextDecision(w, from, wake); decision < wake {
+			if decision := t.nextDecision(w, from, wake, horizon); decision < wake {
 				return decision
 			}
 		}
@@ -64,11 +66,15 @@ func (b *backtest) skipTo(w *window, wake int) {
 	b.ledger.mark(w.twiceMarksOf(b.next, wake)...)
 	for x, side := &b.exchange, 0; x.watched&queueChanges != 0 && side < 2; side++ {
 		own, orders := x.watched&((engine.TouchFell|engine.QueueChanged)<<side), &x.resting[side]
+		if own != 0 && b.row.QueueModel != engine.Proportional {
+			x.moveQueues(orders, b.next, wake, b.next-1)
+			continue
+		}
 		for event := b.next; own != 0 && orders.queued > 0; event++ {
 			if event = w.firstWith(own, event, wake); event == wake {
 				break
 			}
-			x.moveQueues(orders, event, event-1)
+			x.moveQueues(orders, event, event+1, event-1)
 		}
 	}
 	b.next = wake
@@ -102,18 +108,18 @@ func (x *exchange) changesThatMatter(event int) engine.Changes {
 }
 
 // nextDecision returns the first of the events [from, end) at which the program may want something new, or else the
-// end.
-func (t *trader) nextDecision(w *window, from, end int) int {
+// end or an event after it. It may look as far as the horizon.
+func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 	// A program that has changed its state is likely to again.
 	searches := t.Functions[program.FnActs].Exists() && t.result(program.VarChanged, 0) == 0
 	switch {
+	case from < t.followedTo:
+		return t.followedTo
 	case t.settled && t.onlyReadsTouch:
 		return w.firstWith(engine.Moved, from, end)
 	case searches:
 	case t.Functions[program.FnFollow].Exists() && t.row.Stride == 1 && (t.kept || !t.declares || !t.quotes):
-		t.refresh()
-		t.settled, end = false, w.firstUntradable(from, end)
-		return w.first + t.Functions[program.FnFollow].Find(t.frame, w.planes, t.starts, from-w.first, end-w.first)
+		return t.follow(w, from, w.firstUntradable(from, min(horizon, end+mostFollowedAhead)))
 	default:
 		return min(end, t.nextOnStride(from))
 	}
@@ -128,6 +134,32 @@ func (t *trader) nextDecision(w *window, from, end int) int {
 		at = block * mayAct.Find(t.frame, w.planes, t.starts, (at+block-1)/block, (stop+block-1)/block)
 	}
 	return end
+}
+
+// mostFollowedAhead bounds the work that a report wastes.
+const mostFollowedAhead = 64
+
+// follow updates the state up to the first of the events [from, end) at which the program wants something new. It does
+// not stop at those that concern only the exchange, and rewind takes back what follows a report.
+func (t *trader) follow(w *window, from, end int) int {
+	t.refresh()
+	for k, place := range t.states {
+		t.stateAtFollow[k] = t.frame[place]
+	}
+	t.settled, t.followedFrom = false, from
+	t.followedTo = w.first + t.Functions[program.FnFollow].Find(t.frame, w.planes, t.starts, from-w.first, end-w.first)
+	return t.followedTo
+}
+
+// rewind leaves the state as it is at a moment, before anything that the program reads changes there.
+func (t *trader) rewind(at moment) {
+	if next := at.event + int(truth(at.between)); next < t.followedTo {
+		for k, place := range t.states {
+			t.frame[place] = t.stateAtFollow[k]
+		}
+		t.Functions[program.FnFollow].Find(t.frame, at.w.planes, t.starts, t.followedFrom-at.w.first, next-at.w.first)
+		t.followedTo = next
+	}
 }
 
 // firstAfter returns the first of the items [from, end) whose time is after a limit, or else the end. It is quickest

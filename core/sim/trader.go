@@ -34,7 +34,8 @@ type trader struct {
 	// settled says that the last decision changed nothing, and that neither a report nor a new touch has come since.
 	settled bool
 	// kept says that wanting the same orders as the last decision would send nothing.
-	kept bool
+	// complete adds that none had to wait for a request in flight, or for room.
+	kept, complete bool
 
 	// timer is when the row's settings next have it decide between events, and wake when the strategy has.
 	timer, wake int64
@@ -53,7 +54,7 @@ type trader struct {
 
 func (t *trader) openDay(day *engine.Day, known account) {
 	t.day, t.known, t.orders, t.updates, t.stale, t.settled, t.kept = day, known, 0, 0, true, false, false
-	t.faulted, t.closed, t.lastTimer, t.wokenAfter = false, false, 0, -1
+	t.faulted, t.closed, t.lastTimer, t.wokenAfter, t.followedTo = false, false, 0, -1, 0
 	t.setWake(math.Inf(1))
 	t.setTimer(t.tape.Local[day.Begin] - 1)
 }
@@ -80,9 +81,22 @@ func (t *trader) idle() bool {
 
 // deliver takes in the reports and answers that are due.
 func (t *trader) deliver(at moment) {
-	if t.inFlight.nextNews() <= at.now {
-		t.deliverBy(at.now, at)
+	if t.inFlight.nextNews() > at.now {
+		return
 	}
+	// Most news only acknowledges orders that are as they were wanted, which changes no decision.
+	for answers := &t.inFlight.answers; t.complete && !t.holdsOrders && t.inFlight.nextReport() > at.now; answers.pop() {
+		if answers.len() == 0 || answers.front().due > at.now {
+			return
+		}
+		a := answers.front()
+		if a.slot == takingSlot || a.finished != t.working[a.slot].cancelling {
+			break
+		}
+		t.working[a.slot].onAnswer(a.finished)
+	}
+	t.rewind(at)
+	t.deliverBy(at.now, at)
 }
 
 func (t *trader) deliverBy(due int64, at moment) {
@@ -114,7 +128,7 @@ func (t *trader) takeAnswers(due int64) {
 			t.working[a.slot].onAnswer(a.finished)
 		}
 	}
-	t.stale, t.settled, t.kept = true, false, false
+	t.stale, t.settled, t.kept, t.complete = true, false, false, false
 }
 
 func (t *trader) onFill(at moment, fills [2]reportedFill) {
@@ -150,7 +164,7 @@ func (t *trader) onEvent(w *window, event int) {
 		t.started = true
 	}
 	t.settled = t.settled && changes&engine.Moved == 0
-	if t.row.Interval == 0 && changes&engine.Tradable != 0 && t.canAct() && t.nextOnStride(event) == event {
+	if event >= t.followedTo && t.row.Interval == 0 && changes&engine.Tradable != 0 && t.canAct() && t.nextOnStride(event) == event {
 		t.call(program.FnDecide, at)
 	}
 }
@@ -167,6 +181,7 @@ func (t *trader) nextTimer() int64 {
 func (t *trader) onTimer(w *window, event int) {
 	at, times := moment{w, event, max(t.nextTimer(), t.lastTimer, t.tape.Local[event]), true}, t.job.Updates.Times
 	t.lastTimer, t.updates = at.now, firstAfter(times, at.now, t.updates, len(times))
+	t.rewind(at)
 	t.deliver(at)
 	if min(t.timer, t.wake) <= at.now && t.tape.Tradable(event) && t.canAct() {
 		t.call(program.FnDecide, at)

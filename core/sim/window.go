@@ -34,7 +34,8 @@ type reading struct {
 	series []program.Variable
 	// events is the most that a window holds.
 	events int
-	queues bool
+	// queues is set if any row's queues move event by event, and bounds if any row searches by blocks.
+	queues, bounds bool
 }
 
 func (r *reading) planeStart(series int) int {
@@ -76,13 +77,18 @@ func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []f
 			}
 		case program.VarColumn:
 			copy(values, r.job.Columns[index][first:])
+		case program.VarBid, program.VarAsk:
+			for k, touch := range t.Touches[first:][:len(values)] {
+				values[k] = float64([2]int32{touch.Bid, touch.Ask}[(series.Kind-program.VarBid)&1])
+			}
 		default:
 			for k := range values {
 				values[k] = marketValue(r.job.Plan, t, day, series, first+k)
 			}
 		}
-		low, high := boundsOf(values)
-		plane[machine.Lows+from/engine.BlockEvents], plane[machine.Highs+from/engine.BlockEvents] = low, high
+		if block := from / engine.BlockEvents; r.bounds {
+			plane[machine.Lows+block], plane[machine.Highs+block] = boundsOf(values)
+		}
 	}
 	return alphas
 }

@@ -68,7 +68,11 @@ func (c *compiler) loop(target *syntax, over value, body, otherwise *syntax) {
 		if isRange {
 			at := steps.start.Add(c.Number(float64(k) * steps.step))
 			item = at
-			c.branch(c.signed(steps.step, at).Less(c.signed(steps.step, steps.stop)), func() value { return nil }, func() value {
+			goesOn := c.signed(steps.step, at).Less(c.signed(steps.step, steps.stop))
+			if goesOn.IsFixed() && goesOn.Range(c.rangeOf).Low == 1 { // in every row
+				goesOn = c.Truth(true)
+			}
+			c.branch(goesOn, func() value { return nil }, func() value {
 				ended, c.now = append(ended, c.now), nil
 				return nil
 			})

@@ -21,7 +21,7 @@ const (
 // BlockEvents is how many events share the bounds by which they are skipped.
 const BlockEvents = 32
 
-// ChangesAt leaves out what only resting orders need, unless queues is set.
+// ChangesAt leaves out TouchFell and QueueChanged, unless queues is set.
 func ChangesAt(t *tape.Tape, event int, queues bool) Changes {
 	if !t.Tradable(event) {
 		return Moved

@@ -8,7 +8,7 @@ import (
 	"fxt/core/policy/program"
 )
 
-// assembler writes AVX, or AVX-512 for a search with eight lanes. A truth is all ones or all zeros in the first, and a
+// assembler writes AVX2, or AVX-512 for a search with eight lanes. A truth is all ones or all zeros in the first, and a
 // bit of a mask register in the second. The first registers of a program are the processor's, and the rest live in the
 // frame.
 type assembler struct {
@@ -18,6 +18,11 @@ type assembler struct {
 	lanes    int
 	// A function that searches is a loop over the items of planes.
 	searches bool
+	// While Follow is written, changing has its Function's, some of which are pinned to registers. lane is the event
+	// whose update is being written.
+	changing []int
+	pinned   map[int]int
+	lane     int
 
 	// A value that a function loads more than once stays in one of the spare registers, while those last.
 	spare  []int
@@ -133,9 +138,13 @@ func (a *assembler) loadOf(in program.Instruction) (_ load, loads bool) {
 
 // load returns the register that has a value: a spare one, or else the one offered.
 func (a *assembler) load(l load, to int) int {
-	if at, done := a.loaded[l]; done {
+	ofMarket := a.searches && l.op != program.OpLiteral && a.program.Variables[l.index].OfMarket()
+	if l.op == program.OpLoad && slices.Contains(a.changing, l.index) {
+		a.loadState(l.index, to)
+		return to
+	} else if at, done := a.loaded[l]; done {
 		return at
-	} else if a.loads[l] > 1 && len(a.spare) > 0 {
+	} else if a.loads[l] > 1 && len(a.spare) > 0 && !(ofMarket && a.pinned != nil) {
 		to, a.loaded[l], a.spare = a.spare[0], a.spare[0], a.spare[1:]
 	}
 	op := broadcast
@@ -146,13 +155,13 @@ func (a *assembler) load(l load, to int) int {
 	case l.op == program.OpLiteral:
 		a.write(op, to, 0, memoryAt(0, 0x05)) // the displacement counts from the instruction's end
 		binary.LittleEndian.PutUint32(a.bytes[len(a.bytes)-4:], uint32(a.literals+8*l.index-len(a.bytes)))
-	case a.searches && a.program.Variables[l.index].OfMarket():
+	case ofMarket:
 		// RAX gets the plane's start, and the value is at [RSI + 8 RAX + part].
 		a.bytes = binary.LittleEndian.AppendUint32(append(a.bytes, 0x48, 0x8b, 0x83), 8*uint32(l.index))
 		if a.lanes > 1 {
 			op = loadAll
 		}
-		a.write(op, to, 0, memoryAt(8*partRead[l.op], 0x84, 0xc6))
+		a.write(op, to, 0, memoryAt(8*(partRead[l.op]+a.lane), 0x84, 0xc6))
 	default:
 		a.write(op, to, 0, inFrame(l.index))
 	}
@@ -200,10 +209,17 @@ func (a *assembler) findSpares(code []program.Instruction) {
 func (a *assembler) writeFunction(code []program.Instruction) {
 	a.findSpares(code)
 	start := len(a.bytes)
+	a.writeInstructions(code)
+	a.writeEnd(start)
+}
+
+func (a *assembler) writeInstructions(code []program.Instruction) {
 	for _, in := range code {
 		switch to := min(int(in.To), kept); {
 		case in.Op == program.OpStore && a.program.Variables[in.B].Kind == program.VarFound:
 			a.writeExit(a.read(in.A, 0))
+		case in.Op == program.OpStore && a.changing != nil:
+			a.storeState(int(in.B), a.read(in.A, 0))
 		case in.Op == program.OpStore:
 			a.write(storeOne, a.read(in.A, 0), 0, inFrame(int(in.B)))
 		case a.lanes == Lanes && (in.Op == program.OpNot || in.Op >= program.OpLess && in.Op <= program.OpOr):
@@ -217,6 +233,9 @@ func (a *assembler) writeFunction(code []program.Instruction) {
 			}
 		}
 	}
+}
+
+func (a *assembler) writeEnd(start int) {
 	if a.searches {
 		a.writeLoopEnd(start)
 	}
@@ -229,7 +248,7 @@ func (a *assembler) writeValue(in program.Instruction, to int) int {
 	switch op := opcodes[in.Op]; {
 	case in.Op < program.OpStore:
 		return a.load(l, to)
-	case in.Op == program.OpExponent: // no search of several lanes has these two
+	case in.Op == program.OpExponent:
 		a.write(shift, 2, to, register(a.read(in.A, 0)))
 		a.write(opcodes[program.OpOr], to, to, register(a.load(l, kept+1)))
 	case in.Op == program.OpToExponent:

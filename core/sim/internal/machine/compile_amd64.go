@@ -15,7 +15,7 @@ import (
 //go:noescape
 func call(entry uintptr, frame, planes *float64, starts *int, from, end int) int
 
-// Compile gives functions machine code, until free is called. They stay interpreted on a processor without AVX, or if
+// Compile gives functions machine code, until free is called. They stay interpreted on a processor without AVX2, or if
 // the system refuses executable memory.
 func Compile(all []*Functions) (free func()) {
 	if cpu.X86.HasAVX512DQ {
@@ -33,15 +33,18 @@ func compile(all []*Functions, lanes int) (free func()) {
 			if a.lanes, a.searches = 1, k >= program.FnActs && k <= program.FnFollow; a.searches && k != program.FnFollow {
 				a.lanes = lanes
 			}
-			entries[&f[k]] = len(a.bytes)
-			a.writeFunction(f[k].code)
+			if entries[&f[k]] = len(a.bytes); k == program.FnFollow {
+				a.writeFollow(&f[k], lanes)
+			} else {
+				a.writeFunction(f[k].code)
+			}
 		}
 	}
 	memory, err := unix.Mmap(-1, 0, len(a.bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
 		return func() {}
 	}
-	if copy(memory, a.bytes); cpu.X86.HasAVX && unix.Mprotect(memory, unix.PROT_READ|unix.PROT_EXEC) == nil {
+	if copy(memory, a.bytes); cpu.X86.HasAVX2 && unix.Mprotect(memory, unix.PROT_READ|unix.PROT_EXEC) == nil {
 		for function, at := range entries {
 			function.entry = uintptr(unsafe.Pointer(&memory[at]))
 		}

@@ -1,6 +1,7 @@
 // Package machine runs programs on the CPU: as machine code on x86-64, and by an interpreter anywhere.
 //
-// A program works on a frame, which has a number for each of its variables and then room for its registers. A search
+// A program works on a frame, which has a number for each of its variables and then room for its registers
+// and for a history of its state. A search
 // reads the market from planes. Each plane holds one series: its least value in each block of events, its greatest,
 // and then its value at each event.
 package machine
@@ -27,6 +28,9 @@ type Function struct {
 	code    []program.Instruction
 	// entry is 0 unless there is machine code.
 	entry uintptr
+	// If that follows so many lanes of events at once, changing lists the variables that it keeps a history of.
+	lanes    int
+	changing []int
 }
 
 // Functions are those of one program.
@@ -46,7 +50,12 @@ func (f *Function) Exists() bool { return f.code != nil }
 
 // NewFrame returns a frame of zeros.
 func NewFrame(p *program.Program) []float64 {
-	return make([]float64, len(p.Variables)+Lanes*p.Registers)
+	return make([]float64, historyOf(p, p.Count(program.VarState)))
+}
+
+// historyOf returns where a frame has the k-th changing state, before each of some events and after the last.
+func historyOf(p *program.Program, k int) int {
+	return len(p.Variables) + Lanes*p.Registers + k*(Lanes+1)
 }
 
 // Run runs any function that Find does not.
@@ -62,7 +71,15 @@ func (f *Function) Run(frame []float64) {
 // where the plane of each market variable is.
 func (f *Function) Find(frame, planes []float64, starts []int, from, end int) int {
 	if f.entry != 0 && from < end {
-		return min(end, call(f.entry, &frame[0], &planes[from], &starts[0], from, end))
+		for k, variable := range f.changing {
+			frame[historyOf(f.program, k)+f.lanes] = frame[variable]
+		}
+		found := min(end, call(f.entry, &frame[0], &planes[from], &starts[0], from, end))
+		for k, variable := range f.changing {
+			lastRun := (min(found, end-1) - from) &^ (f.lanes - 1)
+			frame[variable] = frame[historyOf(f.program, k)+found-from-lastRun]
+		}
+		return found
 	}
 	for from < end && !f.interpret(frame, planes[from:], starts) {
 		from++

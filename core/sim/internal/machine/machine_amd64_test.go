@@ -28,7 +28,7 @@ func forEachInstructionSet(t *testing.T, test func(t *testing.T, lanes int)) {
 		name    string
 		lanes   int
 		present bool
-	}{{"AVX", 4, cpu.X86.HasAVX}, {"AVX-512", 8, cpu.X86.HasAVX512DQ}} {
+	}{{"AVX2", 4, cpu.X86.HasAVX2}, {"AVX-512", 8, cpu.X86.HasAVX512DQ}} {
 		t.Run(set.name, func(t *testing.T) {
 			if !set.present {
 				t.Skip("the processor lacks " + set.name)
