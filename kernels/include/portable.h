@@ -13,7 +13,6 @@ constexpr int kWarp = 32;
 #ifdef __CUDACC__
 
 #define FXT_FN __device__ __forceinline__
-#define FXT_OUTLINED_FN __device__ __noinline__
 #define FXT_CONSTANT_FN __host__ __device__ constexpr
 #define FXT_ROLLED _Pragma("unroll 1")
 #define FXT_UNROLLED _Pragma("unroll")
@@ -76,7 +75,6 @@ FXT_FN u64 bitsOfDouble(double value) { return __double_as_longlong(value); }
 #include <math.h>
 
 #define FXT_FN inline
-#define FXT_OUTLINED_FN inline
 #define FXT_CONSTANT_FN constexpr
 #define FXT_ROLLED
 #define FXT_UNROLLED

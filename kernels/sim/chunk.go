@@ -3,6 +3,8 @@ package sim
 import (
 	"cmp"
 	"context"
+	"math"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -37,7 +39,6 @@ type chunk struct {
 func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 	rows, params := r.BuildRows(begin, end)
 	chunkOf, keys := map[*build]*chunk{}, make([]uint64, len(rows))
-	axes := axesOf(rows, params)
 	for k := range rows {
 		b := r.buildOf(&rows[k])
 		c := chunkOf[b]
@@ -47,7 +48,7 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 		}
 		c.indexes, c.carriesOver = append(c.indexes, k), c.carriesOver || r.CarriesOver(&rows[k])
 		r.allow(&c.build, &rows[k])
-		keys[k] = r.sortKey(b, &rows[k], params[k*r.Params:], axes)
+		keys[k] = r.sortKey(b, &rows[k])
 	}
 	for _, c := range chunks {
 		slices.SortFunc(c.indexes, func(a, b int) int {
@@ -67,6 +68,20 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 		r.spread(c, r.Data.Len() >= r.engine.LeastDayEvents*len(r.Plan.Days))
 	}
 	return chunks
+}
+
+// sortKey packs rounded settings, the one that most parts two rows' actions first. The slowest rows start first: those
+// of low thresholds, and of proportional queues.
+func (l *linked) sortKey(b *build, row *engine.Row) (key uint64) {
+	threshold := uint64(row.Threshold * math.MaxUint16)
+	kind := uint64(bits.Len64(uint64(row.Interval)))<<2 | uint64(row.QueueModel^engine.Proportional)
+	if b.searches {
+		kind = threshold >> 10
+	}
+	if !b.script {
+		key = uint64(l.policies[row.Policy].Starts[0])
+	}
+	return key<<40 | kind<<32 | uint64(math.Float32bits(float32(row.Latency))>>15)<<16 | threshold
 }
 
 // spread fills the device with few rows: first by running days side by side, and then by giving each warp fewer.

@@ -24,9 +24,9 @@ type build struct {
 	// lone is for a search of so few rows that each has a warp to itself.
 	lone bool
 	// Any other may skip the decisions that its filter rules out, that would read nothing new, or that only change state.
-	filters, onlyReadsTouch, follows bool
-	orders                           [program.Groups]int
-	held, singles, state, registers  int
+	filters, onlyReadsTouch, follows        bool
+	orders                                  [program.Groups]int
+	held, truths, singles, state, registers int
 }
 
 // options are what only some rows' settings need. Leaving their code out keeps the rest in the cache of instructions.
@@ -85,6 +85,8 @@ func (b *build) kernel() *abi.Kernel {
 		"SellStopOrders": b.orders[program.SellStops], "BuyStopOrders": b.orders[program.BuyStops],
 		"HoldsOrders": b.program == nil || p.HoldsOrders(),
 		"Strides":     b.strides, "Jitters": b.jitters, "Proportional": b.proportional, "Cuts": b.cuts,
+		"Truths": b.truths, "ReadsAccount": b.program == nil || p.Count(program.VarEntryPrice, program.VarTickValue,
+			program.VarAnchor, program.VarAnchorGain, program.VarSince, program.VarIdleSince) > 0,
 		"Follows": b.follows, "Declares": p.Declares, "Limits": p.Count(program.VarLimit) > 0,
 		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil, "Wakes": p.Count(program.VarWake) > 0,
 		"ReadsTrips": p.Count(program.VarTrips, program.VarLastTripPnl) > 0, "Lookbacks": p.Count(program.VarLookback),

@@ -54,7 +54,7 @@ struct InFlight {
       arrival += productHigh(mix(mix(c.row.jitterKey + u64(c.day.open)) + sent), c.row.jitter + 1);
     if (kLadder) c.orders.inFlight[(queue + answers + requests) % sizeof c.orders.inFlight] = k;
     if (kSlots == 2) queue |= k << 2 * (answers + requests);
-    lastArrival = greater(arrival, lastArrival), ++sent, ++requests;
+    lastArrival = Strategy::kJitters ? greater(arrival, lastArrival) : arrival, ++sent, ++requests;
     quietUntil = lesser(Strategy::kScript ? kNever : quietUntil, lastArrival - early);
     return lastArrival;
   }

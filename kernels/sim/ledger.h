@@ -28,21 +28,26 @@ FXT_FN void add(Moments& m, double value) {
   m.squares += distance * distance;
 }
 
-// Accounting is the part of a Context that a fill is entered with.
-struct Accounting {
-  const Terms& terms;
-  i64 tick;
-  const Row& row;
-  Tables& tables;
+struct Ledger : Account {
+  i64 twiceHigh, twiceLow, twiceDrawdown;
+  u32 orders;
+  // unmarked is set if the gain may have changed although the touch has not.
+  bool unmarked;
 
-  FXT_FN bool inverse() const { return Strategy::kInverse && terms.faceValue != 0; }
-};
+  FXT_FN void mark(const Context& c, int event) {
+    if (!unmarked && showsNoPrice(c.job, event)) return;
+    const i64 gain = twiceGainAt(c, *this, twiceMarkAt(c.job, c.begin, event));
+    twiceHigh = greater(twiceHigh, gain);
+    twiceLow = lesser(twiceLow, gain);
+    twiceDrawdown = greater(twiceDrawdown, twiceHigh - gain);
+    unmarked = false;
+  }
 
-struct Bookkeeper : Account {
-  FXT_FN void book(const Accounting& c, const Fill& fill, int tag) {
+  FXT_FN void book(const Context& c, const Fill& fill, int tag) {
     Outcome& out = c.tables.outcome;
     const Fee rates = fill.maker ? c.row.maker : c.row.taker;
-    const double notional = c.inverse() ? c.terms.faceValue : fabs(double(fill.price)) * double(c.terms.tickValue);
+    const double notional =
+        c.inverse() ? c.job.terms.faceValue : fabs(double(fill.price)) * double(c.job.terms.tickValue);
     double fee = round(double(fill.lots) * (rates.perLot + quotient(notional * rates.bps, 10000)));
     if (!(fabs(fee) < double(kMaxMoney))) out.status = kMoneyOverflow, fee = 0;
     out.fills++;
@@ -64,32 +69,34 @@ struct Bookkeeper : Account {
       trade(c, fill, lots, share, tag);
       lotsLeft -= lots, feeLeft -= share;
     }
+    unmarked = true;
   }
 
-  FXT_FN void trade(const Accounting& c, const Fill& fill, i64 lots, i64 fee, int tag) {
+  FXT_FN void trade(const Context& c, const Fill& fill, i64 lots, i64 fee, int tag) {
     OpenTrip& trip = c.tables.trip;
     const i64 direction = directionOf(fill.side), held = direction * position;
     const double price = fill.price;
     if (held == 0) {
-      since = trip.exposedSince = fill.time, trip.tag = tag, entry = price;
+      since = trip.exposedSince = fill.time, trip.tag = Strategy::kLearns ? tag : 0, entry = price;
     } else if (held > 0 && c.inverse()) {
       entry += (price - entry) * (double(lots) / price) / (double(held) / entry + double(lots) / price);
     } else if (held > 0) {
       entry += quotient((price - entry) * double(lots), double(held + lots));
     }
-    const i64 cash = c.inverse() ? inverseGain(c.terms, -direction * lesser(lots, greater<i64>(0, -held)), entry, price)
-                                 : -direction * lots * fill.price;
+    const i64 cash = c.inverse()
+                         ? inverseGain(c.job.terms, -direction * lesser(lots, greater<i64>(0, -held)), entry, price)
+                         : -direction * lots * fill.price;
     position += direction * lots;
     trip.cash += cash;
     trip.fees += fee;
-    base += 2 * (cash * c.terms.tickValue - fee);
+    base += 2 * (cash * c.job.terms.tickValue - fee);
     trip.peakLots = greater(trip.peakLots, held + lots);
     checkRange(c);
     if (position == 0) closeTrip(c, fill.time);
   }
 
-  FXT_FN void checkRange(const Accounting& c) const {
-    const Terms& terms = c.terms;
+  FXT_FN void checkRange(const Context& c) const {
+    const Terms& terms = c.job.terms;
     const OpenTrip& trip = c.tables.trip;
     Outcome& out = c.tables.outcome;
     double cash = double(trip.cash), perTick = double(position);
@@ -101,8 +108,8 @@ struct Bookkeeper : Account {
     if (!(equity < double(kMaxMoney)) || sums >= kMaxMoney) out.status = kMoneyOverflow;
   }
 
-  FXT_FN void closeTrip(const Accounting& c, i64 now) {
-    const Terms& terms = c.terms;
+  FXT_FN void closeTrip(const Context& c, i64 now) {
+    const Terms& terms = c.job.terms;
     OpenTrip& trip = c.tables.trip;
     Outcome& out = c.tables.outcome;
     const i64 pnl = trip.cash * terms.tickValue - trip.fees;
@@ -119,50 +126,12 @@ struct Bookkeeper : Account {
       out.lossSquares += double(pnl) * double(pnl);
     }
     if (Strategy::kLearns) {
-      const double pointValue = c.inverse() ? terms.faceValue / entry * kMoneyScale / double(c.tick) : terms.pointValue;
+      const double pointValue =
+          c.inverse() ? terms.faceValue / entry * kMoneyScale / double(c.job.tick) : terms.pointValue;
       c.tables.closed = ClosedTrip{double(pnl) / pointValue / double(trip.peakLots), trip.tag};
     }
     if (Strategy::kReadsTrips) c.tables.lastPnl = pnl;
     since = now, trip.cash = trip.fees = trip.peakLots = 0;
-  }
-};
-
-FXT_FN Account booked(const Accounting& c, const Account& account, const Fill& fill, int tag) {
-  Bookkeeper keeper{account};
-  keeper.book(c, fill, tag);
-  return keeper;
-}
-
-// Orders that rest fill in several places, whose copies of this would not fit the cache of instructions.
-FXT_OUTLINED_FN Account bookedOutOfLine(Accounting c, Account account, Fill fill, int tag) {
-  return booked(c, account, fill, tag);
-}
-
-#ifndef OUTLINE
-#define OUTLINE 1
-#endif
-constexpr bool kOutlinesFills = OUTLINE && !Strategy::kSearches;
-
-struct Ledger : Account {
-  i64 twiceHigh, twiceLow, twiceDrawdown;
-  u32 orders;
-  // unmarked is set if the gain may have changed although the touch has not.
-  bool unmarked;
-
-  FXT_FN void mark(const Context& c, int event) {
-    if (!unmarked && showsNoPrice(c.job, event)) return;
-    const i64 gain = twiceGainAt(c, *this, twiceMarkAt(c.job, c.begin, event));
-    twiceHigh = greater(twiceHigh, gain);
-    twiceLow = lesser(twiceLow, gain);
-    twiceDrawdown = greater(twiceDrawdown, twiceHigh - gain);
-    unmarked = false;
-  }
-
-  FXT_FN void book(const Context& c, const Fill& fill, int tag) {
-    const Accounting accounting{c.job.terms, c.job.tick, c.row, c.tables};
-    Account& account = *this;
-    account = kOutlinesFills ? bookedOutOfLine(accounting, account, fill, tag) : booked(accounting, account, fill, tag);
-    unmarked = true;
   }
 
   FXT_FN void openDay(const Context& c) {

@@ -98,6 +98,7 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 		filters: !searches && p.Filtered, onlyReadsTouch: !searches && p.ReadsOnlyTheTouch(),
 		follows: p.Follow != nil && len(p.Follow) <= longestFollowed && (p.Count(program.VarState) > 0 || !p.ReadsOnlyTheTouch()),
 		orders:  p.Orders,
+		truths:  p.Count(program.VarHeldTruth),
 		held:    p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
 	}
 }
@@ -106,7 +107,7 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 // so that most jobs share those builds.
 func (l *linked) interpret(programs []*program.Program) map[*program.Program][program.FnFollow + 1]int32 {
 	room := func(least, needed int) int { return max(least, 1<<bits.Len(uint(needed))) }
-	shared := build{takes: true, learns: true, inverse: true, held: 64, singles: 32, registers: 64}
+	shared := build{takes: true, learns: true, inverse: true, held: 64, truths: 32, singles: 32, registers: 64}
 	shared.options = options{timers: true, strides: true, jitters: true, proportional: true}
 	taking, general := new(shared), new(shared)
 	taking.searches, general.quotes, general.state, general.orders = true, true, 4, [program.Groups]int{1, 1}
@@ -118,6 +119,7 @@ func (l *linked) interpret(programs []*program.Program) map[*program.Program][pr
 		} else {
 			b.state = room(b.state, own.state)
 		}
+		b.truths = room(b.truths, own.truths)
 		b.held, b.registers, l.builds[p] = room(b.held, own.held), room(b.registers, p.Registers), b
 		var at [program.FnFollow + 1]int32
 		for k := range program.FnFollow {

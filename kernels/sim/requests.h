@@ -20,7 +20,8 @@ FXT_FN void onFill(WorkingOrder& w, u32 filled) {
 }
 
 FXT_FN void onAnswer(WorkingOrder& w, bool isIts, bool finished) {
-  w.id = isIts && finished ? 0 : w.id, w.excess = isIts ? 0 : w.excess;
+  w.id = isIts && finished ? 0 : w.id;
+  if (Strategy::kCuts) w.excess = isIts ? 0 : w.excess;
   w.inFlight &= !isIts, w.cancelling &= !isIts;
 }
 
@@ -44,6 +45,8 @@ struct Requests {
   i64 now;
   bool cuts;
   i64 toWant[2], toSend[2];
+  // complete is cleared if an order must wait, and passedOver set if a group is taken to be as it was.
+  bool complete = true, passedOver = false;
 
   FXT_FN void findRoom(i64 position, i32 take) {
     cuts = Strategy::kCuts && c.row.maxLotsGiven;
@@ -67,6 +70,7 @@ struct Requests {
       changed |= (wants.prices[k] != last.prices[k] || wants.lots[k] != last.lots[k]) << groupOf(k);
     }
     if (cuts && changed != 0) changed = ~0u;
+    passedOver = changed != ~0u;
     if (changed >> kSellStops & 1) keep<kSellStops>(wants, 0);
     if (changed >> kBuyStops & 1) keep<kBuyStops>(wants, 0);
     if (changed >> kBids & 1) keep<kBids>(wants, tags[kBid]);
@@ -139,6 +143,7 @@ struct Requests {
       for (int k = 0; k < kCount; ++k)
         here |= Bits(wants[k].price == o.price) << k, same |= Bits(wants[k].lots == o.remaining) << k;
       here = o.id != 0 && !o.cancelling ? here & wanted : 0;
+      complete &= !o.inFlight || o.cancelling || (here & same) != 0;
       stays |= here, resizes |= o.inFlight ? 0 : here & ~same;
       live |= Bits(isLive(o)) << slot, spare |= Bits(o.id != 0 && !o.inFlight && here == 0) << slot;
     }
@@ -154,6 +159,7 @@ struct Requests {
       } else if (bitCount(live) < bitCount(wanted) && (!cuts || room > 0)) {
         slot = lowestBit(Bits(~live)), live |= Bits(1) << slot;
       } else {
+        complete = false;
         continue;
       }
       request(firstSlot(group) + slot, w, room, 0);
@@ -173,7 +179,10 @@ struct Requests {
   // request places, modifies or, with 0 lots, cancels a slot's order, unless it must wait or is as wanted.
   FXT_FN void request(int slot, Want want, i64& room, double tag) {
     WorkingOrder& w = c.orders.working[slot];
-    if (w.inFlight) return;
+    if (w.inFlight) {
+      complete &= w.cancelling ? want.lots == 0 : w.id != 0 && w.price == want.price && w.remaining == want.lots;
+      return;
+    }
     if (cuts && want.lots > exposure(w)) {
       const i32 growth = lesser<i64>(want.lots - exposure(w), greater<i64>(0, room));
       room -= growth, want.lots = exposure(w) + growth;
@@ -182,7 +191,7 @@ struct Requests {
     Slot& r = c.orders.slots[slot];
     r.action = w.id == 0 ? kNew : want.lots == 0 ? kCancel : kModify;
     if (w.id == 0) w.id = ++orders, w.filled = w.remaining = 0;
-    if (Strategy::kDeclares && want.lots != 0) w.excess = greater(0, w.remaining - want.lots);
+    if (Strategy::kCuts && want.lots != 0) w.excess = greater(0, w.remaining - want.lots);
     if (want.lots != 0) w.price = want.price, w.remaining = want.lots;
     r.order = w.id, r.lots = want.lots, r.price = want.price, r.seen = w.filled, r.tag = int(tag);
     w.inFlight = true, w.cancelling = want.lots == 0;

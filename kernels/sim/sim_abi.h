@@ -63,6 +63,7 @@ enum {
   kVarInFlight,
   kVarPlacing,
   kVarHeld,
+  kVarHeldTruth,
   kVarHeldSingle,
   kVarState,
   kVarPast,

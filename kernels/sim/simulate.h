@@ -97,10 +97,12 @@ FXT_FN void advance(const Context& c, Backtest& b, Shared& shared, Held& held, i
       } else if (!Strategy::kScript) {
         b.next = warpShuffleInt(b.next, 0);
         if (b.next + kWarp / 4 >= cached) cacheEvents(c.job, b.next), cached = b.next + kWarp;
-        if (Strategy::kFilters || Strategy::kOnlyReadsTouch || Strategy::kFollows)
-          skipInStep(c, b, held, end - 1, runs);
       }
       runs = runs && b.receiveDue(c);
+      if (Strategy::kFilters || Strategy::kOnlyReadsTouch || Strategy::kFollows) {
+        if (runs && !b.timerComesFirst(c)) b.trader.acknowledge(c, b.exchange.inFlight, c.job.local[b.next]);
+        runs &= !skipInStep(c, b, held, end - 1, runs);
+      }
       if (kSendsReports && Strategy::kTimers && warpAny(runs && b.timerComesFirst(c)))
         runs = runs && b.timerComesFirst(c);
       if (runs) b.step(c, held);
@@ -108,6 +110,17 @@ FXT_FN void advance(const Context& c, Backtest& b, Shared& shared, Held& held, i
     }
     if (!warpAny(hasRow && b.next < segmentEnd) && hasRow) b.endSegment(c, held);
   }
+}
+
+// forgetUnread clears what a build writes and never reads, which would take registers only to be saved.
+FXT_FN void forgetUnread(Backtest& b, Orders& orders) {
+  Account& known = b.trader.known;
+  if (!Strategy::kReadsAccount) known = Account{known.position}, b.trader.knownAt = 0;
+  if (!Strategy::kJitters) b.exchange.inFlight.lastArrival = 0;
+  if (kSlots != 2) return;
+  Order &bid = b.exchange.bids.only, &ask = b.exchange.asks.only;
+  bid.tif = bid.slot = ask.tif = ask.slot = 0;
+  if (!Strategy::kLearns) bid.tag = ask.tag = orders.slots[0].tag = orders.slots[kSlots - 1].tag = 0;
 }
 
 FXT_FN void simulate(const Launch& job, Shared& shared) {
@@ -146,6 +159,7 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
   if (b.next < until) lowerTo(&job.pace->finished, 0);
   if (b.segment == day.endSegment) job.dayOutcomes[task] = tables.outcome;
   if (d == 0) job.orders[index] = b.trader.orders;
+  forgetUnread(b, orders);
   saved.backtest = b;
   if (kHasOrders) saved.orders = orders;
   if (Strategy::kSearches) copy(saved.tables, tables);

@@ -95,8 +95,9 @@ FXT_FN int nextDecisionInStep(const Context& c, const Held& held, int from, int 
 }
 
 // skipInStep takes a warp's rows, which are all at one event, towards the next that can matter to any, but not past the
-// last. On the way it only moves their queues and their states. Each lane tests one event for them all.
-FXT_FN void skipInStep(const Context& c, Backtest& b, Held& held, int last, bool runs) {
+// last. On the way it only moves their queues and their states. Each lane tests one event for them all. It returns
+// whether it has moved on to a request or to news.
+FXT_FN bool skipInStep(const Context& c, Backtest& b, Held& held, int last, bool runs) {
   constexpr int kQueueChanges = 3 * (kTouchFell | kQueueChanged);
   const int from = b.next, event = from + lesser(warpLane(), last - from), changes = c.job.changes[event];
   const bool arrives = c.job.exchange[event] >
@@ -113,9 +114,10 @@ FXT_FN void skipInStep(const Context& c, Backtest& b, Held& held, int last, bool
     if (updates) b.trader.refresh(c, held, b.exchange.ledger);
     b.next = followInStep(c, b, held, from, b.next, updates);
   }
-  if (!Strategy::kQuotes) return;
   FXT_ROLLED
-  for (u32 lanes = warpBallot(watchedHere != 0 && event < b.next); lanes != 0; lanes &= lanes - 1) {
+  for (u32 lanes = Strategy::kQuotes ? warpBallot(watchedHere != 0 && event < b.next) : 0; lanes != 0;
+       lanes &= lanes - 1) {
     b.exchange.moveQueues(c, from + lowestBit(lanes), warpShuffleInt(watchedHere, lowestBit(lanes)) & watched);
   }
+  return b.next > from && warpAny(event == b.next && (arrives || (kSlots > 0 && isDue)));
 }

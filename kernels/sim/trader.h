@@ -19,7 +19,7 @@ struct Trader {
   int lookbacks[Strategy::kLookbacks + 1];
   int updates, wakes, wokenAfter;
   // stale is set when Held is out of date.
-  bool settled, kept, stale, started, faulted;
+  bool settled, kept, complete, stale, started, faulted;
 
   FXT_FN bool idle(const Context& c) const {
     bool live = false;
@@ -48,6 +48,19 @@ struct Trader {
     FXT_UNROLLED_TWICE
     for (int k = 0; k < kSlots; ++k) c.orders.working[k] = WorkingOrder{};
     if (Strategy::kDeclares && faulted) c.tables.outcome.status = kFaulted;
+  }
+
+  // acknowledge takes in the answers that only confirm orders as they were wanted, which changes no decision. With so
+  // few orders and no report on its way, the next event cannot hold them back by filling the room for reports.
+  FXT_FN void acknowledge(const Context& c, InFlight& inFlight, i64 now) {
+    if (kSlots == 0 || kSlots > kMaxReports / 2 || Strategy::kReadsOrders) return;
+    FXT_ROLLED
+    while (inFlight.nextNews <= now && kept && complete && inFlight.reports == 0) {
+      const int k = inFlight.slotAt(c, 0);
+      if (k == kTakingSlot || inFlight.slot(c, k).finished != workingAt(c, k).cancelling) return;
+      takeAnswer(c, inFlight);
+      inFlight.awaitNews(c), stale |= Strategy::kHoldsOrders;
+    }
   }
 
   template <bool kClosed = false>
@@ -81,14 +94,17 @@ struct Trader {
   FXT_FN void takeAnswers(const Context& c, InFlight& inFlight, i64 due) {
     FXT_ROLLED
     while (inFlight.nextAnswer(c) <= due) {
-      const int k = inFlight.takeAnswer(c);
-      const bool finished = inFlight.slot(c, k).finished;
-      if (k == kTakingSlot) taking = 0;
-      if (kLadder && k < kSlots) onAnswer(c.orders.working[k], true, finished);
-      if (kSlots == 2)
-        onAnswer(c.orders.working[0], k == 0, finished), onAnswer(c.orders.working[kSlots - 1], k == 1, finished);
-      if (kSlots == 0) break;
+      if (takeAnswer(c, inFlight); kSlots == 0) break;
     }
+  }
+
+  FXT_FN void takeAnswer(const Context& c, InFlight& inFlight) {
+    const int k = inFlight.takeAnswer(c);
+    const bool finished = inFlight.slot(c, k).finished;
+    WorkingOrder* working = c.orders.working;
+    if (k == kTakingSlot) taking = 0;
+    if (kLadder && k < kSlots) onAnswer(working[k], true, finished);
+    if (kSlots == 2) onAnswer(working[0], k == 0, finished), onAnswer(working[kSlots - 1], k == 1, finished);
   }
 
   static FXT_FN void learnFromLedger(const Context& c) {
@@ -138,6 +154,7 @@ struct Trader {
 
     FXT_FN void store(int kind, int index, double value) {
       if (kind == kVarHeld) held.values[index] = value;
+      if (kind == kVarHeldTruth) held.truths[index] = value != 0;
       if (kind == kVarHeldSingle) held.singles[index] = floatAbove(value);
     }
 
@@ -145,6 +162,7 @@ struct Trader {
       const WorkingOrder w = workingAt(c, slotOf(index));
       switch (kind) {
         case kVarHeld: return held.values[index];
+        case kVarHeldTruth: return held.truths[index];
         case kVarWaiting: return t.taking != 0;
         case kVarIdleSince: return t.idle(c) ? double(t.knownAt - c.day.open) : infinity();
         case kVarWorkingLots: return w.id != 0 ? w.remaining : 0;
@@ -292,6 +310,7 @@ struct Trader {
         wants.lots[k] = i32(f.lots[k]), wants.prices[k] = f.lots[k] == 0 ? 0 : i32(f.prices[k]);
       const u32 sent = inFlight.sent;
       requests.keepAll(wants, last, kept && !wantsToTake, f.tags);
+      complete = requests.complete && !requests.cuts && (complete || !requests.passedOver);
       if (Strategy::kDeclares) last = wants;
       if (inFlight.sent != sent) stale |= Strategy::kHoldsOrders, settled &= !Strategy::kReadsOrders;
     }

@@ -57,11 +57,13 @@ func (c *compiler) hoisted(n *Node) *Node {
 		kind, value := VarHeld, n
 		if n.single {
 			kind, value = VarHeldSingle, n.operands[0]
+		} else if n.op == OpNot || n.op >= OpLess && n.op <= OpOr {
+			kind, value = VarHeldTruth, n.AsNumber()
 		}
 		load := n.graph.Load(kind, c.counts[kind])
 		load.stage, c.heldAt[n], c.counts[kind] = atDecisions, load, c.counts[kind]+1
-		if n.op == OpNot || n.op >= OpLess && n.op <= OpOr {
-			value, c.heldAt[n] = n.AsNumber(), n.graph.Number(0).Less(load)
+		if kind == VarHeldTruth {
+			c.heldAt[n] = n.graph.Number(0).Less(load)
 		}
 		if n.varies {
 			c.held = append(c.held, result{load.variable, value})

@@ -65,6 +65,7 @@ const (
 	VarInFlight   // 1 while a request for that order is unanswered
 	VarPlacing    // 1 if that request is not a cancel, and the order may still fill
 	VarHeld       // the result Index of Program.Setup and Hold
+	VarHeldTruth  // one that is 0 or 1
 	VarHeldSingle // one that may be rounded up to a float32
 
 	// These may change at any decision.
