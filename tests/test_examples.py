@@ -72,12 +72,16 @@ def test_the_code_in_the_docs_runs():
     assert names["result"].orders()["order_id"].to_pylist() == ["a1"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/model.md", "docs/overfitting.md", "docs/report.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/strategies.md", "docs/model.md", "docs/overfitting.md", "docs/report.md"]
+)
 def test_every_python_example_of_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples, names = blocks("python", page), {}
-    for example in examples:
-        exec(example, names)
+    for number, example in enumerate(examples):
+        # fxt compiles a strategy from its source, so each block needs a file.
+        (path := tmp_path / f"block_{number}.py").write_text(example, encoding="utf-8")
+        exec(compile(example, path, "exec"), names)
     assert examples
 
 
