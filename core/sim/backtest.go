@@ -50,6 +50,7 @@ func (b *backtest) advance(w *window, until int) {
 			b.endSegment(w, segment)
 		}
 	}
+	b.exchange.passOver(b.next, b.next) // while those books are in the cache
 }
 
 // step applies the next event, or stops, a request or a timer that come before it.
@@ -68,8 +69,10 @@ func (b *backtest) step(w *window) {
 		}
 		return
 	}
-	if b.exchange.rests() && b.tape.Tradable(event) {
-		b.exchange.applyEvent(event)
+	if changes := w.changesAt(event); changes&engine.Tradable == 0 {
+		b.exchange.passOver(event, event+1)
+	} else if b.exchange.rests() {
+		b.exchange.applyEvent(event, changes)
 	}
 	if b.exchange.holdsStops() {
 		b.exchange.watchTrade(event)

@@ -43,13 +43,15 @@ type batch struct {
 
 func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *batch {
 	b := &batch{
-		reading: reading{job: job, events: min(job.Data.Len(), s.windowEvents) + 1},
-		speed:   s, first: first, layouts: map[*program.Program]*layout{}, free: func() {}, host: engine.HostOf(ctx),
+		speed: s, first: first, layouts: map[*program.Program]*layout{}, free: func() {}, host: engine.HostOf(ctx),
 	}
 	b.rows, b.params = job.BuildRows(first, end)
-	b.queues = slices.ContainsFunc(b.rows, func(row engine.Row) bool {
-		return row.QueueModel == engine.Proportional && job.Rests(&row)
-	})
+	for k := range b.rows {
+		if row := &b.rows[k]; job.Rests(row) {
+			b.queues, b.windowEvents = b.queues || row.QueueModel == engine.Proportional, min(b.windowEvents, restingWindowEvents)
+		}
+	}
+	b.job, b.events = job, min(job.Data.Len(), b.windowEvents)+1
 	var functions []*machine.Functions
 	for k := 0; k < len(b.rows) && len(job.Policies) > 0; k++ {
 		policy := &job.Policies[b.rows[k].Policy]
@@ -77,16 +79,16 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 	n.inFlight = inFlight{row: &n.row, script: job.Script}
 	n.ledger = ledger{terms: &job.Plan.Terms, tick: n.tape.Tick, row: &n.row, log: log}
 	n.exchange = exchange{tape: n.tape, book: liquidity{tape: n.tape}, row: &n.row, ledger: &n.ledger, log: log}
-	if len(job.Policies) == 0 {
+	if n.exchange.defers = b.skips && n.row.QueueModel != engine.Proportional; len(job.Policies) == 0 {
 		return n
 	}
 	policy := &job.Policies[n.row.Policy]
-	s := strategy{layout: b.layouts[policy.Program], policy: policy, frame: machine.NewFrame(policy.Program)}
-	s.starts = make([]int, len(policy.Variables))
+	s := strategy{layout: b.layouts[policy.Program], policy: policy}
+	s.frame, s.starts = s.Functions.NewFrame(), make([]int, len(policy.Variables))
 	for _, at := range s.ofMarket {
 		s.starts[at] = b.planeStart(slices.Index(b.series, policy.Series(policy.Variables[at])))
 	}
-	s.lookbacks, s.stateAtFollow = make([]int, policy.Count(program.VarLookback)), make([]float64, len(s.states))
+	s.lookbacks = make([]int, policy.Count(program.VarLookback))
 	n.exchange.toTrader, n.inFlight.eachFill = &n.inFlight, policy.Fill != nil
 	n.trader = &trader{
 		strategy: s, job: job, tape: n.tape, row: &n.row, inFlight: &n.inFlight, exchange: &n.exchange, log: log,

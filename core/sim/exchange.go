@@ -43,6 +43,8 @@ type exchange struct {
 	toTrader *inFlight
 	// reported is set while the last report is that of an order's latest fill.
 	reported bool
+	// defers is set if queues are moved only when they are read, which most never are.
+	defers bool
 	// watched has the changes that the last search for a wake looked for.
 	watched engine.Changes
 	// spare orders save allocations.
@@ -122,8 +124,11 @@ func (x *exchange) place(r *request, o *order, event int) (rests bool) {
 	case r.Stop != 0:
 		x.resting[r.Group()].insert(x.copyOf(o), 0)
 		return true
-	case o.tif == engine.PostOnly && o.reaches(x.tape.Books[event][1-o.side][0].Price):
+	case o.tif == engine.PostOnly && o.reaches(x.tape.Touches[event].Best(1-o.side)):
 		x.log.end(o.id, engine.Rejected, "a post-only order would cross")
+	case o.tif == engine.PostOnly:
+		x.rest(o, event)
+		return true
 	case o.tif == engine.FOK && x.availableTo(o, event) < o.remaining:
 		x.log.end(o.id, engine.Cancelled, "too few lots available to fill it whole")
 	default:
@@ -131,7 +136,7 @@ func (x *exchange) place(r *request, o *order, event int) (rests bool) {
 		if o.remaining > 0 && (o.market || o.tif == engine.IOC) {
 			x.log.end(o.id, engine.Cancelled, "no more lots available")
 		} else if o.remaining > 0 {
-			x.rest(o)
+			x.rest(o, event)
 			return true
 		}
 	}

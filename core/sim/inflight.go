@@ -78,8 +78,11 @@ func (f *inFlight) openDay(day *engine.Day) {
 // place, since copying fields that were just written stalls the processor.
 func (f *inFlight) send(r *request) {
 	if r.early = r.Arrival != engine.AfterLatency; !r.early {
+		r.Arrival = r.Sent + f.row.Latency
+	}
+	if !r.early && f.row.Jitter > 0 {
 		jitter, _ := bits.Mul64(engine.Mix(f.draw), uint64(f.row.Jitter)+1)
-		r.Arrival = r.Sent + f.row.Latency + int64(jitter)
+		r.Arrival += int64(jitter)
 	}
 	f.draw++
 	f.lastArrival = max(r.Arrival, f.lastArrival)

@@ -15,6 +15,8 @@ type restingOrders struct {
 	joined map[int64]*order
 	// queued counts the orders that may have lots ahead of them.
 	queued int
+	// movedTo is the first event that has yet to move the queues, if the exchange defers that.
+	movedTo int
 }
 
 // priceLevel is our orders at one price, of which there is at least one.

@@ -25,8 +25,10 @@ func (x *exchange) remove(orders *restingOrders, o *order) {
 }
 
 // rest joins the back of the queue: the available lots at its price are ahead.
-func (x *exchange) rest(placed *order) {
+func (x *exchange) rest(placed *order, event int) {
 	o, ahead := x.copyOf(placed), 0.0
+	x.book.moveTo(event)
+	x.catchUp(&x.resting[o.side], event+1)
 	switch shown := x.book.shown(o.side, o.price); {
 	case x.row.QueueModel == engine.Front:
 	case shown == tape.Unknown:
@@ -39,16 +41,17 @@ func (x *exchange) rest(placed *order) {
 }
 
 // applyEvent lets a tradable event's trade, then its book, act on the resting orders.
-func (x *exchange) applyEvent(event int) {
-	fill := engine.Fill{Time: x.tape.Exchange[event], Maker: true, Event: x.tape.LastTradable(0, event)}
-	if side, hit := x.tape.Records[event].SideHit(); hit {
-		x.applyTrade(&x.resting[side], &x.tape.Records[event], fill)
+func (x *exchange) applyEvent(event int, changes engine.Changes) {
+	if hits := changes / engine.Traded & 3; hits == 1<<tape.Bid || hits == 1<<tape.Ask {
+		x.applyTrade(&x.resting[hits/2], event)
 	}
 	for side := range 2 {
-		orders := &x.resting[side]
-		x.moveQueues(orders, event, event+1, fill.Event)
-		for orders.levels() > 0 && orders.level(0).first.reaches(x.tape.Books[event][1-side][0].Price) {
-			o := orders.level(0).first
+		orders, best := &x.resting[side], x.tape.Touches[event].Best(1-side)
+		if !x.defers {
+			x.moveQueues(orders, event, event+1)
+		}
+		for orders.levels() > 0 && orders.level(0).first.reaches(best) {
+			o, fill := orders.level(0).first, x.makerFill(event)
 			remaining := o.remaining
 			x.take(o, event, &fill)
 			if x.reportFill(o, fill.Time, remaining-o.remaining); o.remaining > 0 {
@@ -58,9 +61,14 @@ func (x *exchange) applyEvent(event int) {
 	}
 }
 
+func (x *exchange) makerFill(event int) engine.Fill {
+	return engine.Fill{Time: x.tape.Exchange[event], Maker: true, Event: x.tape.LastTradable(0, event)}
+}
+
 // applyTrade shares a trade among our orders. One through an order's price clears its queue; one at its price serves
 // the queue first, unless that is unknown.
-func (x *exchange) applyTrade(orders *restingOrders, trade *tape.Record, fill engine.Fill) {
+func (x *exchange) applyTrade(orders *restingOrders, event int) {
+	trade := &x.tape.Records[event]
 	left := int64(trade.Size)
 	for passed := 0; passed < orders.levels() && (left > 0 || orders.queued > 0); {
 		level, levels := orders.level(passed), orders.levels()
@@ -68,17 +76,19 @@ func (x *exchange) applyTrade(orders *restingOrders, trade *tape.Record, fill en
 		if through < 0 {
 			return
 		}
+		x.catchUp(orders, event)
 		for o := level.first; o != nil && (left > 0 || through > 0 && level.queued > 0); o = o.next {
 			if through > 0 {
 				orders.setAhead(level, o, 0)
 			} else if o.ahead == tape.Unknown {
 				continue
 			}
-			fill.Lots, fill.Price = min(o.remaining, left-int64(math.Ceil(o.ahead))), o.price
-			if orders.setAhead(level, o, max(0, o.ahead-float64(left))); fill.Lots > 0 {
-				left -= fill.Lots
+			lots := min(o.remaining, left-int64(math.Ceil(o.ahead)))
+			if orders.setAhead(level, o, max(0, o.ahead-float64(left))); lots > 0 {
+				fill := x.makerFill(event)
+				fill.Lots, fill.Price, left = lots, o.price, left-lots
 				x.fill(o, &fill)
-				x.reportFill(o, fill.Time, fill.Lots)
+				x.reportFill(o, fill.Time, lots)
 			}
 		}
 		if orders.levels() == levels {
@@ -105,7 +115,8 @@ func (x *exchange) reportOrder(o *order, now, lots int64, finished bool) {
 }
 
 // aheadOf returns the lots before an order that has rested, which are none once it has gone.
-func (x *exchange) aheadOf(side int, id int64, price int32) float64 {
+func (x *exchange) aheadOf(side int, id int64, price int32, event int) float64 {
+	x.catchUp(&x.resting[side], event+1)
 	if o := x.resting[side].find(id, price); o == nil {
 		return 0
 	} else if o.ahead != tape.Unknown {
@@ -114,9 +125,25 @@ func (x *exchange) aheadOf(side int, id int64, price int32) float64 {
 	return math.NaN()
 }
 
+// catchUp makes the deferred moves of the events before end.
+func (x *exchange) catchUp(orders *restingOrders, end int) {
+	if x.defers && orders.queued > 0 && orders.movedTo < end {
+		x.moveQueues(orders, orders.movedTo, end)
+	}
+	orders.movedTo = end
+}
+
+// passOver makes the deferred moves before some events, and leaves those out.
+func (x *exchange) passOver(event, end int) {
+	for side := range 2 {
+		x.catchUp(&x.resting[side], event)
+		x.resting[side].movedTo = end
+	}
+}
+
 // moveQueues applies the cancellations of some tradable events to the orders in view. The lots ahead never exceed those
 // shown. The proportional model takes one event at a time.
-func (x *exchange) moveQueues(orders *restingOrders, event, end, bookBefore int) {
+func (x *exchange) moveQueues(orders *restingOrders, event, end int) {
 	for k, queued := 0, orders.queued; queued > 0; k++ {
 		level := orders.level(k)
 		if level.queued == 0 {
@@ -127,7 +154,7 @@ func (x *exchange) moveQueues(orders *restingOrders, event, end, bookBefore int)
 			return
 		}
 		if queued -= level.queued; x.row.QueueModel == engine.Proportional {
-			rest = x.untraded(level.first, event, bookBefore)
+			rest = x.untraded(level.first, event)
 		}
 		if rest <= shown && level.mostAhead <= float64(shown) {
 			continue
@@ -168,7 +195,8 @@ func (x *exchange) aheadAfter(ahead float64, rest, shown int64) float64 {
 
 // untraded returns what the previous book showed at an order's price, less the trades there up to and including this
 // event's. It is negative out of view.
-func (x *exchange) untraded(o *order, event, bookBefore int) int64 {
+func (x *exchange) untraded(o *order, event int) int64 {
+	bookBefore := x.tape.LastTradable(0, event)
 	rest := x.tape.Books[bookBefore].Shown(o.side, o.price, x.tape.Depth) - x.tape.UsedLots(bookBefore, o.price)
 	record := &x.tape.Records[event]
 	if side, hit := record.SideHit(); hit && side == o.side && record.Price == int64(o.price)*x.tape.Tick {

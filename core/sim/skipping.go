@@ -3,7 +3,6 @@ package sim
 import (
 	"sort"
 
-	"fxt/core/market/tape"
 	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
 )
@@ -66,15 +65,11 @@ func (b *backtest) skipTo(w *window, wake int) {
 	b.ledger.mark(w.twiceMarksOf(b.next, wake)...)
 	for x, side := &b.exchange, 0; x.watched&queueChanges != 0 && side < 2; side++ {
 		own, orders := x.watched&((engine.TouchFell|engine.QueueChanged)<<side), &x.resting[side]
-		if own != 0 && b.row.QueueModel != engine.Proportional {
-			x.moveQueues(orders, b.next, wake, b.next-1)
-			continue
-		}
 		for event := b.next; own != 0 && orders.queued > 0; event++ {
 			if event = w.firstWith(own, event, wake); event == wake {
 				break
 			}
-			x.moveQueues(orders, event, event+1, event-1)
+			x.moveQueues(orders, event, event+1)
 		}
 	}
 	b.next = wake
@@ -88,17 +83,17 @@ func (x *exchange) changesThatMatter(event int) engine.Changes {
 	if x.holdsStops() {
 		changes |= 3 * engine.Traded
 	}
-	best := [2]int32{tape.Bid: touch.Bid, tape.Ask: touch.Ask}
-	for side := range best {
+	for side := range 2 {
 		orders := &x.resting[side]
 		if orders.levels() == 0 {
 			continue
 		}
 		changes |= engine.Traded << side
 		switch first := orders.level(0).first; {
-		case first.reaches(best[1-side]):
+		case first.reaches(touch.Best(1 - side)):
 			changes |= engine.Tradable
-		case orders.queued == 1 && first.ahead != 0 && first.price == best[side]:
+		case x.defers:
+		case orders.queued == 1 && first.ahead != 0 && first.price == touch.Best(side):
 			changes |= engine.TouchFell << side
 		case orders.queued > 0:
 			changes |= engine.QueueChanged << side
@@ -119,7 +114,7 @@ func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 		return w.firstWith(engine.Moved, from, end)
 	case searches:
 	case t.Functions[program.FnFollow].Exists() && t.row.Stride == 1 && (t.kept || !t.declares || !t.quotes):
-		return t.follow(w, from, w.firstUntradable(from, min(horizon, end+mostFollowedAhead)))
+		return t.follow(w, from, end, horizon)
 	default:
 		return min(end, t.nextOnStride(from))
 	}
@@ -136,28 +131,20 @@ func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 	return end
 }
 
-// mostFollowedAhead bounds the work that a report wastes.
-const mostFollowedAhead = 64
-
-// follow updates the state up to the first of the events [from, end) at which the program wants something new. It does
-// not stop at those that concern only the exchange, and rewind takes back what follows a report.
-func (t *trader) follow(w *window, from, end int) int {
+// follow updates the state up to the first of the events [from, end) at which the program wants something new. Most
+// events that end a search concern only the exchange, so it goes on past them as far as rewind can take back.
+func (t *trader) follow(w *window, from, end, horizon int) int {
 	t.refresh()
-	for k, place := range t.states {
-		t.stateAtFollow[k] = t.frame[place]
-	}
-	t.settled, t.followedFrom = false, from
-	t.followedTo = w.first + t.Functions[program.FnFollow].Find(t.frame, w.planes, t.starts, from-w.first, end-w.first)
+	code := &t.Functions[program.FnFollow]
+	end = w.firstUntradable(from, min(horizon, end+code.MostRewound()))
+	t.settled, t.followedTo = false, w.first+code.Find(t.frame, w.planes, t.starts, from-w.first, end-w.first)
 	return t.followedTo
 }
 
 // rewind leaves the state as it is at a moment, before anything that the program reads changes there.
 func (t *trader) rewind(at moment) {
 	if next := at.event + int(truth(at.between)); next < t.followedTo {
-		for k, place := range t.states {
-			t.frame[place] = t.stateAtFollow[k]
-		}
-		t.Functions[program.FnFollow].Find(t.frame, at.w.planes, t.starts, t.followedFrom-at.w.first, next-at.w.first)
+		t.Functions[program.FnFollow].Rewind(t.frame, t.followedTo-next)
 		t.followedTo = next
 	}
 }

@@ -12,8 +12,8 @@ import (
 // layout is what the rows of one program share: its code, and where its variables are in a frame.
 type layout struct {
 	Functions *machine.Functions
-	// ofMarket lists the variables that change with the market, and the others those of VarPast and VarState.
-	ofMarket, pasts, states []int
+	// ofMarket lists the variables that change with the market, and pasts those of VarPast.
+	ofMarket, pasts []int
 	// places has those of the trader's variables and of the results, by kind and index. One that the program lacks has
 	// the place of a register, where writing does no harm.
 	places [program.VarFound][]uint16
@@ -49,9 +49,6 @@ func newLayout(p *program.Program) *layout {
 		case v.Kind < program.VarFound && int(v.Index) < len(l.places[v.Kind]):
 			l.places[v.Kind][v.Index] = uint16(at)
 		}
-		if v.Kind == program.VarState {
-			l.states = append(l.states, at)
-		}
 		if v.Kind == program.VarScale || v.Kind == program.VarWeight {
 			l.horizons = max(l.horizons, int(v.Index)+1)
 		}
@@ -72,9 +69,8 @@ type strategy struct {
 	stale bool
 	// lookbacks has the event that each VarLookback last led to.
 	lookbacks []int
-	// The state has been followed up to followedTo, from what it was at followedFrom.
-	followedFrom, followedTo int
-	stateAtFollow            []float64
+	// followedTo is the first event that the state has yet to take in, if it is ahead of the exchange.
+	followedTo int
 }
 
 // bindSettings fills in the variables that never change.
@@ -183,7 +179,7 @@ func (t *trader) read(at moment) {
 	for k := 0; t.has(program.VarQueueAhead) && k < t.firstSlots[program.SellStops]; k++ {
 		w, ahead := &t.working[k], math.NaN()
 		if w.id != 0 && !w.inFlight {
-			ahead = t.exchange.aheadOf(w.index%program.Groups, w.id, w.price)
+			ahead = t.exchange.aheadOf(w.index%program.Groups, w.id, w.price, at.event)
 		}
 		t.set(program.VarQueueAhead, w.index, ahead)
 	}

@@ -15,6 +15,9 @@ import (
 // maxWindowEvents is few enough to stay in a core's cache.
 const maxWindowEvents = machine.MaxBlocks*engine.BlockEvents - 1
 
+// restingWindowEvents is few enough for their books to stay there too, which resting orders read.
+const restingWindowEvents = 2048
+
 // window holds all that reads only the market, for some events of a day. It is worked out once for all rows.
 type window struct {
 	// first is the event before those to be run, if the day has one, since a timer reads it.
@@ -39,7 +42,7 @@ type reading struct {
 }
 
 func (r *reading) planeStart(series int) int {
-	return series * (machine.Events + r.events + machine.Lanes)
+	return series * (machine.Events + r.events + machine.Overrun)
 }
 
 // load fills a window for the events [begin, end) of a day.

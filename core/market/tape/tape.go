@@ -29,6 +29,14 @@ type Touch struct {
 	Bid, Ask int32
 }
 
+// Best returns a side's price.
+func (t Touch) Best(side int) int32 {
+	if side == Bid {
+		return t.Bid
+	}
+	return t.Ask
+}
+
 // TwiceMid returns the mid in half ticks, which keeps it an integer.
 func (t Touch) TwiceMid() int64 { return int64(t.Bid) + int64(t.Ask) }
 

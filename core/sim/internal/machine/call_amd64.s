@@ -4,6 +4,7 @@
 TEXT ·call(SB), NOSPLIT, $8-56
 	MOVQ entry+0(FP), AX
 	MOVQ frame+8(FP), DI
+	MOVQ DI, R8
 	MOVQ planes+16(FP), SI
 	MOVQ starts+24(FP), BX
 	MOVQ from+32(FP), CX

@@ -9,8 +9,8 @@ import (
 	"fxt/core/policy/program"
 )
 
-// call runs code with the frame in RDI, the planes from the first item on in RSI, their starts in RBX, and the items
-// from RCX to RDX.
+// call runs code with the frame in RDI and R8, the planes from the first item on in RSI, their starts in RBX, and the
+// items from RCX to RDX.
 //
 //go:noescape
 func call(entry uintptr, frame, planes *float64, starts *int, from, end int) int

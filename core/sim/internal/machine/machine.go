@@ -11,8 +11,11 @@ import "fxt/core/policy/program"
 const (
 	// MaxBlocks is the most blocks that a plane holds.
 	MaxBlocks = 256
-	// Lanes is the most items that a search reads at once, so it may read that far past its end.
-	Lanes = 8
+	// Lanes is the most items that a search reads at once. It may read Overrun items past its end.
+	Lanes   = 8
+	Overrun = 2 * Lanes
+	// A history holds the state at so many events, of which the last mostRewound can be taken back.
+	historyEvents, mostRewound = 192, 64
 )
 
 // The starts of a plane's parts.
@@ -28,9 +31,9 @@ type Function struct {
 	code    []program.Instruction
 	// entry is 0 unless there is machine code.
 	entry uintptr
-	// If that follows so many lanes of events at once, changing lists the variables that it keeps a history of.
-	lanes    int
-	changing []int
+	// If that follows several events at once, it keeps a history of the variables that are changing.
+	keepsHistory bool
+	changing     []int
 }
 
 // Functions are those of one program.
@@ -48,14 +51,16 @@ func Interpreted(p *program.Program) *Functions {
 // Exists reports whether the program has the function.
 func (f *Function) Exists() bool { return f.code != nil }
 
-// NewFrame returns a frame of zeros.
-func NewFrame(p *program.Program) []float64 {
-	return make([]float64, historyOf(p, p.Count(program.VarState)))
+// NewFrame returns a frame of zeros, for the functions as they are now compiled.
+func (f *Functions) NewFrame() []float64 {
+	follow := &f[program.FnFollow]
+	return make([]float64, historyOf(follow.program, len(follow.changing)))
 }
 
-// historyOf returns where a frame has the k-th changing state, before each of some events and after the last.
+// historyOf returns where a frame has the k-th changing state before each of some events. The place before the first
+// history says how many of them have been followed.
 func historyOf(p *program.Program, k int) int {
-	return len(p.Variables) + Lanes*p.Registers + k*(Lanes+1)
+	return len(p.Variables) + Lanes*p.Registers + 1 + k*(historyEvents+Overrun)
 }
 
 // Run runs any function that Find does not.
@@ -70,21 +75,50 @@ func (f *Function) Run(frame []float64) {
 // Find returns the first of the items [from, end) at which Acts, MayAct or Follow is not 0, or else the end. starts says
 // where the plane of each market variable is.
 func (f *Function) Find(frame, planes []float64, starts []int, from, end int) int {
-	if f.entry != 0 && from < end {
-		for k, variable := range f.changing {
-			frame[historyOf(f.program, k)+f.lanes] = frame[variable]
-		}
-		found := min(end, call(f.entry, &frame[0], &planes[from], &starts[0], from, end))
-		for k, variable := range f.changing {
-			lastRun := (min(found, end-1) - from) &^ (f.lanes - 1)
-			frame[variable] = frame[historyOf(f.program, k)+found-from-lastRun]
-		}
-		return found
+	if f.keepsHistory {
+		return f.follow(frame, planes, starts, from, end)
+	} else if f.entry != 0 && from < end {
+		return min(end, call(f.entry, &frame[0], &planes[from], &starts[0], from, end))
 	}
 	for from < end && !f.interpret(frame, planes[from:], starts) {
 		from++
 	}
 	return min(from, end)
+}
+
+func (f *Function) follow(frame, planes []float64, starts []int, from, end int) int {
+	for stop := from; from == stop && from < end; {
+		if stop = end; end-from > historyEvents {
+			stop = min(from+historyEvents, end-mostRewound)
+		}
+		for k, variable := range f.changing {
+			frame[historyOf(f.program, k)] = frame[variable]
+		}
+		followed := min(stop, call(f.entry, &frame[0], &planes[from], &starts[0], from, stop)) - from
+		f.recall(frame, followed)
+		from += followed
+	}
+	return min(from, end)
+}
+
+func (f *Function) recall(frame []float64, followed int) {
+	frame[historyOf(f.program, 0)-1] = float64(followed)
+	for k, variable := range f.changing {
+		frame[variable] = frame[historyOf(f.program, k)+followed]
+	}
+}
+
+// MostRewound is how far before the end given to Find the state can be taken back.
+func (f *Function) MostRewound() int {
+	if f.keepsHistory {
+		return mostRewound
+	}
+	return 0
+}
+
+// Rewind takes back the last so many events that were followed.
+func (f *Function) Rewind(frame []float64, events int) {
+	f.recall(frame, int(frame[historyOf(f.program, 0)-1])-events)
 }
 
 // interpret stops early if a search finds its item.

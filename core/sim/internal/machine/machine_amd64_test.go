@@ -49,7 +49,7 @@ func compiled(t *testing.T, p *program.Program, lanes int) (_ *machine.Functions
 }
 
 func heldFrame(p *program.Program, f *machine.Functions, event programtest.Values) []float64 {
-	frame := machine.NewFrame(p)
+	frame := f.NewFrame()
 	for at, v := range p.Variables {
 		frame[at] = event[v]
 	}
@@ -100,7 +100,7 @@ func testDecisions(t *testing.T, lanes int) {
 
 // planesOf lays out events, and bounds for as many blocks, of which each is two events.
 func planesOf(p *program.Program, events []programtest.Values) (planes []float64, starts []int) {
-	size := machine.Events + len(events) + machine.Lanes
+	size := machine.Events + len(events) + machine.Overrun
 	planes, starts = make([]float64, size*len(p.Variables)), make([]int, len(p.Variables))
 	for k, event := range events {
 		lows, highs := programtest.Bounds(events[max(0, k-1) : k+1])
