@@ -24,9 +24,10 @@ func (b *backtest) nextWake(w *window, end int) int {
 	} else if t.opens && b.next <= int(b.day.FirstTradable) {
 		end = min(end, int(b.day.FirstTradable))
 	}
-	end = firstAfter(b.tape.Local, t.timer, b.next, end)
 	if t.declares {
 		end = firstAfter(b.tape.Local, t.nextTimer()-1, b.next, end)
+	} else {
+		end = firstAfter(b.tape.Local, t.timer, b.next, end)
 	}
 	for from := b.next; from < end; t.deliver(moment{w, from, b.tape.Local[from], false}) {
 		wake := firstAfter(b.tape.Local, b.inFlight.nextNews()-1, from, end)

@@ -84,6 +84,10 @@ func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []f
 			for k, touch := range t.Touches[first:][:len(values)] {
 				values[k] = float64([2]int32{touch.Bid, touch.Ask}[(series.Kind-program.VarBid)&1])
 			}
+		case program.VarClock:
+			for k, local := range t.Local[first:][:len(values)] {
+				values[k] = float64(local - day.Open)
+			}
 		default:
 			for k := range values {
 				values[k] = marketValue(r.job.Plan, t, day, series, first+k)

@@ -54,10 +54,12 @@ type Record struct {
 // SideHit returns the side of the book that the record trades against, and
 // false if it is not a trade with an aggressor.
 func (r *Record) SideHit() (int, bool) {
-	if r.Side == 'B' {
-		return Ask, r.Action == 'T'
+	if r.Action != 'T' {
+		return Bid, false
+	} else if r.Side == 'B' {
+		return Ask, true
 	}
-	return Bid, r.Action == 'T' && r.Side == 'A'
+	return Bid, r.Side == 'A'
 }
 
 // Tape is a run of events as columns. All but Used have one item per event.
