@@ -27,9 +27,10 @@ def data(request, market_data, monkeypatch, tmp_path):
     return data
 
 
-def test_the_readmes_example_runs(data):
+def test_the_readmes_example_runs(data, tmp_path):
     (example,), names = re.findall(r"```python\n(.*?)```", README, re.DOTALL), {}
-    exec(example, names)
+    (path := tmp_path / "example.py").write_text(example)  # a strategy needs its source
+    exec(compile(example, path, "exec"), names)
     result = names["result"]
     best, report = result.best(), Path("report.html").read_text()
     profit = result.summary["total_pnl_usd"][best].as_py()

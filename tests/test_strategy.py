@@ -272,6 +272,18 @@ def test_wake_at_decides_between_events_and_a_later_call_replaces_it(play):
         assert (sent, price) == (pytest.approx(300, abs=2e-6), 101)
 
 
+def test_a_wake_waits_for_a_tradable_book(play):
+    class Alarm(fxt.Strategy):
+        def on_day(self, m):
+            m.wake_at(OPEN + 0.15)
+
+        def on_event(self, m):
+            m.target(m.seconds_since_open > OPEN + 0.1)
+
+    events = [book(0), book(100, spread=-1), book(180, spread=0), book(200, 105), book(1000, 110)]
+    assert rows_of(play(events, Alarm(), decision_stride=1000).fills()[:1], "ts price") == [(200, 106)]
+
+
 def test_an_endless_loop_of_wakes_is_an_error(play):
     class Spins(fxt.Strategy):
         def on_event(self, m):

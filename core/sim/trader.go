@@ -185,6 +185,8 @@ func (t *trader) onTimer(w *window, event int) {
 	t.deliver(at)
 	if min(t.timer, t.wake) <= at.now && t.tape.Tradable(event) && t.canAct() {
 		t.call(program.FnDecide, at)
+	} else if t.wake <= at.now && event+1 < int(t.day.End) {
+		t.setWake(float64(t.tape.Local[event+1] - t.day.Open)) // the book may be tradable then
 	} else if t.wake <= at.now {
 		t.setWake(math.Inf(1))
 	}

@@ -96,7 +96,7 @@ struct Backtest {
     if (due && changes & kTradable && trader.canAct() && !(Strategy::kOnlyReadsTouch && trader.settled)) {
       trader.call<kFnDecide>(c, held, exchange, at);
     } else if (Strategy::kWakes && isTimer && trader.wake <= now) {
-      trader.setWake(c, infinity());
+      trader.setWake(c, next + c.job.origin < c.day.end ? double(c.job.local[next] - c.day.open) : infinity());
     }
     if (isTimer) trader.endTimer(c, event, now);
   }
