@@ -1,6 +1,9 @@
 package sweep
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // MissingStrategies lists the references to Python code, such as "/work/file.py:Class", that the sweep has and
 // Options.Strategies lacks. Any mistake in the sweep is left for New to report.
@@ -17,12 +20,19 @@ func (f *sweepFile) withStrategy(dir string, entry any) any {
 	reference, isText := fields["strategy"].(string)
 	if !isText || len(fields) > 1 {
 		return entry
-	} else if tree := f.strategies[resolve(dir, reference)]; tree != nil {
+	}
+	path, call, hasCall := strings.Cut(reference, ".py:")
+	if !hasCall {
+		reference = resolve(dir, path)
+	} else { // the call may hold text that looks like a path
+		reference = resolve(dir, path+".py") + ":" + call
+	}
+	if tree := f.strategies[reference]; tree != nil {
 		return tree
 	} else if f.onMissing == nil {
 		return entry
 	}
-	f.onMissing(resolve(dir, reference))
+	f.onMissing(reference)
 	return 0 // any policy lets the reading go on
 }
 

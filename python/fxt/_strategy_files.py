@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import ast
+import contextlib
+import contextvars
+import importlib
 import sys
+import traceback
 import types
+from collections.abc import Iterator
 from ctypes import c_char_p
 from pathlib import Path
 from typing import Any
@@ -15,6 +20,7 @@ from fxt._strategy import Strategy
 from fxt._values import to_json
 
 _missing = declare("fxt_sweep_strategies", c_char_p, OUT_TEXT)
+_LOADING: contextvars.ContextVar[tuple[Path, ...]] = contextvars.ContextVar("loading", default=())
 
 
 def with_strategies(options: dict[str, Any]) -> dict[str, Any]:
@@ -25,7 +31,7 @@ def with_strategies(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _load(reference: str, modules: dict[Path, types.ModuleType]) -> Strategy:
-    file, separator, call = reference.rpartition(".py:")
+    file, separator, call = reference.partition(".py:")
     name, values = _read_call(call if separator else "", reference)
     if (path := Path(file + ".py")) not in modules:
         modules[path] = _run(path)
@@ -51,14 +57,44 @@ def _read_call(text: str, reference: str) -> tuple[str, dict[str, Any]]:
 
 
 def _run(path: Path) -> types.ModuleType:
-    """Runs a file as an import would, with its neighbours importable."""
+    """Runs a file as an import would."""
+    if path in _LOADING.get():
+        raise SettingError('it starts the sweep that names it; put that under `if __name__ == "__main__"`')
     module = types.ModuleType(f"fxt_strategies_{path.stem}")
     module.__file__, sys.modules[module.__name__] = str(path), module
-    sys.path.insert(0, str(path.parent))
+    token = _LOADING.set((*_LOADING.get(), path))
     try:
-        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
-    except Exception as error:
-        raise SettingError(f"cannot load {path}: {type(error).__name__}: {error}") from error
+        with _neighbours_importable(path.parent):
+            exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    except (Exception, SystemExit) as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        place = f"{path}, line {lines[-1]}" if lines else path
+        raise SettingError(f"cannot load {place}: {type(error).__name__}: {error}") from error
     finally:
-        sys.path.remove(str(path.parent))
+        _LOADING.reset(token)
     return module
+
+
+@contextlib.contextmanager
+def _neighbours_importable(folder: Path) -> Iterator[None]:
+    """Forgets them afterwards, since they may be edited, and another folder may have files of the same names."""
+    before, wrote_none = set(sys.modules), sys.dont_write_bytecode
+    sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True  # which would hide an edit that is made within the second
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = wrote_none
+        added = {name: sys.modules[name] for name in set(sys.modules) - before}
+        own = {name for name, module in added.items() if _lies_in(folder, name, module)}
+        for name in added:
+            if name.partition(".")[0] in own:
+                del sys.modules[name]
+        sys.path.remove(str(folder))
+
+
+def _lies_in(folder: Path, name: str, module: object) -> bool:
+    spec = getattr(module, "__spec__", None)
+    places = [getattr(spec, "origin", None), *(getattr(spec, "submodule_search_locations", None) or ())]
+    return "." not in name and (str(folder / f"{name}.py") in places or str(folder / name) in places)
