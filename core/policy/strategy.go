@@ -26,7 +26,5 @@ func (p *Policy) Unplaced() *Policy {
 	if p.Strategy() == nil {
 		return p
 	}
-	moved := *p.Strategy()
-	moved.Lines = nil
-	return &Policy{root: strategyRoot{&moved}}
+	return &Policy{root: strategyRoot{p.Strategy().Unplaced()}}
 }

@@ -2,6 +2,7 @@ package strategy
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -56,7 +57,7 @@ func (n Number) String() string {
 	return strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(float64(n), 'g', -1, 64), "+"))
 }
 
-// FromValue reads a strategy from decoded JSON. Its code is checked when it is compiled.
+// FromValue reads a strategy from decoded JSON, and checks the form of its tree.
 func FromValue(v any) (*Strategy, error) {
 	if reference, isText := v.(string); isText {
 		return nil, fmt.Errorf("%.100q names Python code, which only fxt.sweep and the command line load; "+
@@ -65,12 +66,17 @@ func FromValue(v any) (*Strategy, error) {
 	encoded, err := json.Marshal(v)
 	decoder, s := json.NewDecoder(bytes.NewReader(encoded)), &Strategy{}
 	decoder.DisallowUnknownFields()
-	if err = errors.Join(err, decoder.Decode(s)); s.Version > Version {
+	const usage = `a strategy is "file.py:Class", or what its to_tree() returns`
+	switch err = cmp.Or(err, decoder.Decode(s)); {
+	case s.Version > Version:
 		return nil, fmt.Errorf("its tree has version %d, and this fxt reads up to %d; upgrade fxt", s.Version, Version)
-	} else if err != nil || s.Version < 1 {
-		return nil, errors.New(`a strategy is "file.py:Class", or what its to_tree() returns`)
+	case err != nil:
+		return nil, fmt.Errorf("%s: %.200s", usage, err.Error())
+	case s.Version < 1:
+		return nil, errors.New(usage)
 	}
-	return s, nil
+	_, err = parse(s.Code, len(s.Lines))
+	return s, err
 }
 
 // String is as it is written in Python.
@@ -94,12 +100,32 @@ func (s *Strategy) With(values map[string]float64) *Strategy {
 	return &changed
 }
 
+// Unplaced returns the strategy without its lines. The tree refers to them, and would tell how a statement is wrapped.
+func (s *Strategy) Unplaced() *Strategy {
+	var globals []any
+	_ = json.Unmarshal([]byte(s.Code), &globals) // FromValue has checked it
+	var unplace func([]any)
+	unplace = func(all []any) {
+		for _, one := range all {
+			if fields, _ := one.([]any); len(fields) >= 3 {
+				fields[1] = -1
+				unplace(fields[3:])
+			}
+		}
+	}
+	unplace(globals)
+	code, _ := json.Marshal(globals) // it came from JSON
+	moved := *s
+	moved.Code, moved.Lines = string(code), nil
+	return &moved
+}
+
 // ParamNames lists the parameters.
 func (s *Strategy) ParamNames() []string { return sortedNames(s.Params) }
 
 // Texts lists the text in its code, which includes the name of each column that it reads.
 func (s *Strategy) Texts() (texts []string) {
-	globals, _ := parse(s.Code, len(s.Lines)) // Compile reports the error
+	globals, _ := parse(s.Code, len(s.Lines)) // FromValue reports the error
 	var visit func([]*syntax)
 	visit = func(all []*syntax) {
 		for _, one := range all {
