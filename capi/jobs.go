@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"fxt/core/fault"
 	"fxt/core/progress"
 	"fxt/core/sim/engine"
 )
@@ -153,6 +154,10 @@ func goJobWait(handle C.fxt_handle, timeoutMs C.int64_t) C.fxt_status {
 	return callOn(handle, func(j *job) error {
 		select {
 		case <-j.ended:
+		case <-j.calls: // which nothing would ever answer
+			j.stop()
+			return fault.Setting.Errorf("the strategy's tree was made under compile=False, so it has no code; " +
+				"make it again from its class, or answer its calls with fxt_job_serve")
 		case <-timeoutOf(timeoutMs):
 		}
 		return j.outcome()

@@ -105,7 +105,7 @@ func (b *Batch) Add(ctx context.Context, t *Trials) error {
 	p := t.c.policies
 	m := &member{programs: make([]code, len(p.trees)), texts: make([]any, len(p.trees))}
 	err := p.each(ctx, func(i int) (err error) {
-		m.programs[i], err = compileTree(p.trees[i], t.scope(b.job.Horizons(), &b.strategies))
+		m.programs[i], err = t.compile(i, b.job.Horizons(), &b.strategies)
 		m.texts[i] = p.text(i)
 		return err
 	})

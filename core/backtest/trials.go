@@ -81,21 +81,27 @@ func (t *Trials) NeedAlphas(ctx context.Context) (bool, error) {
 	var need atomic.Bool
 	var strategies strategy.Cache
 	err := t.c.policies.each(ctx, func(i int) (err error) {
-		if _, err = compileTree(t.c.policies.trees[i], t.scope(0, &strategies)); err != nil {
+		if _, err = t.compile(i, 0, &strategies); err != nil {
 			need.Store(true)
-			_, err = compileTree(t.c.policies.trees[i], t.scope(bytecode.MaxHorizons, &strategies))
+			_, err = t.compile(i, bytecode.MaxHorizons, &strategies)
 		}
 		return err
 	})
 	return need.Load(), err
 }
 
-func (t *Trials) scope(horizons int, strategies *strategy.Cache) scope {
+// compile compiles one of the policies for a Batch, which has no columns but the regime, and no Python to call.
+func (t *Trials) compile(index, horizons int, strategies *strategy.Cache) (code, error) {
+	tree := t.c.policies.trees[index]
+	if s := tree.Strategy(); s != nil && s.Host != 0 {
+		return code{}, fault.Setting.Errorf("the tree of %.60s was made under compile=False, so it has no code for a "+
+			"sweep to run; make it again from its class", s.Name)
+	}
 	scope := scope{policy.Scope{Horizons: horizons, Params: t.c.space.Params()}, t.c.space, strategies}
 	if !slices.Contains(scope.Params, input.Regime) {
 		scope.Columns = []string{input.Regime}
 	}
-	return scope
+	return compileTree(tree, scope)
 }
 
 // Options returns options that give these trials, which are the same however those were spelt.

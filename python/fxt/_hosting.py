@@ -107,7 +107,9 @@ class Server:
             counts[group] += 1
 
     def _start_backtest(self) -> tuple[Any, Market]:
-        hosted, shown = HOSTED[int(self._call[0])], ask(_names, self._job)
+        hosted, shown = HOSTED.get(int(self._call[0])), ask(_names, self._job)
+        if hosted is None:
+            raise SettingError("the strategy's tree was made under compile=False, so it has no code; pass the strategy")
         self._methods = {float(number): name for number, name in shown["methods"].items()}
         strategy = copy.copy(hosted.strategy)
         places: dict[str, Any] = {}
