@@ -32,6 +32,8 @@ _folds = declare("fxt_dataset_folds", HANDLE, c_char_p, OUT_TEXT)
 _join = declare("fxt_results_join", *START)
 
 _MOST_HORIZONS = 8
+# The library's words for a fault as a strategy runs.
+_FAULT = "the strategy failed"
 
 
 class WalkForward(NamedTuple):
@@ -143,10 +145,20 @@ def _rehearse(
         view, _ = view.split(0.5 / len(view))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FxtWarning)
-        blanks = dict.fromkeys(columns, (0.0,))
-        trials = run_policies(view, [[0.5] * _MOST_HORIZONS], options, grid=grid, columns=blanks)
-        with contextlib.suppress(DataError):  # one event leaves most statistics undefined
-            trials.best(by, min_trades)
+        blanks, errors = dict.fromkeys(columns, (0.0,)), []
+        for horizons in range(_MOST_HORIZONS, 0, -1):  # a strategy may need a certain number
+            try:
+                trials = run_policies(view, [[0.5] * horizons], options, grid=grid, columns=blanks)
+            except SettingError as error:
+                if _FAULT in str(error):  # which these made-up inputs may have caused
+                    return
+                errors.append(error)
+                continue
+            with contextlib.suppress(DataError):  # one event leaves most statistics undefined
+                trials.best(by, min_trades)
+            return
+    if len(set(map(str, errors))) == 1:  # otherwise only the real alphas can tell which is the mistake
+        raise errors[0]
 
 
 def _fit(fit: Callable[[Dataset], Any], train: Dataset, name: str) -> Source:
