@@ -1,6 +1,7 @@
 """The installed header and library, as a C program uses them."""
 
 import ctypes
+import json
 import re
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from processes import TIMEOUT
+from strategy_files import GRID, MARKET, SETTINGS, backtest, figures, write_strategies
 
 import fxt
 
@@ -16,13 +18,19 @@ PACKAGE = Path(fxt.__file__).parent
 CHECKPOINT = Path(__file__).parent / "checkpoints" / "version-1.safetensors"
 
 
-@pytest.mark.filterwarnings("ignore:.*in-sample")
-@pytest.mark.skipif(shutil.which("cc") is None, reason="needs a C compiler")
-def test_a_c_program_gets_the_same_answer_as_python(tmp_path):
-    source, program = Path(__file__).parent / "c" / "backtest.c", tmp_path / "backtest"
+def build(name, folder):
+    if shutil.which("cc") is None:
+        pytest.skip("needs a C compiler")
+    source, program = Path(__file__).parent / "c" / f"{name}.c", folder / name
     strict = ["-std=c11", "-pedantic", "-Wall", "-Wextra", "-Werror"]
     link = [f"-L{PACKAGE}", "-lfxt", f"-Wl,-rpath,{PACKAGE}"]
     subprocess.run(["cc", *strict, f"-I{PACKAGE}", source, "-o", program, *link], check=True)
+    return program
+
+
+@pytest.mark.filterwarnings("ignore:.*in-sample")
+def test_a_c_program_gets_the_same_answer_as_python(tmp_path):
+    program = build("backtest", tmp_path)
     done = subprocess.run([program, CHECKPOINT], capture_output=True, text=True, timeout=TIMEOUT)
     assert (done.returncode, done.stderr) == (0, "")
 
@@ -33,6 +41,28 @@ def test_a_c_program_gets_the_same_answer_as_python(tmp_path):
     assert alpha == np.asarray(fxt.load_model(CHECKPOINT).predict(fxt.synthetic(20_000), device="cpu"))[0, 0]
     assert profits == result.summary["total_pnl_usd"].to_pylist()
     assert profits[0] != profits[1]
+
+
+def test_a_c_program_runs_the_tree_of_a_strategy(tmp_path):
+    program, bands = build("strategy", tmp_path), write_strategies(tmp_path)["Bands"]()
+
+    def run(tree):
+        axes = [{"name": name, "values": values} for name, values in GRID.items()]
+        options = {"policy": {"strategy": tree}, "settings": SETTINGS, "grid": {"axes": axes}}
+        arguments = [program, json.dumps(MARKET), json.dumps(options)]
+        return subprocess.run(arguments, capture_output=True, text=True, timeout=TIMEOUT).stdout
+
+    tree, expected = bands.to_tree()["strategy"], figures(backtest(bands, grid=GRID, compile=False).summary)
+    assert list(map(float, run(tree).split())) == [row["total_pnl_usd"] for row in expected]
+    for wrong, message in [
+        ("bands.py:Bands", "names Python code"),
+        (tree | {"version": 99}, "upgrade fxt"),
+        (tree | {"code": tree["code"][:-9]}, "damaged"),
+        (tree | {"params": {"rate": "fast"}}, "fast"),
+        (tree | {"host": 1}, "made under compile=False"),
+        (tree | {"linse": []}, "linse"),
+    ]:
+        assert re.match(f"setting: .*{message}", run(wrong))
 
 
 def test_the_library_has_every_function_of_the_header():

@@ -30,7 +30,8 @@ def definition_of(function: types.FunctionType) -> tuple[ast.FunctionDef, list[s
             return found, text.split("\n")
     if any(texts):
         return f"the file of {code.co_name} has changed since Python read it; import or run it again"
-    return f"Python keeps no source for {code.co_name}; define it in a file or a notebook, or pass compile=False"
+    place = "a cell without %%time" if code.co_filename == "<timed exec>" else "a file or a notebook"
+    return f"Python keeps no source for {code.co_name}; define it in {place}, or pass compile=False"
 
 
 @functools.lru_cache(maxsize=1024)
