@@ -24,6 +24,7 @@ func (c *compiler) evalCall(s *syntax) value {
 }
 
 func (c *compiler) call(callee value, arguments []value, named map[string]value) value {
+	c.spend(len(arguments))
 	return c.either(callee, func(callee value) value {
 		switch typed := callee.(type) {
 		case function:
@@ -32,7 +33,7 @@ func (c *compiler) call(callee value, arguments []value, named map[string]value)
 			return c.call(typed.function, append([]value{typed.self}, arguments...), named)
 		case class:
 			instance := c.allocate(&object{class: typed.syntax, fields: map[string]value{}})
-			if memberOf(typed.syntax, "__init__") != nil {
+			if typed.members["__init__"] != nil {
 				c.call(c.field(instance, "__init__"), arguments, named)
 			} else if len(arguments)+len(named) > 0 {
 				c.fail("%.60s takes no arguments", typed.text)
@@ -55,6 +56,7 @@ func (c *compiler) call(callee value, arguments []value, named map[string]value)
 func (c *compiler) bind(
 	function string, names []string, defaults, arguments []value, named map[string]value,
 ) map[string]value {
+	c.spend(len(names) * (1 + len(named)/16))
 	if len(arguments) > len(names) {
 		c.fail("%.60s takes %d arguments, but is given %d", function, len(names), len(arguments))
 	}
@@ -211,7 +213,7 @@ func (c *compiler) span(arguments []value) span {
 		}
 	}
 	c.faultUnless(c.isWhole(s.start).And(c.isWhole(s.stop)), "a range needs whole numbers; use int() or round()")
-	reach := program.Distance(s.start, s.stop, c.rangeOf)
+	reach := c.distance(s.start, s.stop)
 	most := math.Ceil(max(reach.Low/s.step, reach.High/s.step))
 	if !(most <= MaxLoop) {
 		c.fail("this loop may run more than %d times; bound it with a number or a parameter, as in range(min(n, 20))", MaxLoop)

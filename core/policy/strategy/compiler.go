@@ -28,6 +28,7 @@ type compiler struct {
 	*facts
 	scope   Scope
 	globals []*syntax
+	params  []string
 	rules   *lower.Rules
 	math    elementary.Math
 
@@ -44,7 +45,8 @@ type compiler struct {
 	// now is nil once the path has ended.
 	now *path
 	exits
-	line, depth, objects, work int
+	line, depth, objects int
+	budget
 }
 
 // facts are what can be known only once every method has been run.
@@ -67,18 +69,6 @@ func (c *compiler) fail(format string, arguments ...any) {
 	panic(mistake{errors.New(message)})
 }
 
-// mostWork bounds the time and the memory of compiling.
-const mostWork = 1_000_000
-
-const tooLong = "the strategy is too long: with its loops unrolled, a method may have %d operations; " +
-	"shorten its loops, or compute a part of it beforehand and pass that in columns="
-
-func (c *compiler) spend(work int) {
-	if c.work += work; c.work > mostWork || c.Size() > 16*program.MaxOperations {
-		c.fail(tooLong, program.MaxOperations)
-	}
-}
-
 func (c *compiler) enter(s *syntax) {
 	if s.line >= 0 {
 		c.line = s.line
@@ -91,16 +81,20 @@ func (c *compiler) param(name string) node {
 	if index := slices.Index(c.scope.Params, name); index >= 0 {
 		return c.Load(program.VarParam, index)
 	}
-	return c.Load(program.VarConstant, slices.Index(sortedNames(c.Params), name))
+	index, _ := slices.BinarySearch(c.params, name)
+	return c.Load(program.VarConstant, index)
 }
 
 func (c *compiler) rangeOf(v program.Variable) program.Range {
 	names := c.scope.Params
 	if v.Kind == program.VarConstant {
-		names = sortedNames(c.Params)
+		names = c.params
 	}
-	c.consulted[names[v.Index]] = c.rangeIn(c.scope, names[v.Index])
-	return c.consulted[names[v.Index]]
+	name := names[v.Index]
+	if _, known := c.consulted[name]; !known {
+		c.consulted[name] = c.rangeIn(c.scope, name)
+	}
+	return c.consulted[name]
 }
 
 // compile tries again while it finds state that it took for a constant, or orders that it had not counted.
@@ -122,7 +116,8 @@ func (s *Strategy) compile(scope Scope, globals []*syntax) (_ *compiled, err err
 		c := &compiler{
 			Strategy: s, Graph: g, facts: known, scope: scope, globals: globals, rules: lower.NewRules(g),
 			math: elementary.Math{Graph: g}, constants: map[*syntax]value{}, inputs: map[string]node{},
-			state: state{known: map[string]*shape{}, fixed: map[string]node{}, setAt: map[string]int{}},
+			state:  state{known: map[string]*shape{}, fixed: map[string]node{}, setAt: map[string]int{}},
+			budget: budget{distances: map[[2]node]program.Range{}, readsPast: map[node]bool{}}, params: s.ParamNames(),
 		}
 		changing, orders, build := len(known.changing), known.orders, c.runMethods
 		if s.Host != 0 {
@@ -131,7 +126,7 @@ func (s *Strategy) compile(scope Scope, globals []*syntax) (_ *compiled, err err
 		built := build()
 		if len(known.changing) > changing || c.readsOrders && known.orders != orders {
 			continue
-		} else if p := built.Compile(); p != nil {
+		} else if p := built.Compile(); p != nil && fits(p) {
 			return &compiled{p, known.consulted, c.readsHours}, nil
 		}
 		return nil, fmt.Errorf(tooLong, program.MaxOperations)
@@ -155,7 +150,7 @@ func (c *compiler) runMethods() *program.Strategy {
 		for _, field := range sortedNames(c.known) {
 			strategy.fields[field] = c.restore(c.known[field])
 		}
-		if member := memberOf(c.globals[0], name); member != nil {
+		if member := c.globals[0].members[name]; member != nil {
 			arguments := []value{market{now}}
 			if c.enter(member); name == onFill {
 				arguments = append(arguments, fill{})
@@ -166,7 +161,7 @@ func (c *compiler) runMethods() *program.Strategy {
 		}
 		asked[name], set[name] = c.now.asks, c.save()
 	}
-	if memberOf(c.globals[0], onDay) == nil && len(c.temporary) == 0 {
+	if c.globals[0].members[onDay] == nil && len(c.temporary) == 0 {
 		delete(asked, onDay)
 	}
 	s := c.strategy(asked, func(name string) []node { return c.nextState(set[name], name == onDay) })

@@ -12,6 +12,8 @@ import (
 
 func (c *compiler) eval(s *syntax) value {
 	c.enter(s)
+	c.nest()
+	defer c.unnest()
 	parts := s.children
 	evaluating := func(k int) func() value { return func() value { return c.eval(parts[k]) } }
 	switch s.kind {
@@ -105,16 +107,6 @@ func isConstant(s *syntax) bool {
 		slices.Contains([]string{"number", "none", "text", "builtin", "refused", "function", "class"}, s.kind)
 }
 
-// memberOf returns nil unless a class defines a name.
-func memberOf(class *syntax, name string) *syntax {
-	for _, member := range class.children {
-		if member.kind == "named" && member.text == name {
-			return member.children[0]
-		}
-	}
-	return nil
-}
-
 func (c *compiler) attribute(of value, name string) value {
 	return c.either(of, func(of value) value {
 		switch typed := of.(type) {
@@ -135,7 +127,7 @@ func (c *compiler) attribute(of value, name string) value {
 
 func (c *compiler) field(r ref, name string) value {
 	o := c.now.heap[r]
-	v, member := o.fields[name], memberOf(o.class, name)
+	v, member := o.fields[name], o.class.members[name]
 	_, isParam := c.Params[name]
 	switch {
 	case !c.mayBeUnset(v):
@@ -145,7 +137,7 @@ func (c *compiler) field(r ref, name string) value {
 	case v != nil || member == nil:
 		hint := ""
 		if v == nil && r == self {
-			hint = spelling.Hint(name, append(sortedNames(o.fields), sortedNames(c.Params)...))
+			hint = spelling.Hint(name, append(sortedNames(o.fields), c.params...))
 		}
 		c.fail("the state %.60s may be read before it is set; give it a value in on_day, outside any if%s", name, hint)
 	case member.kind == "static":
@@ -171,7 +163,7 @@ func (c *compiler) position(index node, length int) node {
 func (c *compiler) index(of, at value) value {
 	if several, is := at.(*sequence); is && c.describe(of) == anArray {
 		for _, one := range several.items {
-			of = c.index(of, one)
+			of = c.index(of, c.number(one))
 		}
 		return of
 	}
@@ -259,9 +251,8 @@ func (c *compiler) binary(operator string, a, b value) value {
 
 // compare works along a chain, and stops where a comparison fails.
 func (c *compiler) compare(operators []string, left value, rest []*syntax) value {
-	if len(operators) != len(rest) {
-		c.fail("%v", errDamaged)
-	}
+	c.nest()
+	defer c.unnest()
 	right := c.eval(rest[0])
 	holds := c.comparison(operators[0], left, right)
 	if len(rest) == 1 {
@@ -300,7 +291,7 @@ func (c *compiler) comparison(operator string, a, b value) node {
 
 // constant returns a whole number that must be the same in every row and at every event.
 func (c *compiler) constant(x node, what string) int {
-	r := x.Range(c.rangeOf)
+	r := c.bounds(x)
 	if r.Low != r.High {
 		c.fail("%s must be fixed, and not follow the market, the state or a parameter in the grid; "+
 			"make room for the most, and loop over the part in use", what)

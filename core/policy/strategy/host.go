@@ -15,7 +15,7 @@ func (c *compiler) askHost() *program.Strategy {
 	}
 	asked := map[string]asks{}
 	for _, name := range methods {
-		if name != onStart && name != onEvent && memberOf(c.globals[0], name) == nil {
+		if name != onStart && name != onEvent && c.globals[0].members[name] == nil {
 			continue
 		}
 		c.begin(name)

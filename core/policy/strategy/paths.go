@@ -126,6 +126,7 @@ func (c *compiler) faultUnless(holds node, message string) {
 	} else if fails == c.Truth(false) {
 		return
 	}
+	c.spend(len(c.faults) / 64)
 	fault := program.Fault{Line: c.line, Message: message}
 	if !slices.Contains(c.faults, fault) {
 		c.faults = append(c.faults, fault)

@@ -42,13 +42,14 @@ type state struct {
 
 // shapeOf refuses a list that can be reached in two ways, as it would come back as two.
 func (c *compiler) shapeOf(name string, v value, reached map[ref]string) *shape {
-	c.spend(1)
+	c.spend(1 + len(name)/32)
 	s := &shape{name: name, kind: c.describe(v)}
 	var items []value
 	switch typed := v.(type) {
 	case node:
 		s.number = typed
 	case *choice:
+		c.spend(len(reached) / 8)
 		other := maps.Clone(reached)
 		yes, no := c.shapeOf(name, typed.yes, reached), c.shapeOf(name, typed.no, other)
 		maps.Copy(reached, other)

@@ -13,6 +13,8 @@ type exits struct{ returned, broke, continued []*path }
 // run carries out a statement, after which the path may have ended.
 func (c *compiler) run(s *syntax) {
 	c.enter(s)
+	c.nest()
+	defer c.unnest()
 	switch parts := s.children; s.kind {
 	case "block":
 		for k := 0; k < len(parts) && c.now != nil; k++ {
@@ -69,7 +71,7 @@ func (c *compiler) loop(target *syntax, over value, body, otherwise *syntax) {
 			at := steps.start.Add(c.Number(float64(k) * steps.step))
 			item = at
 			goesOn := c.signed(steps.step, at).Less(c.signed(steps.step, steps.stop))
-			if goesOn.IsFixed() && goesOn.Range(c.rangeOf).Low == 1 { // in every row
+			if goesOn.IsFixed() && c.alwaysReaches(steps, k) {
 				goesOn = c.Truth(true)
 			}
 			c.branch(goesOn, func() value { return nil }, func() value {
@@ -97,6 +99,15 @@ func (c *compiler) loop(target *syntax, over value, body, otherwise *syntax) {
 	if len(c.returned)+len(c.broke)+len(c.continued) == len(outer.returned)+len(outer.broke)+len(outer.continued) {
 		c.now.taken = taken
 	}
+}
+
+// alwaysReaches reports whether a range has an item k in every row.
+func (c *compiler) alwaysReaches(s span, k int) bool {
+	start, stop := c.bounds(s.start), c.bounds(s.stop)
+	if s.step < 0 {
+		return start.Low+float64(float64(k)*s.step) > stop.High
+	}
+	return start.High+float64(float64(k)*s.step) < stop.Low
 }
 
 func (c *compiler) signed(sign float64, x node) node {
@@ -150,7 +161,7 @@ func (c *compiler) setAttribute(of value, name string, v value) {
 		o := *c.now.heap[r]
 		if _, isParam := c.Params[name]; isParam && r == self {
 			c.fail("%.60s is a parameter, which cannot change; copy it to state of another name in on_day", name)
-		} else if r == self && memberOf(o.class, name) != nil {
+		} else if r == self && o.class.members[name] != nil {
 			c.fail("%.60s is set in the class, so it is a constant; to make it state, set it in on_day instead", name)
 		}
 		c.spend(len(o.fields))
@@ -170,7 +181,7 @@ func (c *compiler) setItem(of, at, v value) {
 			c.fail("the items of %s cannot be changed; make a list in on_day, such as self.x = [0.0] * 8", c.describe(of))
 		}
 		items, index := slices.Clone(list.items), c.position(c.number(at), len(list.items))
-		if k, isKnown := index.Literal(); isKnown && k >= 0 && int(k) < len(items) {
+		if k, isKnown := index.Literal(); isKnown && k >= 0 && k < float64(len(items)) {
 			c.spend(len(items) / 8)
 			items[int(k)] = v
 		} else if !isKnown {

@@ -35,6 +35,8 @@ type Strategy struct {
 	Host int64 `json:"host,omitempty"`
 }
 
+const mostParams = 2048
+
 // Number may be infinite or NaN, which JSON has as text.
 type Number float64
 
@@ -74,6 +76,8 @@ func FromValue(v any) (*Strategy, error) {
 		return nil, fmt.Errorf("%s: %.200s", usage, err.Error())
 	case s.Version < 1:
 		return nil, errors.New(usage)
+	case len(s.Params) > mostParams:
+		return nil, fmt.Errorf("%.60s has more than %d parameters; keep weights in an array", s.Name, mostParams)
 	}
 	_, err = parse(s.Code, len(s.Lines))
 	return s, err

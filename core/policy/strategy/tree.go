@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // syntax is a node of the tree. In JSON it is [kind, line, atom, children...], where the atom is null, text or a number.
@@ -17,6 +19,8 @@ type syntax struct {
 	text     string
 	number   float64
 	children []*syntax
+	// members are a class's children, by their names.
+	members map[string]*syntax
 }
 
 const many = 1 << 30
@@ -34,10 +38,21 @@ var arities = map[string][2]int{
 	"constants": {0, many}, "function": {1, many}, "class": {0, many}, "static": {1, 1}, "property": {1, 1},
 }
 
+var binaryOperators = []string{"+", "-", "*", "/", "//", "%", "**"}
+
+// atoms has all that the text may be, for the kinds that limit it. That of "compare" lists one for each operator.
+var atoms = map[string][]string{
+	"unary": {"-", "+", "not"}, "binary": binaryOperators, "update": binaryOperators,
+	"compare": {"<", "<=", ">", ">=", "==", "!=", "is", "is not"}, "constants": {aTuple, aConstantList, anArray},
+}
+
 var errDamaged = errors.New("the strategy's code is damaged; make it again from its class")
 
 // deepest is beyond what Python parses.
 const deepest = 500
+
+// longestText keeps each use of a name cheap.
+const longestText = 4096
 
 // parse returns the definitions that "global" refers to. The first is the strategy's class.
 func parse(code string, lines int) ([]*syntax, error) {
@@ -63,23 +78,50 @@ func parseAll(items []any, lines, depth int) ([]*syntax, error) {
 		if len(fields) < 3 || depth > deepest {
 			return nil, errDamaged
 		}
-		s := &syntax{kind: fmt.Sprint(fields[0])}
+		s := &syntax{}
+		s.kind, _ = fields[0].(string)
 		line, isLine := fields[1].(float64)
 		s.line = int(line)
 		s.text, _ = fields[2].(string)
-		if s.number, _ = fields[2].(float64); s.kind == "number" && s.text != "" {
-			s.number, _ = strconv.ParseFloat(s.text, 64) // inf and nan, which JSON lacks
+		var err error
+		if s.number, _ = fields[2].(float64); len(s.text) > longestText {
+			return nil, fmt.Errorf("the name or text %.40q... has more than %d bytes; shorten it", s.text, longestText)
+		} else if s.kind == "number" && s.text != "" {
+			s.number, err = strconv.ParseFloat(s.text, 64) // inf and nan, which JSON lacks
 		}
 		arity, known := arities[s.kind]
 		if count := len(fields) - 3; !known || !isLine || line < -1 || line >= float64(lines) || count < arity[0] ||
-			count > arity[1] {
+			count > arity[1] || err != nil {
 			return nil, errDamaged
 		}
-		var err error
 		if s.children, err = parseAll(fields[3:], lines, depth+1); err != nil {
 			return nil, err
+		} else if !s.hasKnownAtom() {
+			return nil, errDamaged
 		}
-		all[k] = s
+		if all[k] = s; s.kind == "class" {
+			s.members = membersOf(s)
+		}
 	}
 	return all, nil
+}
+
+func (s *syntax) hasKnownAtom() bool {
+	known, isLimited := atoms[s.kind]
+	if s.kind != "compare" {
+		return !isLimited || slices.Contains(known, s.text)
+	}
+	operators := strings.Split(s.text, ",")
+	return len(operators) == len(s.children)-1 &&
+		!slices.ContainsFunc(operators, func(operator string) bool { return !slices.Contains(known, operator) })
+}
+
+func membersOf(class *syntax) map[string]*syntax {
+	members := map[string]*syntax{}
+	for _, member := range class.children {
+		if member.kind == "named" {
+			members[member.text] = member.children[0]
+		}
+	}
+	return members
 }

@@ -65,7 +65,7 @@ type object struct {
 const self ref = 0
 
 func (c *compiler) allocate(o *object) ref {
-	c.spend(1 + len(o.items))
+	c.spend(1 + len(o.items) + (c.objects-len(c.now.heap))/8)
 	c.objects++
 	c.now.heap = append(c.now.heap, make([]*object, c.objects-len(c.now.heap))...)
 	c.now.heap[c.objects-1] = o
@@ -98,6 +98,7 @@ func (c *compiler) describe(v value) string {
 		}
 		return "a list"
 	case *choice:
+		c.spend(1)
 		return c.describe(v.yes)
 	case class:
 		return "a class"
@@ -137,6 +138,8 @@ func (c *compiler) choose(condition node, yes, no value) value {
 // either applies an operation to each side of a choice, where that side is chosen.
 func (c *compiler) either(v value, apply func(value) value) value {
 	c.spend(1)
+	c.nest()
+	defer c.unnest()
 	if both, is := v.(*choice); is {
 		return c.branch(both.condition, func() value { return c.either(both.yes, apply) },
 			func() value { return c.either(both.no, apply) })
@@ -190,6 +193,7 @@ func (c *compiler) itemsOf(v value) []value {
 	case *sequence:
 		return typed.items
 	case *choice:
+		c.spend(1)
 		yes, no := c.itemsOf(typed.yes), c.itemsOf(typed.no)
 		if len(yes) != len(no) {
 			c.fail("this has %d items or %d, depending on a condition, but a length must be fixed", len(yes), len(no))
