@@ -46,7 +46,8 @@ func (h *hosting) hostIn(ctx context.Context) program.Host {
 		if ctx.Err() != nil {
 			return
 		}
-		shown, answer := append(lent.Shown[:0], call.Shown...), append(lent.Answer[:0], call.Answer...)
+		shown, answer := lent.Shown[:0], lent.Answer[:0]
+		shown, answer = append(shown, call.Shown...), append(answer, call.Answer...)
 		lent, lent.Shown, lent.Answer = *call, shown, answer
 		select {
 		case h.calls <- &lent:

@@ -56,8 +56,9 @@ func (r *Result) Explain(ctx context.Context, row int, order int64) (*Explanatio
 				continue
 			}
 			e := &Explanation{
-				Time: d.Time - r.job.Data.ClockShift(), Event: events + d.Event, Method: strategy.Methods[d.Function], Line: d.Line,
-				State: map[string]strategy.Number{}, StateBefore: map[string]strategy.Number{}, Inputs: map[string]strategy.Number{},
+				Time: d.Time - r.job.Data.ClockShift(), Event: events + d.Event, Method: strategy.Methods[d.Function],
+				Line: d.Line, State: map[string]strategy.Number{}, StateBefore: map[string]strategy.Number{},
+				Inputs: map[string]strategy.Number{},
 			}
 			for k, name := range p.Shown {
 				if k < p.ShownState {

@@ -106,8 +106,9 @@ func (m mutator) mutate(globals []any) {
 		over := []any{"call", -1, nil, []any{"builtin", -1, "range"}, pick[any](m, 3, 70, number)}
 		*place = []any{"for", -1, nil, []any{"local", -1, "k"}, over, *place, 0}
 	case kind == 8:
-		bid := []any{"attribute", -1, "trade_size", []any{"local", -1, "m"}}
-		*place = []any{pick(m, "if", "choose"), -1, nil, bid, *place, pick[any](m, other, number, []any{"return", -1, nil, 0})}
+		varies := []any{"attribute", -1, "trade_size", []any{"local", -1, "m"}}
+		otherwise := pick[any](m, other, number, []any{"return", -1, nil, 0})
+		*place = []any{pick(m, "if", "choose"), -1, nil, varies, *place, otherwise}
 	default:
 		*place = []any{"binary", -1, pick(m, "*", "+", "**", "%"), *place, pick[any](m, number, other)}
 	}

@@ -44,7 +44,9 @@ func readYAML(path string) ([]byte, error) {
 
 // read returns the manifest that the options describe.
 func (o Options) read(onMissing func(string)) (_ manifest, err error) {
-	f := &sweepFile{policyGrids: map[string][]any{}, places: map[string]int{}, strategies: o.Strategies, onMissing: onMissing}
+	f := &sweepFile{
+		policyGrids: map[string][]any{}, places: map[string]int{}, strategies: o.Strategies, onMissing: onMissing,
+	}
 	defaults := NewOutput("")
 	f.CurvePoints, f.MaxFolders = defaults.CurvePoints, defaults.MaxFolders
 	if f.dir, err = filepath.Abs(filepath.Dir(o.File)); err != nil {

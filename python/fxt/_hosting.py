@@ -9,7 +9,7 @@ import ctypes
 import itertools
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from ctypes import POINTER, c_double, c_int64, c_size_t
 from typing import Any
 
@@ -88,7 +88,8 @@ class Server:
         m._target = m._wake = None
         m._orders = [] if name == "on_event" else None
         if name == "on_fill":
-            lots, price, is_maker = (self._call[m._places[f"fill.{field}"]] for field in Fill._fields[:3])
+            places: Mapping[str, Any] = m._places
+            lots, price, is_maker = (self._call[places[f"fill.{field}"]] for field in Fill._fields[:3])
             strategy.on_fill(m, Fill(int(lots), price, bool(is_maker)))
         else:
             getattr(strategy, name)(m)
@@ -98,7 +99,7 @@ class Server:
         answer, counts = self._answer, [0] * _GROUPS
         if m._target is not None:
             lots, limit = m._target
-            answer[_TARGETS : _LIMIT + 1] = 1, lots, limit is not None, limit or 0
+            answer[_TARGETS : _LIMIT + 1] = [1, lots, limit is not None, limit or 0]
         if m._wake is not None:
             answer[_WAKES], answer[_WAKE] = 1, m._wake
         for group, price, lots in m._orders or ():

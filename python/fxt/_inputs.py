@@ -100,7 +100,7 @@ def names_times(name: object) -> bool:
 
 def each_column(columns: Any, events: int) -> dict[str, Any]:
     """Names each of a column's several choices as the library does, such as "flow[2]"."""
-    named = {}
+    named: dict[str, Any] = {}
     for name, values in named_columns(columns, events).items():
         if isinstance(values, Mapping) and list(values) != [name] and not any(map(names_times, values)):
             if not values:

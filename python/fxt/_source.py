@@ -51,7 +51,7 @@ def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
         functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
     except (SyntaxError, ValueError):
         return {}
-    return {(f.name, min(node.lineno for node in [f, *f.decorator_list])): f for f in functions}
+    return {(f.name, min([f.lineno, *(node.lineno for node in f.decorator_list)])): f for f in functions}
 
 
 def _outline(code: types.CodeType) -> set[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import inspect
 import types
 from collections.abc import Callable, Iterable, Mapping
@@ -152,8 +153,8 @@ class FunctionReader:
                 return self._operation("compare", line, ops, [read(left), *map(read, rest)])
             case ast.BoolOp(op, values):
                 *firsts, joined = map(read, values)
-                for first in reversed(firsts):
-                    joined = [type(op).__name__.lower(), line, None, first, joined]
+                for earlier in reversed(firsts):
+                    joined = [type(op).__name__.lower(), line, None, earlier, joined]
                 return joined
             case ast.IfExp(test, yes, no):
                 return ["choose", line, None, read(test), read(yes), read(no)]
@@ -185,7 +186,7 @@ class FunctionReader:
             case ast.Constant(value):
                 return value
             case ast.Name(name) if name not in self._locals:
-                scopes = self._enclosing(), self._function.__globals__, self._function.__builtins__
+                scopes = self._enclosing(), self._function.__globals__, vars(builtins)
                 return next((scope[name] for scope in scopes if name in scope), _UNKNOWN)
             case ast.Attribute(of, name) if (whole := self._outside(of)) is not _UNKNOWN:
                 return getattr(whole, name, _UNKNOWN)

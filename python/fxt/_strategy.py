@@ -115,7 +115,7 @@ class Strategy(Policy):
                 raise SettingError(f"nothing calls {name}.{stray}; a strategy's methods are {', '.join(_METHODS)}")
 
     @property
-    def _fxt_json(self) -> dict[str, Any]:  # type: ignore[override]
+    def _fxt_json(self) -> dict[str, Any]:
         return self.to_tree()
 
     @property

@@ -18,7 +18,7 @@ from fxt._errors import SettingError
 from fxt._statements import NO_LINE, FunctionReader, Node
 from fxt._values import is_instance, kind_of
 
-_FUNCTIONS = (min, max, abs, round, int, float, bool, len, range, enumerate, zip, list, tuple)
+_FUNCTIONS: tuple[Any, ...] = (min, max, abs, round, int, float, bool, len, range, enumerate, zip, list, tuple)
 _MATH = ("sqrt", "floor", "ceil", "exp", "log", "tanh", "isnan", "isinf", "isfinite")
 _BUILTINS = {id(f): f.__name__ for f in (*_FUNCTIONS, *(getattr(math, name) for name in _MATH))}
 _ADVICE = {

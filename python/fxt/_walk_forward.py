@@ -92,7 +92,7 @@ def walk_forward(
     plan = ask(_folds, data._handle.get(), encode({"fitted": fitted} | {key: whole(days[key]) for key in days}))
     options, grid = {"settings": settings, "policy": policy, "params": params}, _reusable(grid, settings)
     # The alphas go by the name None.
-    inputs: dict[str | None, Any] = {None: alphas, **named}
+    inputs: dict[str | None, Any] = dict([(None, alphas), *named.items()])
     labels = {name: "alphas" if name is None else f'columns["{name}"]' for name in inputs}
     sources = {name: source(data, values, labels[name]) for name, values in inputs.items() if not is_fit(values)}
 

@@ -33,10 +33,10 @@ func (m Math) exp(x pair) node {
 }
 
 // Exp is e^x.
-func (m Math) Exp(x node) node { return m.exp(pair{x, m.Number(0)}) }
+func (m Math) Exp(x *program.Node) *program.Node { return m.exp(pair{x, m.Number(0)}) }
 
 // Tanh is t / (t + 2), where t = e^2x - 1.
-func (m Math) Tanh(x node) node {
+func (m Math) Tanh(x *program.Node) *program.Node {
 	k, r := m.reduced(pair{m.Number(40).Min(x.Add(x).Abs()), m.Number(0)})
 	scale := m.twoTo(k)
 	t := sum(scale.Sub(m.Number(1)), scale.Mul(r.high))
@@ -71,7 +71,7 @@ func (m Math) atEdges(x, log node) node {
 }
 
 // Log is the natural logarithm.
-func (m Math) Log(x node) node {
+func (m Math) Log(x *program.Node) *program.Node {
 	e, s := m.split(x)
 	square := s.high.Mul(s.high)
 	tail := s.high.Mul(square).Mul(m.series(square, 1, 11, logTerm)).Add(s.low.Add(s.low))
@@ -93,7 +93,7 @@ func (m Math) preciseLog(x node) pair {
 }
 
 // Pow is x ** y, and NaN where Python's is complex.
-func (m Math) Pow(x, y node) node {
+func (m Math) Pow(x, y *program.Node) *program.Node {
 	zero, one, inf := m.Number(0), m.Number(1), m.Number(math.Inf(1))
 	switch power, isKnown := y.Literal(); {
 	case isKnown && power == 1:
@@ -114,13 +114,13 @@ func (m Math) Pow(x, y node) node {
 }
 
 // Round is to the nearest whole number, and from a half to the even one.
-func (m Math) Round(x node) node {
+func (m Math) Round(x *program.Node) *program.Node {
 	whole := m.Number(0x1p52)
 	return x.Abs().Less(whole).Select(m.withSignOf(x, x.Abs().Add(whole).Sub(whole)), x)
 }
 
 // DivMod is a // b and a % b. The remainder is exact, or NaN if the quotient is too large to be.
-func (m Math) DivMod(a, b node) (quotient, remainder node) {
+func (m Math) DivMod(a, b *program.Node) (quotient, remainder *program.Node) {
 	zero, size, step := m.Number(0), a.Abs(), b.Abs()
 	times := floor(size.Div(step))
 	whole := m.product(times, step)

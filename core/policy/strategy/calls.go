@@ -216,7 +216,8 @@ func (c *compiler) span(arguments []value) span {
 	reach := c.distance(s.start, s.stop)
 	most := math.Ceil(max(reach.Low/s.step, reach.High/s.step))
 	if !(most <= MaxLoop) {
-		c.fail("this loop may run more than %d times; bound it with a number or a parameter, as in range(min(n, 20))", MaxLoop)
+		c.fail("this loop may run more than %d times; bound it with a number or a parameter, as in range(min(n, 20))",
+			MaxLoop)
 	}
 	s.most = int(max(0, most))
 	return s

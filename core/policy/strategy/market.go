@@ -218,7 +218,8 @@ func (c *compiler) column(v value) value {
 	if !isText {
 		c.fail(`m.column takes a name, as in m.column("flow"), not %s`, c.describe(v))
 	} else if index < 0 {
-		c.fail("there is no column %.60q%s; give it in columns=", name, spelling.Hint(string(name), c.scope.Columns))
+		c.fail("there is no column %.60q%s; give it in columns= of fxt.backtest or fxt.walk_forward",
+			name, spelling.Hint(string(name), c.scope.Columns))
 	}
 	return c.shown(fmt.Sprintf("column(%q)", name), c.Load(program.VarColumn, index))
 }

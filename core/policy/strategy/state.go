@@ -91,7 +91,8 @@ func (c *compiler) pair(a, b *shape, visit func(a, b *shape)) {
 	case a.constant != b.constant:
 		c.fail("self.%.60s is %s, which cannot change; keep a number in its place", a.name, a.kind)
 	case len(a.parts) != len(b.parts) || !slices.Equal(a.keys, b.keys):
-		c.fail("self.%.60s has %d parts at one time and %d at another; keep its size fixed", a.name, len(a.parts), len(b.parts))
+		c.fail("self.%.60s has %d parts at one time and %d at another; keep its size fixed",
+			a.name, len(a.parts), len(b.parts))
 	case a.number != nil:
 		visit(a, b)
 	}

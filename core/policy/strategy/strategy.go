@@ -188,7 +188,8 @@ type variants struct {
 func (c *Cache) Compile(s *Strategy, scope Scope) (*Compiled, error) {
 	for _, name := range s.Required {
 		if !slices.Contains(scope.Params, name) {
-			return nil, fmt.Errorf("%.60s.%.60s has no value; give it a default, or put it in the call or the grid", s.Name, name)
+			return nil, fmt.Errorf("%.60s.%.60s has no value; give it a default, or put it in the call or the grid",
+				s.Name, name)
 		}
 	}
 	isFraction := func(x float64) bool { return x != math.Trunc(x) || math.IsInf(x, 0) }

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// syntax is a node of the tree. In JSON it is [kind, line, atom, children...], where the atom is null, text or a number.
+// syntax is a node of the tree. In JSON it is [kind, line, atom, children...]. The atom is null, text or a number.
 type syntax struct {
 	kind string
 	// line is a place in Strategy.Lines, or -1 in fxt's own code, whose mistakes are its caller's.

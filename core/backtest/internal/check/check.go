@@ -45,8 +45,8 @@ func (c *Call) anyStrategy(test func(*program.Program) bool) bool {
 func (c *Call) needsTrades() bool {
 	return slices.ContainsFunc(c.Job.Script, func(r engine.Request) bool { return r.Stop != 0 }) ||
 		c.anyStrategy(func(p *program.Program) bool {
-			return p.Orders[program.SellStops]+p.Orders[program.BuyStops]+p.Count(program.VarTradePrice, program.VarTradeSize) > 0 ||
-				p.ReadsTotal(0) || p.ReadsTotal(1) || p.ReadsTotal(2)
+			return p.Orders[program.SellStops]+p.Orders[program.BuyStops] > 0 ||
+				p.Count(program.VarTradePrice, program.VarTradeSize) > 0 || p.ReadsTotal(0) || p.ReadsTotal(1) || p.ReadsTotal(2)
 		})
 }
 
@@ -57,7 +57,8 @@ func (c *Call) checkTrades() error {
 	switch {
 	case !c.Job.Data.TradesUnknown():
 	case c.needsTrades():
-		return fault.Data.Errorf("the data says nothing of trades, so no stop would trigger and no volume would show; %s", advice)
+		return fault.Data.Errorf("the data says nothing of trades, so no stop would trigger and no volume would show; %s",
+			advice)
 	case c.RestsOrders():
 		return fault.Data.Errorf("orders would rest in the book, but the data says nothing of trades, so they would fill "+
 			"only when the price moved through them; %s", advice)

@@ -28,7 +28,8 @@ func (c *Call) warnAboutUnread(ctx context.Context) {
 	}
 	readsAlphas := func(s *strategy.Compiled) bool { return s.Count(program.VarAlpha) > 0 }
 	switch {
-	case c.Job.Horizons() == 0 || c.anyProgramHas(isOp(bytecode.LoadAlpha)) || slices.ContainsFunc(c.Strategies, readsAlphas):
+	case c.Job.Horizons() == 0 || c.anyProgramHas(isOp(bytecode.LoadAlpha)) ||
+		slices.ContainsFunc(c.Strategies, readsAlphas):
 	case len(c.Strategies) > 0:
 		progress.Warnf(ctx, "no strategy's orders depend on m.alpha, so the alphas have no effect")
 	default:
