@@ -30,7 +30,8 @@ def definition_of(function: types.FunctionType) -> tuple[ast.FunctionDef, list[s
             return found, text.split("\n")
     if any(texts):
         return f"the file of {code.co_name} has changed since Python read it; import or run it again"
-    return f"Python keeps no source for {code.co_name}; define it in a file or a notebook, or pass compile=False"
+    place = "a cell without %%time" if code.co_filename == "<timed exec>" else "a file or a notebook"
+    return f"Python keeps no source for {code.co_name}; define it in {place}, or pass compile=False"
 
 
 @functools.lru_cache(maxsize=1024)
@@ -50,7 +51,7 @@ def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
         functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
     except (SyntaxError, ValueError):
         return {}
-    return {(f.name, min(node.lineno for node in [f, *f.decorator_list])): f for f in functions}
+    return {(f.name, min([f.lineno, *(node.lineno for node in f.decorator_list)])): f for f in functions}
 
 
 def _outline(code: types.CodeType) -> set[str]:

@@ -32,6 +32,8 @@ _folds = declare("fxt_dataset_folds", HANDLE, c_char_p, OUT_TEXT)
 _join = declare("fxt_results_join", *START)
 
 _MOST_HORIZONS = 8
+# The library's words for a fault as a strategy runs.
+_FAULT = "the strategy failed"
 
 
 class WalkForward(NamedTuple):
@@ -90,7 +92,7 @@ def walk_forward(
     plan = ask(_folds, data._handle.get(), encode({"fitted": fitted} | {key: whole(days[key]) for key in days}))
     options, grid = {"settings": settings, "policy": policy, "params": params}, _reusable(grid, settings)
     # The alphas go by the name None.
-    inputs: dict[str | None, Any] = {None: alphas, **named}
+    inputs: dict[str | None, Any] = dict([(None, alphas), *named.items()])
     labels = {name: "alphas" if name is None else f'columns["{name}"]' for name in inputs}
     sources = {name: source(data, values, labels[name]) for name, values in inputs.items() if not is_fit(values)}
 
@@ -143,10 +145,20 @@ def _rehearse(
         view, _ = view.split(0.5 / len(view))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FxtWarning)
-        blanks = dict.fromkeys(columns, (0.0,))
-        trials = run_policies(view, [[0.5] * _MOST_HORIZONS], options, grid=grid, columns=blanks)
-        with contextlib.suppress(DataError):  # one event leaves most statistics undefined
-            trials.best(by, min_trades)
+        blanks, errors = dict.fromkeys(columns, (0.0,)), []
+        for horizons in range(_MOST_HORIZONS, 0, -1):  # a strategy may need a certain number
+            try:
+                trials = run_policies(view, [[0.5] * horizons], options, grid=grid, columns=blanks)
+            except SettingError as error:
+                if _FAULT in str(error):  # which these made-up inputs may have caused
+                    return
+                errors.append(error)
+                continue
+            with contextlib.suppress(DataError):  # one event leaves most statistics undefined
+                trials.best(by, min_trades)
+            return
+    if len(set(map(str, errors))) == 1:  # otherwise only the real alphas can tell which is the mistake
+        raise errors[0]
 
 
 def _fit(fit: Callable[[Dataset], Any], train: Dataset, name: str) -> Source:
