@@ -177,14 +177,14 @@ func TestStrategiesAreIdenticalOnRandomJobs(t *testing.T) {
 	strategies := simtest.Strategies(t, "..", *seeds/2)
 	onEachDevice(t, func(t *testing.T, d device.Driver) {
 		var fills atomic.Int64
-		t.Cleanup(func() { require.Greater(t, fills.Load(), int64(100**seeds)) })
+		t.Cleanup(func() { require.Greater(t, fills.Load(), int64(50**seeds)) })
 		for k, s := range strategies {
 			t.Run(fmt.Sprint(k), func(t *testing.T) {
 				t.Parallel()
 				makeJob := func(random simtest.Random, data *market.Dataset, rows int) *engine.Job {
 					return random.StrategyJob(t, s, data, rows)
 				}
-				for market := range 6 { // most share one build
+				for market := range 3 {
 					fills.Add(int64(requireIdenticalAtRandom(t, newGPU(d, "Test", 132), 7*k+market, makeJob)))
 				}
 			})

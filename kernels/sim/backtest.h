@@ -27,7 +27,8 @@ struct Backtest {
 
   // idleUntil is the last local time by which no news has come and no timer has fired.
   FXT_FN i64 idleUntil() const {
-    const i64 news = Strategy::kWakes ? lesser(exchange.inFlight.nextNews, trader.wake) : exchange.inFlight.nextNews;
+    i64 news = trader.awaitsOnlyConfirmations(exchange.inFlight) ? kNever : exchange.inFlight.nextNews;
+    if (Strategy::kWakes) news = lesser(news, trader.wake);
     return lesser(Strategy::kTimers ? trader.timer : kNever, news - 1);
   }
 
@@ -85,7 +86,7 @@ struct Backtest {
       --next;  // a search decides sooner whether to act, and nothing else is changed by applying the event again
       return;
     }
-    if ((Strategy::kHasStart || Strategy::kHasDay) && !isTimer && event == c.day.firstTradable - c.job.origin) {
+    if ((Strategy::kHasStart || Strategy::kHasDay) && !isTimer && event == c.firstTradable) {
       if (Strategy::kHasStart && !trader.started) trader.call<kFnStart>(c, held, exchange, at);
       if (Strategy::kHasDay) trader.call<kFnDay>(c, held, exchange, at);
       trader.started = true;

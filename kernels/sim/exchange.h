@@ -17,25 +17,25 @@ struct Exchange {
   FXT_FN RestingOrders resting(const Context& c, int group) const {
     RestingOrders orders = bids;
     if (group == kAsks) orders = asks;
-    if (kHoldsStops && group >= kSellStops) static_cast<OrderList&>(orders) = c.orders.stops[group & 1];
+    if (kHoldsStops && group >= kSellStops) static_cast<OrderList&>(orders) = c.lists.stops[group & 1];
     return orders;
   }
 
   FXT_FN void putBack(const Context& c, int group, const RestingOrders& orders) {
     if (group == kBids) bids = orders;
     if (group == kAsks) asks = orders;
-    if (kHoldsStops && group >= kSellStops) c.orders.stops[group & 1] = orders;
+    if (kHoldsStops && group >= kSellStops) c.lists.stops[group & 1] = orders;
   }
 
   FXT_FN bool rests() const { return bids.size() | asks.size(); }
   FXT_FN bool holdsStops(const Context& c) const {
-    return kHoldsStops && (c.orders.stops[kBid].count | c.orders.stops[kAsk].count);
+    return kHoldsStops && (c.lists.stops[kBid].count | c.lists.stops[kAsk].count);
   }
-  FXT_FN i64 triggeredAt(const Context& c) const { return kHoldsStops ? c.orders.triggeredAt : kNever; }
+  FXT_FN i64 triggeredAt(const Context& c) const { return kHoldsStops ? c.lists.triggeredAt : kNever; }
 
   FXT_FN void expireResting(const Context& c) {
     bids.clear(), asks.clear();
-    if (kHoldsStops) c.orders.stops[kBid] = c.orders.stops[kAsk] = OrderList{}, c.orders.triggeredAt = kNever;
+    if (kHoldsStops) c.lists.stops[kBid] = c.lists.stops[kAsk] = OrderList{}, c.lists.triggeredAt = kNever;
   }
 
   // receive handles the oldest request, which arrives after an event. That is before the day's first if the market is
@@ -66,6 +66,7 @@ struct Exchange {
     if (Strategy::kScript) return;
     if (takes) inFlight.report(c, r.time, ledger);
     inFlight.answer(c, slot, r.time + c.responseLatency, !rests);
+    if (kSlots > 0) inFlight.surprises |= takes || rests == (r.action == kCancel);
   }
 
   // amend returns whether it leaves in o an order to place.
@@ -219,28 +220,28 @@ struct Exchange {
 
   FXT_FN void watchTrade(const Context& c, int event) {
     const Record trade = c.job.records[event];
-    i64(&furthest)[2] = c.orders.furthest;
+    i64(&furthest)[2] = c.lists.furthest;
     if (trade.action != 'T') return;
-    if (c.orders.triggeredAt != kNever) {
+    if (c.lists.triggeredAt != kNever) {
       furthest[kBid] = lesser(furthest[kBid], trade.price), furthest[kAsk] = greater(furthest[kAsk], trade.price);
     } else if (triggers(c, kBid, trade.price) || triggers(c, kAsk, trade.price)) {
-      c.orders.triggeredAt = c.job.exchange[event], furthest[kBid] = furthest[kAsk] = trade.price;
+      c.lists.triggeredAt = c.job.exchange[event], furthest[kBid] = furthest[kAsk] = trade.price;
     }
   }
 
   FXT_FN void sendStops(const Context& c, int event) {
     FXT_ROLLED
-    for (int side = 0; side < 2; side += !triggers(c, side, c.orders.furthest[side])) {
-      if (!triggers(c, side, c.orders.furthest[side])) continue;
+    for (int side = 0; side < 2; side += !triggers(c, side, c.lists.furthest[side])) {
+      if (!triggers(c, side, c.lists.furthest[side])) continue;
       RestingOrders stops = resting(c, kSellStops + side);
       Order o = stops.at(c, kSellStops + side, 0);
       stops.remove(c, kSellStops + side, 0), putBack(c, kSellStops + side, stops);
       const i32 remaining = o.remaining;
       o.price = i32(directionOf(1 - side) * 0x7fffffff);
-      if (isTradable(c.job, event)) take(c, 1 - side, o, event, c.orders.triggeredAt, false);
-      inFlight.report(c, c.orders.triggeredAt, ledger, o.slot, remaining - o.remaining, true);
+      if (isTradable(c.job, event)) take(c, 1 - side, o, event, c.lists.triggeredAt, false);
+      inFlight.report(c, c.lists.triggeredAt, ledger, o.slot, remaining - o.remaining, true);
     }
-    c.orders.triggeredAt = kNever;
+    c.lists.triggeredAt = kNever;
   }
 
   FXT_FN void closePosition(const Context& c, int last) {

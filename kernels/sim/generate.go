@@ -110,9 +110,9 @@ func (b *build) kernel() *abi.Kernel {
 }
 
 var functionNames = [...]string{
-	program.FnSetup: "setUp", program.FnHold: "hold", program.FnDecide: "decide", program.FnActs: "acts", program.FnMayAct: "mayAct",
-	program.FnFollow: "follow", program.FnStart: "start", program.FnDay: "day", program.FnFill: "fill",
-	program.FnLook: "look",
+	program.FnSetup: "setUp", program.FnHold: "hold", program.FnDecide: "decide", program.FnActs: "acts",
+	program.FnMayAct: "mayAct", program.FnFollow: "follow", program.FnStart: "start", program.FnDay: "day",
+	program.FnFill: "fill", program.FnLook: "look",
 }
 
 func (b *build) runs(function program.Function) bool {

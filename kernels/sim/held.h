@@ -8,7 +8,7 @@ struct Held {
   alignas(16) float singles[Strategy::kSingles + 1];
   alignas(16) Policy policy;
   double values[Strategy::kHeld + 1];
-  bool truths[Strategy::kTruths + 1];
+  int truths[Strategy::kTruths + 1];
 
   FXT_FN u32 horizon(int index) const { return policy.horizons[index]; }
 
@@ -18,7 +18,7 @@ struct Held {
   }
 
   FXT_FN double at(const Launch& job, int kind, int index, Moment moment) const {
-    if (kind == kVarHeldTruth) return truths[index];
+    if (kind == kVarHeldTruth) return truths[index] != 0;
     return kind == kVarHeld ? values[index] : marketValue(job, kind, series(job, kind, index), moment);
   }
 };

@@ -11,15 +11,17 @@ struct InFlight {
   // quietUntil is the last exchange time at which no request is to be sent or to arrive.
   i64 quietUntil, lastArrival, nextReport, nextNews;
   int answers, requests, firstReport, reports;
-  // queue has two bits for each slot in flight. For a ladder it is where they start in Orders::inFlight.
+  // queue has two bits for each slot in flight. For a ladder it is where they start in OrderLists::inFlight.
   u32 queue, sent;
   // scripted counts the requests of a script that have arrived.
   i64 scripted;
   // reported is set while the last report is that of an order's latest fill.
-  bool reported;
+  int reported;
+  // surprises is set if an answer may say other than that an order rests or is cancelled, as was asked.
+  int surprises;
 
   FXT_FN int slotAt(const Context& c, int place) const {
-    if (kLadder) return c.orders.inFlight[(queue + place) % sizeof c.orders.inFlight];
+    if (kLadder) return c.lists.inFlight[(queue + place) % sizeof c.lists.inFlight];
     return kSlots == 0 ? kTakingSlot : queue >> 2 * place & 3;
   }
 
@@ -52,7 +54,7 @@ struct InFlight {
     if (!early) arrival = now + c.latency;
     if (!early && c.jitters)
       arrival += productHigh(mix(mix(c.row.jitterKey + u64(c.day.open)) + sent), c.row.jitter + 1);
-    if (kLadder) c.orders.inFlight[(queue + answers + requests) % sizeof c.orders.inFlight] = k;
+    if (kLadder) c.lists.inFlight[(queue + answers + requests) % sizeof c.lists.inFlight] = k;
     if (kSlots == 2) queue |= k << 2 * (answers + requests);
     lastArrival = Strategy::kJitters ? greater(arrival, lastArrival) : arrival, ++sent, ++requests;
     quietUntil = lesser(Strategy::kScript ? kNever : quietUntil, lastArrival - early);

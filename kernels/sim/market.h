@@ -29,14 +29,20 @@ FXT_FN const Level* levelsAt(const Launch& job, int event, int side) {
   return job.books + u64(u32(event)) * (2 * kMaxDepth) + u32(side * kMaxDepth);
 }
 
-FXT_FN i64 shownAt(const Launch& job, int event, int side, i32 price) {
+// shownFrom looks from a depth on, and leaves there the depth from which to look for a worse price.
+FXT_FN i64 shownFrom(const Launch& job, int event, int side, i32 price, int& depth) {
   const Level* levels = levelsAt(job, event, side);
-  Level level = *levels;
+  Level level = levels[depth];
   FXT_ROLLED
-  for (int k = 1; (level.size != 0) & !atLeastAsGood(side, price, level.price); level = levels[k++]) {
-    if (k == job.depth) return kUnknown;
+  for (; (level.size != 0) & !atLeastAsGood(side, price, level.price); level = levels[depth]) {
+    if (++depth == job.depth) return kUnknown;
   }
   return price == level.price ? level.size : 0;
+}
+
+FXT_FN i64 shownAt(const Launch& job, int event, int side, i32 price) {
+  int depth = 0;
+  return shownFrom(job, event, side, price, depth);
 }
 
 FXT_FN i64 usedAt(const Launch& job, int event, i32 price) {

@@ -11,7 +11,7 @@ struct RestingOrders : OrderList {
   static constexpr bool kStored = Strategy::kScript || kLadder;
 
   FXT_FN Order& stored(const Context& c, int group, int k) const {
-    if (kLadder) return c.orders.resting[firstSlot(group) + k];
+    if (kLadder) return c.lists.resting[firstSlot(group) + k];
     const OrderTree tree(c, group & 1);
     return tree.nodes[tree.kth(root, k)].order;
   }
@@ -77,9 +77,9 @@ struct RestingOrders : OrderList {
 
   FXT_FN void moveQueues(const Context& c, int side, int event) {
     FXT_ROLLED
-    for (int k = 0, left = countQueued(); left > 0; ++k) {
+    for (int k = 0, depth = 0, left = countQueued(); left > 0; ++k) {
       Order o = at(c, side, k);
-      const i64 shown = shownAt(c.job, event, side, o.price);
+      const i64 shown = shownFrom(c.job, event, side, o.price, depth);
       if (shown == kUnknown) return;
       if (o.ahead == 0 && kStored) continue;
       const double before = o.ahead;
@@ -90,7 +90,7 @@ struct RestingOrders : OrderList {
       }
       o.ahead = lesser(o.ahead, double(shown));
       if (!kStored || o.ahead != before) set(c, side, k, o);
-      --left;
+      if (--left; !kStored) return;
     }
   }
 

@@ -11,6 +11,7 @@ struct Saved {
   Backtest backtest;
   Tables tables;
   Orders orders;
+  OrderLists lists;
   Reports reports;
 };
 static_assert(sizeof(Saved) <= Strategy::kStateBytes);
@@ -99,10 +100,8 @@ FXT_FN void advance(const Context& c, Backtest& b, Shared& shared, Held& held, i
         if (b.next + kWarp / 4 >= cached) cacheEvents(c.job, b.next), cached = b.next + kWarp;
       }
       runs = runs && b.receiveDue(c);
-      if (Strategy::kFilters || Strategy::kOnlyReadsTouch || Strategy::kFollows) {
-        if (runs && !b.timerComesFirst(c)) b.trader.acknowledge(c, b.exchange.inFlight, c.job.local[b.next]);
+      if (Strategy::kFilters || Strategy::kOnlyReadsTouch || Strategy::kFollows)
         runs &= !skipInStep(c, b, held, end - 1, runs);
-      }
       if (kSendsReports && Strategy::kTimers && warpAny(runs && b.timerComesFirst(c)))
         runs = runs && b.timerComesFirst(c);
       if (runs) b.step(c, held);
@@ -114,13 +113,24 @@ FXT_FN void advance(const Context& c, Backtest& b, Shared& shared, Held& held, i
 
 // forgetUnread clears what a build writes and never reads, which would take registers only to be saved.
 FXT_FN void forgetUnread(Backtest& b, Orders& orders) {
-  Account& known = b.trader.known;
-  if (!Strategy::kReadsAccount) known = Account{known.position}, b.trader.knownAt = 0;
-  if (!Strategy::kJitters) b.exchange.inFlight.lastArrival = 0;
-  if (kSlots != 2) return;
-  Order &bid = b.exchange.bids.only, &ask = b.exchange.asks.only;
-  bid.tif = bid.slot = ask.tif = ask.slot = 0;
-  if (!Strategy::kLearns) bid.tag = ask.tag = orders.slots[0].tag = orders.slots[kSlots - 1].tag = 0;
+  Trader& t = b.trader;
+  InFlight& f = b.exchange.inFlight;
+  if (!Strategy::kReadsAccount) t.known = Account{t.known.position}, t.knownAt = 0;
+  if (!Strategy::kReadsTrips) t.trips = Trips{};
+  if (!Strategy::kTimers) t.timer = t.lastTimer = t.updates = 0;
+  if (!Strategy::kWakes) t.wake = kNever, t.wakeSinceOpen = 0;
+  if (!Strategy::kWakes && !Strategy::kHasFill) t.wakes = t.wokenAfter = 0;
+  if (!Strategy::kTakes && !Strategy::kScript) t.taking = 0, f.taking = Slot{};
+  if (!Strategy::kJitters) f.lastArrival = f.sent = 0;
+  if (!Strategy::kScript) f.scripted = 0;
+  t.last.prices[kSlots] = t.last.lots[kSlots] = t.lookbacks[Strategy::kLookbacks] = 0, t.state[Strategy::kState] = 0;
+  if (kSlots == 0 && !Strategy::kScript) b.exchange.bids = b.exchange.asks = RestingOrders{};
+  for (int side = 0; kSlots == 2 && side < 2; ++side) {
+    RestingOrders& resting = side == kBid ? b.exchange.bids : b.exchange.asks;
+    resting.queued = resting.root = resting.only.tif = resting.only.slot = orders.slots[side].group = 0;
+    if (!Strategy::kLearns) resting.only.tag = orders.slots[side].tag = 0;
+    if (!Strategy::kCuts) orders.working[side].excess = 0;
+  }
 }
 
 FXT_FN void simulate(const Launch& job, Shared& shared) {
@@ -133,9 +143,9 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
   Held ownHeld{};
   Tables& tables = Strategy::kSearches ? shared.rows[lane].tables : saved.tables;
   Held& held = Strategy::kSearches ? shared.rows[lane].held : ownHeld;
-  constexpr bool kHasOrders = kSlots > 0 || kHoldsStops;
   Orders orders{};
-  const Context c{job, day, job.rows[index], tables, saved.reports, orders, index, int(day.begin - job.origin)};
+  OrderLists lists{};
+  const Context c{job, day, job.rows[index], tables, saved.reports, orders, lists, index, int(day.begin - job.origin)};
 
   Backtest b{};
   if (hasRow && job.opening == kOpensAfresh) {
@@ -146,7 +156,8 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
     for (int k = 0; Strategy::kScript && k < job.nodeCount; ++k) OrderTree(c, kBid).nodes[k] = OrderNode{};
   } else if (hasRow) {
     b = saved.backtest;
-    if (kHasOrders) orders = saved.orders;
+    if (kSlots > 0) orders = saved.orders;
+    if (kLadder || kHoldsStops) lists = saved.lists;
     if (Strategy::kSearches) copy(tables, saved.tables);
   }
   if (hasRow && job.opening != kStaysOpen) b.openDay(c);
@@ -161,6 +172,7 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
   if (d == 0) job.orders[index] = b.trader.orders;
   forgetUnread(b, orders);
   saved.backtest = b;
-  if (kHasOrders) saved.orders = orders;
+  if (kSlots > 0) saved.orders = orders;
+  if (kLadder || kHoldsStops) saved.lists = lists;
   if (Strategy::kSearches) copy(saved.tables, tables);
 }

@@ -96,7 +96,7 @@ FXT_FN int nextDecisionInStep(const Context& c, const Held& held, int from, int 
 
 // skipInStep takes a warp's rows, which are all at one event, towards the next that can matter to any, but not past the
 // last. On the way it only moves their queues and their states. Each lane tests one event for them all. It returns
-// whether it has moved on to a request or to news.
+// whether it has moved on to a request.
 FXT_FN bool skipInStep(const Context& c, Backtest& b, Held& held, int last, bool runs) {
   constexpr int kQueueChanges = 3 * (kTouchFell | kQueueChanged);
   const int from = b.next, event = from + lesser(warpLane(), last - from), changes = c.job.changes[event];
@@ -119,5 +119,5 @@ FXT_FN bool skipInStep(const Context& c, Backtest& b, Held& held, int last, bool
        lanes &= lanes - 1) {
     b.exchange.moveQueues(c, from + lowestBit(lanes), warpShuffleInt(watchedHere, lowestBit(lanes)) & watched);
   }
-  return b.next > from && warpAny(event == b.next && (arrives || (kSlots > 0 && isDue)));
+  return b.next > from && warpAny(event == b.next && arrives);
 }

@@ -73,7 +73,7 @@ struct Slot {
   // seen is how many of its order's lots the policy knew to be filled.
   u32 order, seen;
   i32 lots, price;
-  int tag, action, group, finished;
+  short tag, action, group, finished;
 };
 
 struct WorkingOrder {
@@ -91,6 +91,10 @@ struct OrderList {
 struct Orders {
   Slot slots[kSlots + !kSlots];
   WorkingOrder working[kSlots + !kSlots];
+};
+
+// OrderLists is what only ladders and stops need.
+struct OrderLists {
   Order resting[kLadder ? kSlots : 1];
   i64 triggeredAt, furthest[2];
   OrderList stops[2];
@@ -127,11 +131,13 @@ struct Context {
   Tables& tables;
   Reports& reports;
   Orders& orders;
+  OrderLists& lists;
   // index is the row's place in the launch, and begin the day's first event among the launch's.
   int index, begin;
   // These are the row's, and read too often to be left in memory.
   i64 latency = row.latency, responseLatency = row.responseLatency;
   int stride = Strategy::kStrides ? row.stride : 1, queueModel = row.queueModel, queuePower = row.queuePower;
+  int firstTradable = int(day.firstTradable - job.origin);
   bool jitters = Strategy::kJitters && row.jitter != 0;
 
   FXT_FN bool inverse() const { return Strategy::kInverse && job.terms.faceValue != 0; }

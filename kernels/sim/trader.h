@@ -18,8 +18,8 @@ struct Trader {
   double state[Strategy::kState + 1], wakeSinceOpen;
   int lookbacks[Strategy::kLookbacks + 1];
   int updates, wakes, wokenAfter;
-  // stale is set when Held is out of date.
-  bool settled, kept, complete, stale, started, faulted;
+  // stale is set when Held is out of date. A bool would take instructions to widen at each use.
+  int settled, kept, complete, stale, started, faulted;
 
   FXT_FN bool idle(const Context& c) const {
     bool live = false;
@@ -50,23 +50,19 @@ struct Trader {
     if (Strategy::kDeclares && faulted) c.tables.outcome.status = kFaulted;
   }
 
-  // acknowledge takes in the answers that only confirm orders as they were wanted, which changes no decision. With so
-  // few orders and no report on its way, the next event cannot hold them back by filling the room for reports.
-  FXT_FN void acknowledge(const Context& c, InFlight& inFlight, i64 now) {
-    if (kSlots == 0 || kSlots > kMaxReports / 2 || Strategy::kReadsOrders) return;
-    FXT_ROLLED
-    while (inFlight.nextNews <= now && kept && complete && inFlight.reports == 0) {
-      const int k = inFlight.slotAt(c, 0);
-      if (k == kTakingSlot || inFlight.slot(c, k).finished != workingAt(c, k).cancelling) return;
-      takeAnswer(c, inFlight);
-      inFlight.awaitNews(c), stale |= Strategy::kHoldsOrders;
-    }
+  // awaitsOnlyConfirmations reports whether all the news on its way says that orders are as they were wanted. That
+  // changes no decision, so it can wait for a step. So few orders cannot hold it back by filling the room for reports.
+  FXT_FN bool awaitsOnlyConfirmations(const InFlight& inFlight) const {
+    constexpr bool kIgnoresOrders = !Strategy::kReadsOrders && !Strategy::kHoldsOrders;
+    return kSlots > 0 && kSlots <= kMaxReports / 2 && kIgnoresOrders && kept && complete && inFlight.reports == 0 &&
+           !inFlight.surprises;
   }
 
   template <bool kClosed = false>
   FXT_FN void deliver(const Context& c, Held& held, Exchange& exchange, Moment at, i64 due) {
     InFlight& inFlight = exchange.inFlight;
     if (inFlight.nextNews > due) return;
+    const bool confirms = awaitsOnlyConfirmations(inFlight);
     if (kSendsReports) knownAt = due;
     FXT_ROLLED
     while (kSendsReports && inFlight.nextReport <= due) {
@@ -87,24 +83,22 @@ struct Trader {
     }
     if (!kSendsReports) learnFromLedger(c);
     takeAnswers(c, inFlight, due);
-    settled = kept = false, stale = true;
+    if (!confirms) settled = kept = false, stale = true;
+    if (inFlight.answers == 0) inFlight.surprises = false;
     inFlight.awaitNews(c);
   }
 
   FXT_FN void takeAnswers(const Context& c, InFlight& inFlight, i64 due) {
     FXT_ROLLED
     while (inFlight.nextAnswer(c) <= due) {
-      if (takeAnswer(c, inFlight); kSlots == 0) break;
+      const int k = inFlight.takeAnswer(c);
+      const bool finished = inFlight.slot(c, k).finished;
+      WorkingOrder* working = c.orders.working;
+      if (k == kTakingSlot) taking = 0;
+      if (kLadder && k < kSlots) onAnswer(working[k], true, finished);
+      if (kSlots == 2) onAnswer(working[0], k == 0, finished), onAnswer(working[kSlots - 1], k == 1, finished);
+      if (kSlots == 0) break;
     }
-  }
-
-  FXT_FN void takeAnswer(const Context& c, InFlight& inFlight) {
-    const int k = inFlight.takeAnswer(c);
-    const bool finished = inFlight.slot(c, k).finished;
-    WorkingOrder* working = c.orders.working;
-    if (k == kTakingSlot) taking = 0;
-    if (kLadder && k < kSlots) onAnswer(working[k], true, finished);
-    if (kSlots == 2) onAnswer(working[0], k == 0, finished), onAnswer(working[kSlots - 1], k == 1, finished);
   }
 
   static FXT_FN void learnFromLedger(const Context& c) {
@@ -162,7 +156,7 @@ struct Trader {
       const WorkingOrder w = workingAt(c, slotOf(index));
       switch (kind) {
         case kVarHeld: return held.values[index];
-        case kVarHeldTruth: return held.truths[index];
+        case kVarHeldTruth: return held.truths[index] != 0;
         case kVarWaiting: return t.taking != 0;
         case kVarIdleSince: return t.idle(c) ? double(t.knownAt - c.day.open) : infinity();
         case kVarWorkingLots: return w.id != 0 ? w.remaining : 0;
@@ -244,7 +238,7 @@ struct Trader {
   struct LookFrame : Frame {
     FXT_FN void store(int, int index, double lookback) {
       const i64 time = c.day.open + moment.sinceOpen - i64(lookback);
-      const int first = lesser(moment.event, int(c.day.firstTradable - job.origin));
+      const int first = lesser(moment.event, c.firstTradable);
       int last = t.lookbacks[index];
       if (last < first || last > moment.event || job.local[last] > time) last = first;
       t.lookbacks[index] = firstAfter(job.local, time, last + 1, moment.event + 1) - 1;
