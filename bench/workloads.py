@@ -104,7 +104,8 @@ def _scattered(**ranges: tuple[float, float]) -> Callable[[int], pd.DataFrame]:
     def rows(count: int) -> pd.DataFrame:
         random = np.random.default_rng(0)
         spans = ranges | {"latency_ns": (100_000, 10_000_000)}
-        table = pd.DataFrame({name: np.exp(random.uniform(*np.log(span), count)) for name, span in spans.items()})
+        draws = {name: random.uniform(np.log(low), np.log(high), count) for name, (low, high) in spans.items()}
+        table = pd.DataFrame({name: np.exp(logs) for name, logs in draws.items()})
         return table.astype({"latency_ns": np.int64})
 
     return rows

@@ -34,7 +34,7 @@ class Events(NamedTuple):
 
 
 def events_of(data: fxt.Dataset) -> Events:
-    """Convert a ten-level dataset whose trades are on the tick; alphas are fxt.imbalance's."""
+    """Convert a ten-level dataset with trades on the tick and no slow clock; alphas are fxt.imbalance's."""
     table = data.to_arrow()
 
     def numbers(name: str) -> NDArray[np.float64]:

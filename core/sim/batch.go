@@ -48,7 +48,8 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 	b.rows, b.params = job.BuildRows(first, end)
 	for k := range b.rows {
 		if row := &b.rows[k]; job.Rests(row) {
-			b.queues, b.windowEvents = b.queues || row.QueueModel == engine.Proportional, min(b.windowEvents, restingWindowEvents)
+			b.queues = b.queues || row.QueueModel == engine.Proportional
+			b.windowEvents = min(b.windowEvents, restingWindowEvents)
 		}
 	}
 	b.job, b.events = job, min(job.Data.Len(), b.windowEvents)+1

@@ -147,8 +147,8 @@ func (t *trader) readWants(group int, room *room) []want {
 	return wants
 }
 
-// keep brings a group's orders to the prices and sizes wanted. One at a wanted price stays there. The others move to the
-// prices that are left, nearest to nearest, or are cancelled. A new one is sent only while there are fewer than are
+// keep brings a group's orders to the prices and sizes wanted. One at a wanted price stays there. The others move to
+// the prices that are left, nearest to nearest, or are cancelled. A new one is sent only while there are fewer than are
 // wanted, counting those with a request in flight, which must wait for its answer.
 func (t *trader) keep(function program.Function, at moment, group int, room *room) {
 	wants, first := t.readWants(group, room), t.firstSlots[group]

@@ -164,7 +164,8 @@ func (t *trader) onEvent(w *window, event int) {
 		t.started = true
 	}
 	t.settled = t.settled && changes&engine.Moved == 0
-	if event >= t.followedTo && t.row.Interval == 0 && changes&engine.Tradable != 0 && t.canAct() && t.nextOnStride(event) == event {
+	isDue := event >= t.followedTo && t.row.Interval == 0 && t.nextOnStride(event) == event
+	if isDue && changes&engine.Tradable != 0 && t.canAct() {
 		t.call(program.FnDecide, at)
 	}
 }
@@ -183,11 +184,12 @@ func (t *trader) onTimer(w *window, event int) {
 	t.lastTimer, t.updates = at.now, firstAfter(times, at.now, t.updates, len(times))
 	t.rewind(at)
 	t.deliver(at)
-	if min(t.timer, t.wake) <= at.now && t.tape.Tradable(event) && t.canAct() {
+	switch {
+	case min(t.timer, t.wake) <= at.now && t.tape.Tradable(event) && t.canAct():
 		t.call(program.FnDecide, at)
-	} else if t.wake <= at.now && event+1 < int(t.day.End) {
+	case t.wake <= at.now && event+1 < int(t.day.End):
 		t.setWake(float64(t.tape.Local[event+1] - t.day.Open)) // the book may be tradable then
-	} else if t.wake <= at.now {
+	case t.wake <= at.now:
 		t.setWake(math.Inf(1))
 	}
 	if t.timer <= at.now {

@@ -19,32 +19,48 @@ func (n *Node) walk(seen map[*Node]bool, visit func(*Node)) {
 	visit(n)
 }
 
-// Reads reports whether n depends on a variable of a kind.
-func (n *Node) Reads(kind Kind) (reads bool) {
-	n.walk(map[*Node]bool{}, func(part *Node) { reads = reads || part.op == OpLoad && part.variable.Kind == kind })
-	return reads
-}
-
 // Range bounds a number, unless that is NaN.
 type Range struct{ Low, High float64 }
 
 var unbounded = Range{math.Inf(-1), math.Inf(1)}
 
-// Range bounds n, given the ranges of the parameters and constants that it asks for.
-func (n *Node) Range(of func(Variable) Range) Range {
-	ranges := map[*Node]Range{}
-	n.walk(map[*Node]bool{}, func(part *Node) {
-		r := Range{part.extent.low, part.extent.high}
+// Analysis answers questions about a graph's nodes, and visits each node only once for them all.
+type Analysis struct {
+	of     func(Variable) Range
+	seen   map[*Node]bool
+	ranges map[*Node]Range
+	// traced are the nodes that past has an answer for.
+	traced, past map[*Node]bool
+}
+
+// NewAnalysis takes the ranges of the parameters and constants, and asks only for those that it needs.
+func NewAnalysis(of func(Variable) Range) *Analysis {
+	return &Analysis{of, map[*Node]bool{}, map[*Node]Range{}, map[*Node]bool{}, map[*Node]bool{}}
+}
+
+// ReadsThePast reports whether n depends on a VarPast.
+func (a *Analysis) ReadsThePast(n *Node) bool {
+	n.walk(a.traced, func(part *Node) {
+		x := part.operands
+		a.past[part] = part.op == OpLoad && part.variable.Kind == VarPast || a.past[x[0]] || a.past[x[1]] || a.past[x[2]]
+	})
+	return a.past[n]
+}
+
+// Range bounds n.
+func (a *Analysis) Range(n *Node) Range {
+	n.walk(a.seen, func(part *Node) {
+		r, x := Range{part.extent.low, part.extent.high}, part.operands
 		if kind := part.variable.Kind; part.op == OpLoad && (kind == VarParam || kind == VarConstant) {
-			r = of(part.variable)
+			r = a.of(part.variable)
 		} else if part.op.Operands() > 0 {
-			r = rangeOf(part.op, ranges[part.operands[0]], ranges[part.operands[1]], ranges[part.operands[2]])
+			r = rangeOf(part.op, a.ranges[x[0]], a.ranges[x[1]], a.ranges[x[2]])
 		}
-		if ranges[part] = r; !(r.Low <= r.High) {
-			ranges[part] = unbounded
+		if a.ranges[part] = r; !(r.Low <= r.High) {
+			a.ranges[part] = unbounded
 		}
 	})
-	return ranges[n]
+	return a.ranges[n]
 }
 
 func rangeOf(op Op, a, b, c Range) Range {
@@ -68,7 +84,7 @@ func rangeOf(op Op, a, b, c Range) Range {
 }
 
 // Distance bounds to - from for whole numbers, leaving out the terms that they share, as in x + 3 and x - 3.
-func Distance(from, to *Node, of func(Variable) Range) (r Range) {
+func (a *Analysis) Distance(from, to *Node) (r Range) {
 	var terms []*Node
 	counts, budget := map[*Node]float64{}, 64
 	var add func(n *Node, sign float64)
@@ -86,7 +102,7 @@ func Distance(from, to *Node, of func(Variable) Range) (r Range) {
 	add(from, -1)
 	for _, term := range terms {
 		if count := counts[term]; count != 0 {
-			own := rangeOf(OpMul, term.Range(of), Range{count, count}, Range{})
+			own := rangeOf(OpMul, a.Range(term), Range{count, count}, Range{})
 			r = Range{r.Low + own.Low, r.High + own.High}
 		}
 	}

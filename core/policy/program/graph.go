@@ -123,13 +123,14 @@ func (o *operation) simplified() *Node {
 			return a.operands[0]
 		}
 	case OpSelect:
-		if a.is(1) || b == c {
+		switch {
+		case a.is(1) || b == c:
 			return b
-		} else if a.is(0) {
+		case a.is(0):
 			return c
-		} else if b.op == OpSelect && b.operands[2] == c && a.stage <= b.operands[0].stage { // truths join more cheaply
+		case b.op == OpSelect && b.operands[2] == c && a.stage <= b.operands[0].stage: // truths join more cheaply
 			return a.And(b.operands[0]).Select(b.operands[1], c)
-		} else if c.op == OpSelect && c.operands[2] == b && a.stage <= c.operands[0].stage {
+		case c.op == OpSelect && c.operands[2] == b && a.stage <= c.operands[0].stage:
 			return a.Not().And(c.operands[0]).Select(c.operands[1], b)
 		}
 	case OpMin, OpMax:

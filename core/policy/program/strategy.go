@@ -87,7 +87,7 @@ func usedBy(results []result) usage {
 	for _, r := range results {
 		r.value.walk(seen, func(n *Node) {
 			u.operations += min(1, n.op.Operands())
-			u.hasBounds = u.hasBounds && !(n.stage == atEvents && (n.op == OpExponent || n.op == OpToExponent))
+			u.hasBounds = u.hasBounds && (n.stage != atEvents || n.op != OpExponent && n.op != OpToExponent)
 		})
 	}
 	return u

@@ -213,7 +213,7 @@ func (c *compiler) span(arguments []value) span {
 		}
 	}
 	c.faultUnless(c.isWhole(s.start).And(c.isWhole(s.stop)), "a range needs whole numbers; use int() or round()")
-	reach := c.distance(s.start, s.stop)
+	reach := c.analysis.Distance(s.start, s.stop)
 	most := math.Ceil(max(reach.Low/s.step, reach.High/s.step))
 	if !(most <= MaxLoop) {
 		c.fail("this loop may run more than %d times; bound it with a number or a parameter, as in range(min(n, 20))",

@@ -47,6 +47,7 @@ type compiler struct {
 	exits
 	line, depth, objects int
 	budget
+	analysis *program.Analysis
 }
 
 // facts are what can be known only once every method has been run.
@@ -117,8 +118,9 @@ func (s *Strategy) compile(scope Scope, globals []*syntax) (_ *compiled, err err
 			Strategy: s, Graph: g, facts: known, scope: scope, globals: globals, rules: lower.NewRules(g),
 			math: elementary.Math{Graph: g}, constants: map[*syntax]value{}, inputs: map[string]node{},
 			state:  state{known: map[string]*shape{}, fixed: map[string]node{}, setAt: map[string]int{}},
-			budget: budget{distances: map[[2]node]program.Range{}, readsPast: map[node]bool{}}, params: s.ParamNames(),
+			params: s.ParamNames(),
 		}
+		c.analysis = program.NewAnalysis(c.rangeOf)
 		changing, orders, build := len(known.changing), known.orders, c.runMethods
 		if s.Host != 0 {
 			build = c.askHost

@@ -291,7 +291,7 @@ func (c *compiler) comparison(operator string, a, b value) node {
 
 // constant returns a whole number that must be the same in every row and at every event.
 func (c *compiler) constant(x node, what string) int {
-	r := c.bounds(x)
+	r := c.analysis.Range(x)
 	if r.Low != r.High {
 		c.fail("%s must be fixed, and not follow the market, the state or a parameter in the grid; "+
 			"make room for the most, and loop over the part in use", what)

@@ -198,7 +198,7 @@ func (c *compiler) marketMethod(name string, arguments []value, named map[string
 }
 
 func (c *compiler) ago(seconds node) market {
-	if c.comesFromThePast(seconds) {
+	if c.analysis.ReadsThePast(seconds) {
 		c.fail("the seconds of m.ago cannot come from m.ago in the same decision; keep them in self for the next")
 	}
 	c.faultUnless(c.Number(0).LessEqual(seconds), "m.ago needs 0 seconds or more, as it cannot see the future")

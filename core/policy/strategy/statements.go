@@ -103,7 +103,7 @@ func (c *compiler) loop(target *syntax, over value, body, otherwise *syntax) {
 
 // alwaysReaches reports whether a range has an item k in every row.
 func (c *compiler) alwaysReaches(s span, k int) bool {
-	start, stop := c.bounds(s.start), c.bounds(s.stop)
+	start, stop := c.analysis.Range(s.start), c.analysis.Range(s.stop)
 	if s.step < 0 {
 		return start.Low+float64(float64(k)*s.step) > stop.High
 	}

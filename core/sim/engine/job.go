@@ -187,9 +187,12 @@ const (
 // arrives when that would.
 const MaxReports = 64
 
-// A strategy is taken to be in an endless loop once it has been woken, or told of fills, so many times without an event,
-// and they are less than so many nanoseconds apart on average.
-const MaxWakes, LeastWakeGap = 10_000, 10_000
+// A strategy is taken to be in an endless loop once it has been woken, or told of fills, so many times without an
+// event, and they are less than so many nanoseconds apart on average.
+const (
+	MaxWakes     = 10_000
+	LeastWakeGap = 10_000
+)
 
 // Action is what a request asks of the exchange.
 type Action uint8

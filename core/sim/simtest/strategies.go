@@ -17,8 +17,8 @@ import (
 	"fxt/core/sim/engine"
 )
 
-// Strategies returns the first so many of tests/random_strategies.py. It skips the test unless a Python has fxt: that of
-// `make install` in the checkout at root, or else the one on the PATH.
+// Strategies returns the first so many of tests/random_strategies.py. It skips the test unless a Python has fxt: that
+// of `make install` in the checkout at root, or else the one on the PATH.
 func Strategies(t testing.TB, root string, count int) (strategies []*strategy.Strategy) {
 	python := filepath.Join(root, ".venv", "bin", "python")
 	if _, err := os.Stat(python); err != nil {

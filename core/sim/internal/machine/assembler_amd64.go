@@ -72,7 +72,9 @@ var (
 		program.OpFromNano:  {1, 1, 0x5e, nil},
 		program.OpAnd:       and, program.OpOr: {1, 1, 0x56, nil},
 	}
-	maskOf = map[program.Op]int{program.OpNeg: 0, program.OpAbs: 1, program.OpNot: 2, program.OpExponent: 3, program.OpFromNano: 4}
+	maskOf = map[program.Op]int{
+		program.OpNeg: 0, program.OpAbs: 1, program.OpNot: 2, program.OpExponent: 3, program.OpFromNano: 4,
+	}
 	// This shifts by 52 bits. Its first register says which way, and its second gets the result.
 	shift = opcode{1, 1, 0x73, []byte{52}}
 
@@ -144,7 +146,7 @@ func (a *assembler) load(l load, to int) int {
 		return to
 	} else if at, done := a.loaded[l]; done {
 		return at
-	} else if a.loads[l] > 1 && len(a.spare) > 0 && !(ofMarket && a.pinned != nil) {
+	} else if a.loads[l] > 1 && len(a.spare) > 0 && (!ofMarket || a.pinned == nil) {
 		to, a.loaded[l], a.spare = a.spare[0], a.spare[0], a.spare[1:]
 	}
 	op := broadcast

@@ -11,8 +11,9 @@ import "fxt/core/policy/program"
 const (
 	// MaxBlocks is the most blocks that a plane holds.
 	MaxBlocks = 256
-	// Lanes is the most items that a search reads at once. It may read Overrun items past its end.
-	Lanes   = 8
+	// Lanes is the most items that a search reads at once.
+	Lanes = 8
+	// Overrun is how far a search may read past its end.
 	Overrun = 2 * Lanes
 	// A history holds the state at so many events, of which the last mostRewound can be taken back.
 	historyEvents, mostRewound = 192, 64
@@ -72,8 +73,8 @@ func (f *Function) Run(frame []float64) {
 	}
 }
 
-// Find returns the first of the items [from, end) at which Acts, MayAct or Follow is not 0, or else the end. starts says
-// where the plane of each market variable is.
+// Find returns the first of the items [from, end) at which Acts, MayAct or Follow is not 0, or else the end. starts
+// says where the plane of each market variable is.
 func (f *Function) Find(frame, planes []float64, starts []int, from, end int) int {
 	if f.keepsHistory {
 		return f.follow(frame, planes, starts, from, end)

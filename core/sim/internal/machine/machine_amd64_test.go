@@ -146,3 +146,31 @@ func testSearches(t *testing.T, lanes int) {
 	}
 	require.Greater(t, min(telling[0], telling[1]), *seeds/20)
 }
+
+func TestAFollowedStateStopsWhereItActsAndCanBeTakenBack(t *testing.T) {
+	forEachInstructionSet(t, func(t *testing.T, lanes int) {
+		// The state adds up a column of ones, and the program takes once that reaches a parameter.
+		g := program.NewGraph()
+		sum, limit := g.Load(program.VarState, 0), g.Load(program.VarParam, 0)
+		next := sum.Add(g.Load(program.VarColumn, 0))
+		p := program.Decision{Take: limit.Less(next).AsNumber(), State: []*program.Node{next}}.Compile()
+		f, free := compiled(t, p, lanes)
+		defer free()
+		follow, starts := &f[program.FnFollow], make([]int, len(p.Variables))
+		ones := slices.Repeat([]float64{1}, machine.Events+1000)
+		state := slices.Index(p.Variables, program.Variable{Kind: program.VarState})
+		require.Positive(t, follow.MostRewound())
+		for end := 1; end < 600; end += 7 {
+			for _, acts := range []int{0, end / 2, end - 1, end, 900} {
+				frame := heldFrame(p, f, programtest.Values{{Kind: program.VarParam}: float64(acts)})
+				found := follow.Find(frame, ones, starts, 0, end)
+				require.Equal(t, min(acts, end), found)
+				require.Equal(t, float64(found), frame[state])
+				if back := max(0, end-follow.MostRewound()); back < found {
+					follow.Rewind(frame, found-back)
+					require.Equal(t, float64(back), frame[state])
+				}
+			}
+		}
+	})
+}
