@@ -7,10 +7,7 @@ import builtins
 import inspect
 import types
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from fxt._syntax import Tree
+from typing import Any, Protocol
 
 Node = list[Any]
 NO_LINE = -1
@@ -53,6 +50,16 @@ _REFUSED = {
     "NotIn": ("not in", "write x != a and x != b"),
 }
 _UNKNOWN = object()
+
+
+class Tree(Protocol):
+    """What a function's reader needs of the tree that it adds to."""
+
+    owner: type
+    attributes: set[str]
+
+    def constant(self, value: Any, line: int = NO_LINE) -> Node:
+        """Returns the node of a value from outside the function."""
 
 
 class FunctionReader:
