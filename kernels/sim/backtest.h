@@ -14,8 +14,8 @@ struct Backtest {
     exchange.book.counts = 0;
     exchange.expireResting(c);
     exchange.inFlight.openDay(c);
-    exchange.ledger.openDay(c);
-    trader.openDay(c, exchange.ledger);
+    c.ledger.openDay(c);
+    trader.openDay(c);
   }
 
   FXT_FN int nextOnStride(const Context& c, int event) const {
@@ -58,7 +58,7 @@ struct Backtest {
     if (!isTimer) {
       if (exchange.rests() && changes & kTradable) exchange.applyEvent(c, event, changes);
       if (exchange.holdsStops(c)) exchange.watchTrade(c, event);
-      if (changes & kMoved || exchange.ledger.unmarked) exchange.ledger.mark(c, event);
+      if (changes & kMoved || c.ledger.unmarked) c.ledger.mark(c, event);
       ++next;
     }
     if (!Strategy::kScript) onMoment(c, held, event, changes, isTimer);
@@ -109,7 +109,7 @@ struct Backtest {
     }
     if (ended.end == c.day.end) closeDay(c, held);
     if (ended.period != kNoSlot) {
-      const i64 gain = twiceGainAt(c, exchange.ledger, twiceMarkAt(c.job, c.begin, next - 1));
+      const i64 gain = twiceGainAt(c, c.ledger, twiceMarkAt(c.job, c.begin, next - 1));
       c.job.periods[i64(c.index) * c.job.periodCount + ended.period] = doubleOfBits(gain);
     }
   }
@@ -129,6 +129,6 @@ struct Backtest {
     if (c.row.flattenAtClose || c.day.endsContract) exchange.closePosition(c, last);
     if (!kSendsReports) Trader::learnFromLedger(c);
     trader.closeDay(c, held, exchange, last);
-    exchange.ledger.closeDay(c, last);
+    c.ledger.closeDay(c, last);
   }
 };

@@ -65,7 +65,7 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 				c.indexes[k], c.rows[k] = begin+c.indexes[k], rows[c.indexes[k]]
 			}
 		})
-		r.spread(c, r.Data.Len() >= r.engine.LeastDayEvents*len(r.Plan.Days))
+		r.spread(c, len(r.Plan.Days))
 	}
 	return chunks
 }
@@ -84,12 +84,14 @@ func (l *linked) sortKey(b *build, row *engine.Row) (key uint64) {
 	return key<<40 | kind<<32 | uint64(math.Float32bits(float32(row.Latency))>>15)<<16 | threshold
 }
 
-// spread fills the device with few rows: first by running days side by side, and then by giving each warp fewer.
-func (r *run) spread(c *chunk, mayRunDaysAtOnce bool) {
+// spread fills the device with few rows: first by running up to so many days side by side, and then by giving each warp
+// fewer.
+func (r *run) spread(c *chunk, mostDays int) {
 	warps, rows := max(1, r.engine.Units*c.build.warpsPerUnit()), len(c.indexes)
-	if c.daysAtOnce = 1; mayRunDaysAtOnce && !c.carriesOver && r.engine.Units > 0 {
-		const waves = 4
-		c.daysAtOnce = min(len(r.Plan.Days), (waves*warps*c.build.rowsPerWarp()+rows-1)/rows)
+	if c.daysAtOnce = 1; !c.carriesOver && r.engine.Units > 0 && r.Data.Len() >= r.engine.LeastDayEvents*len(r.Plan.Days) {
+		wanted := (c.build.waves()*warps*c.build.rowsPerWarp() + rows - 1) / rows
+		turns := (len(r.Plan.Days)-1)/max(1, min(mostDays, wanted)) + 1
+		c.daysAtOnce = (len(r.Plan.Days) + turns - 1) / turns
 	}
 	c.rowsPerWarp = min(c.build.rowsPerWarp(), rows, (rows*c.daysAtOnce+warps-1)/warps)
 }

@@ -8,7 +8,6 @@
 FXT_FN int sideOf(i64 signedLots) { return signedLots < 0 ? kAsk : kBid; }
 
 struct Exchange {
-  Ledger ledger;
   InFlight inFlight;
   Liquidity book;
   RestingOrders bids, asks;
@@ -48,7 +47,7 @@ struct Exchange {
     const bool takes = Strategy::kScript ? scripted->market : Strategy::kTakes && (!kSlots || slot == kTakingSlot);
     const bool isNew = (takes && !Strategy::kScript) || r.action == kNew;
     if (r.time > lastTime) {
-      ledger.orders += isNew;
+      c.ledger.orders += isNew;
       if (!Strategy::kScript) inFlight.answer(c, slot, kNever, false);
       return;
     }
@@ -64,7 +63,7 @@ struct Exchange {
     }
     if (!takes) putBack(c, r.group, orders);
     if (Strategy::kScript) return;
-    if (takes) inFlight.report(c, r.time, ledger);
+    if (takes) inFlight.report(c, r.time, c.ledger);
     inFlight.answer(c, slot, r.time + c.responseLatency, !rests);
     if (kSlots > 0) inFlight.surprises |= takes || rests == (r.action == kCancel);
   }
@@ -88,7 +87,7 @@ struct Exchange {
 
   // place returns whether what is left of the order is to rest.
   FXT_FN bool place(const Context& c, const Slot& r, bool takes, Order& o, int event) {
-    ++ledger.orders;
+    ++c.ledger.orders;
     if (event < c.begin || !isTradable(c.job, event)) return false;
     if (kHoldsStops && r.group >= kSellStops) return true;
     const int side = r.group;
@@ -141,8 +140,8 @@ struct Exchange {
   }
 
   FXT_FN void enter(const Context& c, const Fill& made, int tag) {
-    ledger.book(c, made, tag);
-    if (Strategy::kHasFill) inFlight.reportFill(c, made, ledger);
+    c.ledger.book(c, made, tag);
+    if (Strategy::kHasFill) inFlight.reportFill(c, made, c.ledger);
   }
 
   FXT_FN bool reaches(const Context& c, int side, const RestingOrders& orders, i32 price) const {
@@ -196,7 +195,7 @@ struct Exchange {
   // reportFill also stores the order, or removes it if it is complete and says so.
   FXT_FN bool reportFill(const Context& c, int side, RestingOrders& orders, int k, const Order& o, int event,
                          i64 lots) {
-    if (lots > 0) inFlight.report(c, c.job.exchange[event], ledger, kLadder ? o.slot : side, lots, o.remaining == 0);
+    if (lots > 0) inFlight.report(c, c.job.exchange[event], c.ledger, kLadder ? o.slot : side, lots, o.remaining == 0);
     if (o.remaining == 0) {
       orders.remove(c, side, k);
     } else {
@@ -239,14 +238,14 @@ struct Exchange {
       const i32 remaining = o.remaining;
       o.price = i32(directionOf(1 - side) * 0x7fffffff);
       if (isTradable(c.job, event)) take(c, 1 - side, o, event, c.lists.triggeredAt, false);
-      inFlight.report(c, c.lists.triggeredAt, ledger, o.slot, remaining - o.remaining, true);
+      inFlight.report(c, c.lists.triggeredAt, c.ledger, o.slot, remaining - o.remaining, true);
     }
     c.lists.triggeredAt = kNever;
   }
 
   FXT_FN void closePosition(const Context& c, int last) {
-    if (ledger.position == 0) return;
-    const int side = 1 - sideOf(-ledger.position), tradable = int(c.day.lastTradable - c.job.origin);
+    if (c.ledger.position == 0) return;
+    const int side = 1 - sideOf(-c.ledger.position), tradable = int(c.day.lastTradable - c.job.origin);
     const i64 direction = directionOf(1 - side);
     const int priced = lastPriced(c.job, c.begin, last);
     const Level needed = *levelsAt(c.job, priced, side), other = *levelsAt(c.job, priced, 1 - side);
@@ -256,8 +255,8 @@ struct Exchange {
     book.moveTo(c, side, tradable);
     i64 shown = 0, cost = 0;
     FXT_ROLLED
-    for (int k = 0; ledger.position != 0; ++k) {
-      i64 lots = magnitude(ledger.position);
+    for (int k = 0; c.ledger.position != 0; ++k) {
+      i64 lots = magnitude(c.ledger.position);
       if (k < kMaxDepth && levels[k].size != 0) {
         shown += levels[k].size, cost = direction * levels[k].price;
         lots = lesser<i64>(
@@ -270,6 +269,6 @@ struct Exchange {
       const i64 price = greater<i64>(direction * greater(cost, bestCost), c.inverse() ? 1 : -0x7fffffff);
       if (lots > 0) enter(c, Fill{c.job.exchange[last], 0, lots, i32(lesser<i64>(price, 0x7fffffff)), 1 - side}, 0);
     }
-    inFlight.report(c, c.job.exchange[last], ledger);
+    inFlight.report(c, c.job.exchange[last], c.ledger);
   }
 };

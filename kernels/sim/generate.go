@@ -24,7 +24,11 @@ type build struct {
 	// lone is for a search of so few rows that each has a warp to itself.
 	lone bool
 	// Any other may skip the decisions that its filter rules out, that would read nothing new, or that only change state.
-	filters, onlyReadsTouch, follows        bool
+	filters, onlyReadsTouch, follows bool
+	// One whose rows all have the same policy works out Follow's common values once for a warp.
+	shares bool
+	// crowded is for rows that follow a state, quote once a side and fill the device. They gain by more warps.
+	crowded                                 bool
 	orders                                  [program.Groups]int
 	held, truths, singles, state, registers int
 }
@@ -47,10 +51,21 @@ const fewWarps = 8
 
 // warpsPerUnit is how many warps must fit a multiprocessor, which caps their registers.
 func (b *build) warpsPerUnit() int {
-	if !b.quotes && !b.script && !b.lone {
+	if b.crowded {
+		return 3 * fewWarps / 2
+	} else if !b.quotes && !b.script && !b.lone {
 		return 2 * fewWarps
 	}
 	return fewWarps
+}
+
+// waves is how many times over it pays to fill the device, whose last warps leave most of it idle. Searches need fewer,
+// as their warps are balanced.
+func (b *build) waves() int {
+	if b.follows {
+		return 16
+	}
+	return 4
 }
 
 // stateBytes bounds the size of Saved in simulate.h, which checks it.
@@ -80,6 +95,10 @@ func (b *build) kernel() *abi.Kernel {
 		"StepsPerCheck": stepsPerCheck, "ReadsClock": b.program == nil || b.program.ReadsClock(),
 	}
 	p := cmp.Or(b.program, &program.Program{}) // no strategy is interpreted
+	common := &commonValues{}
+	if b.shares {
+		common = findCommonValues(p)
+	}
 	maps.Copy(constants, map[string]any{
 		"BidOrders": b.orders[program.Bids], "AskOrders": b.orders[program.Asks],
 		"SellStopOrders": b.orders[program.SellStops], "BuyStopOrders": b.orders[program.BuyStops],
@@ -90,6 +109,7 @@ func (b *build) kernel() *abi.Kernel {
 		"Follows": b.follows, "Declares": p.Declares, "Limits": p.Count(program.VarLimit) > 0,
 		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil, "Wakes": p.Count(program.VarWake) > 0,
 		"ReadsTrips": p.Count(program.VarTrips, program.VarLastTripPnl) > 0, "Lookbacks": p.Count(program.VarLookback),
+		"Common": len(common.places), "Crowded": b.crowded,
 	})
 	for _, name := range slices.Sorted(maps.Keys(constants)) {
 		fmt.Fprintf(&text, "  static constexpr %T k%s = %[1]v;\n", constants[name], name)
@@ -100,8 +120,11 @@ func (b *build) kernel() *abi.Kernel {
 		case !b.runs(function):
 		case b.program == nil:
 			fmt.Fprintf(&text, "    interpret<%d>(frame, %d);\n", b.registers, k)
+		case b.shares && (function == program.FnFollow || function == program.FnDecide && !b.timers):
+			writeFunction(&text, p, p.Code()[k], false, common.placesIn(p.Code()[k]))
 		default:
-			writeFunction(&text, p, p.Code()[k], p.Filtered && (function == program.FnActs || function == program.FnMayAct))
+			isFilter := p.Filtered && (function == program.FnActs || function == program.FnMayAct)
+			writeFunction(&text, p, p.Code()[k], isFilter, nil)
 		}
 		text.WriteString("  }\n")
 	}
@@ -131,7 +154,10 @@ func (b *build) runs(function program.Function) bool {
 }
 
 // writeFunction names each value by its instruction. In a filter, a value is a float unless it is made from a double.
-func writeFunction(text *strings.Builder, p *program.Program, code []program.Instruction, isFilter bool) {
+// common has the places of the instructions whose values a warp shares.
+func writeFunction(
+	text *strings.Builder, p *program.Program, code []program.Instruction, isFilter bool, common map[int]int,
+) {
 	// These are by register.
 	names, isFloat := make([]int, p.Registers), make([]bool, p.Registers)
 	for at, in := range code {
@@ -158,6 +184,9 @@ func writeFunction(text *strings.Builder, p *program.Program, code []program.Ins
 			if in.Op == program.OpDiv && !single && isWhole(p, code[names[in.B]]) {
 				value = fmt.Sprintf("overWhole(%s, %s)", arguments[1:3]...)
 			}
+		}
+		if place, isCommon := common[at]; isCommon {
+			value = fmt.Sprintf("frame.common(%d, %s)", place, value)
 		}
 		fmt.Fprintf(text, "    const %s v%d = %s;\n", cTypes[single], at, value)
 		names[in.To], isFloat[in.To] = at, single

@@ -28,8 +28,8 @@ struct InFlight {
   // These choose among constants where they can, since indexing would move the slots from registers to memory.
   FXT_FN Slot slot(const Context& c, int k) const {
     if (kSlots == 0) return taking;
-    Slot found = c.orders.slots[kLadder ? lesser(k, kSlots - 1) : 0];
-    if (!kLadder && k == 1) found = c.orders.slots[kSlots - 1];
+    Slot found = c.orders.slots[kIndexed ? lesser(k, kSlots - 1) : 0];
+    if (!kIndexed && k == 1) found = c.orders.slots[kSlots - 1];
     if (Strategy::kTakes && k == kTakingSlot) found = taking;
     return found;
   }
@@ -39,8 +39,8 @@ struct InFlight {
       slot.time = isIt ? due : slot.time, slot.finished = isIt ? finished : slot.finished;
     };
     if (Strategy::kTakes) set(taking, kSlots == 0 || k == kTakingSlot);
-    if (kLadder && k < kSlots) set(c.orders.slots[k], true);
-    if (kSlots == 2) set(c.orders.slots[0], k == 0), set(c.orders.slots[kSlots - 1], k == 1);
+    if (kIndexed && (!Strategy::kTakes || k < kSlots)) set(c.orders.slots[k], true);
+    if (!kIndexed && kSlots == 2) set(c.orders.slots[0], k == 0), set(c.orders.slots[kSlots - 1], k == 1);
   }
 
   FXT_FN void openDay(const Context& c) {

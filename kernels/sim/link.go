@@ -91,13 +91,15 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 	if !p.Remembers() {
 		atOnce *= len(job.Plan.Days)
 	}
-	follows := p.Follow != nil && len(p.Follow) <= longestFollowed
+	follows := p.Follow != nil && len(p.Follow) <= longestFollowed &&
+		(p.Count(program.VarState) > 0 || !p.ReadsOnlyTheTouch())
 	return &build{
 		program: p, takes: p.Takes() || !p.Quotes(), quotes: p.Quotes(), learns: p.Learns(),
 		options: options{timers: p.Fill != nil || p.Count(program.VarWake) > 0},
 		inverse: job.Plan.FaceValue != 0, searches: searches, lone: searches && atOnce <= e.Units*fewWarps,
 		filters: !searches && p.Filtered, onlyReadsTouch: !searches && p.ReadsOnlyTheTouch(),
-		follows: follows && (p.Count(program.VarState) > 0 || !p.ReadsOnlyTheTouch()),
+		follows: follows, shares: follows && len(job.Policies) == 1,
+		crowded: follows && p.Orders == [program.Groups]int{1, 1} && atOnce >= 2*e.Units*fewWarps*abi.WarpLanes,
 		orders:  p.Orders,
 		truths:  p.Count(program.VarHeldTruth),
 		held:    p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),

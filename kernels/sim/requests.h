@@ -4,7 +4,7 @@
 #include "sim/inflight.h"
 
 FXT_FN WorkingOrder workingAt(const Context& c, int slot) {
-  if (kLadder) return c.orders.working[lesser(slot, kSlots - 1)];
+  if (kIndexed) return c.orders.working[lesser(slot, kSlots - 1)];
   WorkingOrder found = c.orders.working[0];
   if (kSlots == 2 && slot == 1) found = c.orders.working[kSlots - 1];
   return found;

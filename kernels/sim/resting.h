@@ -33,7 +33,7 @@ struct RestingOrders : OrderList {
     }
   }
 
-  FXT_FN int countQueued() const { return kStored ? queued : size() && only.ahead != 0; }
+  FXT_FN int countQueued() const { return kStored ? queued : size() & (only.ahead != 0); }
 
   // find returns -1 unless the order rests. A script's is found by its request.
   FXT_FN int find(const Context& c, int group, u32 id, i64 request) const {

@@ -165,8 +165,8 @@ func (r *run) cut(first, room int) (int, []*chunk) {
 	for {
 		chunks := r.sortRows(first, first+rows)
 		for _, c := range chunks {
-			if r.chunkBytes(chunks...) > room {
-				r.spread(c, false)
+			for c.daysAtOnce > 1 && r.chunkBytes(chunks...) > room {
+				r.spread(c, c.daysAtOnce/2)
 			}
 		}
 		bytes := r.chunkBytes(chunks...)

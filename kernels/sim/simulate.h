@@ -9,6 +9,7 @@
 // Saved is a backtest between launches.
 struct Saved {
   Backtest backtest;
+  Ledger ledger;
   Tables tables;
   Orders orders;
   OrderLists lists;
@@ -17,11 +18,25 @@ struct Saved {
 static_assert(sizeof(Saved) <= Strategy::kStateBytes);
 
 // Rows that are searched for keep these where the whole warp can read them.
+struct SearchedRow {
+  Tables tables;
+  Held held;
+};
+
+// Crowded rows keep these out of their registers. The padding spreads the lanes over the banks.
+struct CrowdedRow {
+  Orders orders;
+  Ledger ledger;
+  i64 padding;
+};
+
+// A build has one kind of rows, or neither.
 struct Shared {
-  struct {
-    Tables tables;
-    Held held;
-  } rows[Strategy::kSearches ? Strategy::kRowsPerWarp : 1];
+  union {
+    SearchedRow searched[Strategy::kSearches ? Strategy::kRowsPerWarp : 1];
+    CrowdedRow crowded[Strategy::kCrowded ? kWarp : 1];
+  };
+  Common common;
 };
 
 // A plain assignment would be unrolled, which takes long to compile.
@@ -58,6 +73,17 @@ FXT_FN void cacheEvents(const Launch& job, int first) {
   keepLoads(digest);
 }
 
+// findCommon has each lane work out the common values of one event.
+FXT_FN void findCommon(const Context& c, Backtest& b, const Held& held, int first) {
+  warpSync();
+  if (warpLane() < c.job.events - first) {
+    const Moment at{first + warpLane(), -1, c.job.local[first + warpLane()] - c.day.open};
+    Trader::CommonFrame frame{{c.job, held.policy, c, held, b.exchange, b.trader, at}};
+    Strategy::follow(frame);
+  }
+  warpSync();
+}
+
 // skipToWake takes a row to the next event at which it can act, and returns whether it is to step there. Rows wait for
 // one another before a search, so that they then send orders and get their reports together.
 FXT_FN bool skipToWake(const Context& c, Backtest& b, Shared& shared, Held& held, int end, bool runs) {
@@ -67,12 +93,12 @@ FXT_FN bool skipToWake(const Context& c, Backtest& b, Shared& shared, Held& held
   if (warpAny(runs && !searches)) {
     runs = runs && !searches;
   } else {
-    if (searches) b.trader.refresh(c, held, b.exchange.ledger);
+    if (searches) b.trader.refresh(c, held);
     warpSync();
     FXT_ROLLED
     for (u32 lanes = warpBallot(searches); lanes != 0; lanes &= lanes - 1) {
       const int lane = lowestBit(lanes), first = warpShuffleInt(from, lane), limit = warpShuffleInt(wake, lane);
-      const int found = nextDecision(c.job, c.day.open, shared.rows[lane].held, first, limit);
+      const int found = nextDecision(c.job, c.day.open, shared.searched[lane].held, first, limit);
       from = warpLane() == lane ? found : from;
     }
     if (searches) wake = lesser(wake, b.nextOnStride(c, from));
@@ -97,11 +123,14 @@ FXT_FN void advance(const Context& c, Backtest& b, Shared& shared, Held& held, i
         runs = skipToWake(c, b, shared, held, end, runs);
       } else if (!Strategy::kScript) {
         b.next = warpShuffleInt(b.next, 0);
-        if (b.next + kWarp / 4 >= cached) cacheEvents(c.job, b.next), cached = b.next + kWarp;
+        if (b.next + kWarp / 3 >= cached) {
+          cacheEvents(c.job, b.next), cached = b.next + kWarp;
+          if (Strategy::kCommon > 0) findCommon(c, b, held, b.next);
+        }
       }
       runs = runs && b.receiveDue(c);
       if (Strategy::kFilters || Strategy::kOnlyReadsTouch || Strategy::kFollows)
-        runs &= !skipInStep(c, b, held, end - 1, runs);
+        runs &= !skipInStep(c, b, held, end, cached, runs);
       if (kSendsReports && Strategy::kTimers && warpAny(runs && b.timerComesFirst(c)))
         runs = runs && b.timerComesFirst(c);
       if (runs) b.step(c, held);
@@ -122,6 +151,9 @@ FXT_FN void forgetUnread(Backtest& b, Orders& orders) {
   if (!Strategy::kWakes && !Strategy::kHasFill) t.wakes = t.wokenAfter = 0;
   if (!Strategy::kTakes && !Strategy::kScript) t.taking = 0, f.taking = Slot{};
   if (!Strategy::kJitters) f.lastArrival = f.sent = 0;
+  if (!Strategy::kTimers && !Strategy::kOnlyReadsTouch) t.settled = false;
+  if (!Strategy::kHasStart) t.started = false;
+  t.stale = true;
   if (!Strategy::kScript) f.scripted = 0;
   t.last.prices[kSlots] = t.last.lots[kSlots] = t.lookbacks[Strategy::kLookbacks] = 0, t.state[Strategy::kState] = 0;
   if (kSlots == 0 && !Strategy::kScript) b.exchange.bids = b.exchange.asks = RestingOrders{};
@@ -141,11 +173,25 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
   Saved& saved = *reinterpret_cast<Saved*>(job.states + task * Strategy::kStateBytes);
   const Day& day = job.days[job.firstDay + d];
   Held ownHeld{};
-  Tables& tables = Strategy::kSearches ? shared.rows[lane].tables : saved.tables;
-  Held& held = Strategy::kSearches ? shared.rows[lane].held : ownHeld;
-  Orders orders{};
+  Tables& tables = Strategy::kSearches ? shared.searched[lane].tables : saved.tables;
+  Held& held = Strategy::kSearches ? shared.searched[lane].held : ownHeld;
+  Orders ownOrders;
+  Orders& orders = Strategy::kCrowded ? shared.crowded[warpLane()].orders : ownOrders;
+  Ledger ownLedger;
+  Ledger& ledger = Strategy::kCrowded ? shared.crowded[warpLane()].ledger : ownLedger;
+  orders = Orders{}, ledger = Ledger{};
   OrderLists lists{};
-  const Context c{job, day, job.rows[index], tables, saved.reports, orders, lists, index, int(day.begin - job.origin)};
+  const Context c{job,
+                  day,
+                  job.rows[index],
+                  ledger,
+                  tables,
+                  saved.reports,
+                  orders,
+                  lists,
+                  shared.common,
+                  index,
+                  int(day.begin - job.origin)};
 
   Backtest b{};
   if (hasRow && job.opening == kOpensAfresh) {
@@ -155,13 +201,13 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
     FXT_ROLLED
     for (int k = 0; Strategy::kScript && k < job.nodeCount; ++k) OrderTree(c, kBid).nodes[k] = OrderNode{};
   } else if (hasRow) {
-    b = saved.backtest;
+    b = saved.backtest, ledger = saved.ledger;
     if (kSlots > 0) orders = saved.orders;
     if (kLadder || kHoldsStops) lists = saved.lists;
     if (Strategy::kSearches) copy(tables, saved.tables);
   }
   if (hasRow && job.opening != kStaysOpen) b.openDay(c);
-  if (hasRow && !Strategy::kScript) b.trader.setUp(c, held);
+  if (!Strategy::kScript && (hasRow || Strategy::kCommon > 0)) b.trader.setUp(c, held);
 
   warpSync();
   const int until = int(lesser(day.end, day.begin + job.reach) - job.origin);
@@ -171,7 +217,7 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
   if (b.segment == day.endSegment) job.dayOutcomes[task] = tables.outcome;
   if (d == 0) job.orders[index] = b.trader.orders;
   forgetUnread(b, orders);
-  saved.backtest = b;
+  saved.backtest = b, saved.ledger = ledger;
   if (kSlots > 0) saved.orders = orders;
   if (kLadder || kHoldsStops) saved.lists = lists;
   if (Strategy::kSearches) copy(saved.tables, tables);

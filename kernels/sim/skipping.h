@@ -31,7 +31,7 @@ FXT_FN int nextDue(const Context& c, const Backtest& b, int end) {
 
 // skipTo passes over the events before one.
 FXT_FN void skipTo(const Context& c, Backtest& b, int wake) {
-  Ledger& ledger = b.exchange.ledger;
+  Ledger& ledger = c.ledger;
   if (wake > b.next && (ledger.position != 0 || ledger.unmarked)) {
     const u32 last = u32(wake - 1) / kBlockEvents;
     u32 block = u32(b.next) / kBlockEvents;
@@ -55,20 +55,22 @@ FXT_FN bool follows(const Context& c, const Backtest& b) {
          !(Strategy::kTimers && c.row.interval > 0) && b.trader.canAct();
 }
 
-// watchedChanges returns those by which an event can matter to a backtest, until the touch moves.
+// watchedChanges returns those by which an event can matter to a backtest, until the touch moves. It has few branches,
+// which would part the lanes.
 FXT_FN int watchedChanges(const Context& c, const Backtest& b) {
   const Exchange& x = b.exchange;
   const bool needsNoStep = Strategy::kFilters || (Strategy::kOnlyReadsTouch && b.trader.settled) || follows(c, b) ||
                            (Strategy::kTimers && c.row.interval > 0);
-  if (x.ledger.unmarked || !needsNoStep) return kMoved | kTradable;
-  const Touch touch = c.job.touches[b.next - 1];
+  const Touch touch = c.job.touches[greater(0, b.next - 1)];
   const auto ofSide = [&](int side, const RestingOrders& orders) {
-    if (orders.size() == 0) return 0;
-    if (x.reaches(c, side, orders, bestOn(touch, 1 - side))) return kTradable;
-    const int queue = !kLadder && orders.only.price == bestOn(touch, side) ? kTouchFell : kQueueChanged;
-    return (kTraded | (orders.countQueued() == 0 ? 0 : queue)) << side;
+    if (kLadder && orders.size() == 0) return 0;
+    const i32 price = orders.at(c, side, 0).price;
+    const int queue = !kLadder && price == bestOn(touch, side) ? kTouchFell : kQueueChanged;
+    const int own = (kTraded | (orders.countQueued() == 0 ? 0 : queue)) << side;
+    return orders.size() > 0 ? (atLeastAsGood(side, price, bestOn(touch, 1 - side)) ? kTradable : own) : 0;
   };
-  return kMoved | ofSide(kBid, x.bids) | ofSide(kAsk, x.asks) | x.holdsStops(c) * 3 * kTraded;
+  const int every = (c.ledger.unmarked | !needsNoStep) ? kTradable : 0;
+  return every | kMoved | ofSide(kBid, x.bids) | ofSide(kAsk, x.asks) | x.holdsStops(c) * 3 * kTraded;
 }
 
 // followInStep updates the rows' states up to the first of the events [from, end) at which any wants something new, and
@@ -94,24 +96,25 @@ FXT_FN int nextDecisionInStep(const Context& c, const Held& held, int from, int 
   return end;
 }
 
-// skipInStep takes a warp's rows, which are all at one event, towards the next that can matter to any, but not past the
-// last. On the way it only moves their queues and their states. Each lane tests one event for them all. It returns
-// whether it has moved on to a request.
-FXT_FN bool skipInStep(const Context& c, Backtest& b, Held& held, int last, bool runs) {
+// skipInStep takes a warp's rows, which are all at one event, towards the next that can matter to any, but not to the
+// end, nor beyond the common values that are cached. On the way it only moves their queues and their states. Each lane
+// tests one event for them all. It returns whether the rows may be able to go on without a step.
+FXT_FN bool skipInStep(const Context& c, Backtest& b, Held& held, int end, int cached, bool runs) {
   constexpr int kQueueChanges = 3 * (kTouchFell | kQueueChanged);
+  const int last = (Strategy::kCommon > 0 ? lesser(end, cached) : end) - 1;
   const int from = b.next, event = from + lesser(warpLane(), last - from), changes = c.job.changes[event];
   const bool arrives = c.job.exchange[event] >
                        warpLeast(runs ? lesser(b.exchange.inFlight.quietUntil, b.exchange.triggeredAt(c)) : kNever);
   const bool isDue = c.job.local[event] > warpLeast(runs ? b.idleUntil() : kNever);
-  const int watched = runs ? watchedChanges(c, b) : 0, watchedHere = changes & warpUnion(watched);
+  const int watched = watchedChanges(c, b) * runs, watchedHere = changes & warpUnion(watched);
   b.next += lowestBit(warpBallot(arrives | isDue | (watchedHere & ~kQueueChanges) | (event == last)) | 1u << 31);
   if (Strategy::kFilters && b.next > from) {
-    if (runs) b.trader.refresh(c, held, b.exchange.ledger);
+    if (runs) b.trader.refresh(c, held);
     b.next = nextDecisionInStep(c, held, from, b.next, runs);
   }
   if (Strategy::kFollows && b.next > from && warpAny(runs && follows(c, b))) {
     const bool updates = runs && follows(c, b);
-    if (updates) b.trader.refresh(c, held, b.exchange.ledger);
+    if (updates && !kHoldsAtOnce) b.trader.refresh(c, held);
     b.next = followInStep(c, b, held, from, b.next, updates);
   }
   FXT_ROLLED
@@ -119,5 +122,5 @@ FXT_FN bool skipInStep(const Context& c, Backtest& b, Held& held, int last, bool
        lanes &= lanes - 1) {
     b.exchange.moveQueues(c, from + lowestBit(lanes), warpShuffleInt(watchedHere, lowestBit(lanes)) & watched);
   }
-  return b.next > from && warpAny(event == b.next && arrives);
+  return b.next > from && ((Strategy::kCommon > 0 && b.next == last) || warpAny(event == b.next && arrives));
 }

@@ -38,6 +38,8 @@ constexpr int kSlots = firstSlot(kGroups), kTakingSlot = kSlots;
 constexpr bool kHoldsStops = Strategy::kScript || kSlots > firstSlot(kSellStops);
 // With more than a bid and an ask, orders are indexed, and so lie in memory.
 constexpr bool kLadder = kSlots > 2;
+// So do those of crowded rows, in shared memory.
+constexpr bool kIndexed = kLadder || Strategy::kCrowded;
 // A policy that is searched for can do nothing until its answer comes, so its ledger serves as its report.
 constexpr bool kSendsReports = !Strategy::kSearches && !Strategy::kScript;
 
@@ -123,15 +125,28 @@ struct Tables {
   HorizonRecord records[kMaxHorizons];
 };
 
+// Common has the values that a warp's rows share, for as many of its next events as it has lanes.
+struct Common {
+  // They are loaded in pairs.
+  alignas(16) double values[Strategy::kCommon > 0 ? kWarp : 1]
+                           [Strategy::kCommon + Strategy::kCommon % 2 + !Strategy::kCommon];
+
+  FXT_FN double* at(int event) { return values[u32(event) % kWarp]; }
+};
+
+struct Ledger;
+
 // Context is what every part of a backtest reads.
 struct Context {
   const Launch& job;
   const Day& day;
   const Row& row;
+  Ledger& ledger;
   Tables& tables;
   Reports& reports;
   Orders& orders;
   OrderLists& lists;
+  Common& common;
   // index is the row's place in the launch, and begin the day's first event among the launch's.
   int index, begin;
   // These are the row's, and read too often to be left in memory.

@@ -6,6 +6,10 @@
 #include "sim/requests.h"
 #include "sim/sizer.h"
 
+// Unless Held reads the orders, only news changes it. It is then brought up to date at once, and needs no test at its
+// uses.
+constexpr bool kHoldsAtOnce = Strategy::kFollows && !Strategy::kTakes && !Strategy::kHoldsOrders;
+
 struct Trader {
   Account known;
   Trips trips;
@@ -31,8 +35,8 @@ struct Trader {
   FXT_FN bool canAct() const { return (taking == 0 || kSendsReports) && !(Strategy::kDeclares && faulted); }
   FXT_FN i64 nextDecision() const { return Strategy::kWakes ? lesser(timer, wake) : timer; }
 
-  FXT_FN void openDay(const Context& c, const Account& account) {
-    if (kSendsReports) known = account;
+  FXT_FN void openDay(const Context& c) {
+    if (kSendsReports) known = c.ledger;
     orders = updates = lastTimer = 0, trips = Trips{}, wokenAfter = -1, stale = true, settled = kept = faulted = false;
     setWake(c, infinity());
     setTimer(c, c.job.local[c.begin] - 1);
@@ -84,6 +88,7 @@ struct Trader {
     if (!kSendsReports) learnFromLedger(c);
     takeAnswers(c, inFlight, due);
     if (!confirms) settled = kept = false, stale = true;
+    if (kHoldsAtOnce && !confirms) refresh(c, held);
     if (inFlight.answers == 0) inFlight.surprises = false;
     inFlight.awaitNews(c);
   }
@@ -95,8 +100,9 @@ struct Trader {
       const bool finished = inFlight.slot(c, k).finished;
       WorkingOrder* working = c.orders.working;
       if (k == kTakingSlot) taking = 0;
-      if (kLadder && k < kSlots) onAnswer(working[k], true, finished);
-      if (kSlots == 2) onAnswer(working[0], k == 0, finished), onAnswer(working[kSlots - 1], k == 1, finished);
+      if (kIndexed && (!Strategy::kTakes || k < kSlots)) onAnswer(working[k], true, finished);
+      if (!kIndexed && kSlots == 2)
+        onAnswer(working[0], k == 0, finished), onAnswer(working[kSlots - 1], k == 1, finished);
       if (kSlots == 0) break;
     }
   }
@@ -196,11 +202,12 @@ struct Trader {
     held.policy = c.job.policies[c.row.policy], stale = true;
     HoldFrame frame{c.job, held.policy, c, *this, known, held};
     Strategy::setUp(frame);
+    if (kHoldsAtOnce) refresh(c, held);
   }
 
-  FXT_FN void refresh(const Context& c, Held& held, const Account& ledger) {
+  FXT_FN void refresh(const Context& c, Held& held) {
     if (!stale) return;
-    HoldFrame frame{c.job, held.policy, c, *this, kSendsReports ? known : ledger, held};
+    HoldFrame frame{c.job, held.policy, c, *this, kSendsReports ? known : c.ledger, held};
     Strategy::hold(frame);
     stale = false;
   }
@@ -215,6 +222,9 @@ struct Trader {
     Trader& t;
     Moment moment;
     ReportedFill fill;
+
+    // The compiler drops the work that went into the second argument.
+    FXT_FN double common(int k, double) const { return c.common.at(moment.event)[k]; }
 
     FXT_FN double load(int, int kind, int index) const {
       if (kind == kVarState) return t.state[index];
@@ -255,6 +265,12 @@ struct Trader {
     }
   };
 
+  // CommonFrame runs Strategy::follow for its common values alone.
+  struct CommonFrame : Frame {
+    FXT_FN double common(int k, double value) const { return c.common.at(moment.event)[k] = value; }
+    FXT_FN void store(int, int, double) const {}
+  };
+
   struct DecisionFrame : Frame {
     double take, limit, wake, changed, fault, tags[2], prices[kSlots + 1], lots[kSlots + 1];
 
@@ -275,7 +291,7 @@ struct Trader {
   template <int kFunction, bool kClosed = false>
   FXT_FN void call(const Context& c, Held& held, Exchange& exchange, Moment at, ReportedFill fill = {}) {
     if (Strategy::kDeclares && faulted) return;
-    refresh(c, held, exchange.ledger);
+    if (!kHoldsAtOnce || kFunction == kFnFill) refresh(c, held);
     if (Strategy::kFilters && at.update < 0 && (settled = !actsAt(c.job, c.day.open, held, at.event))) return;
     const Frame inputs{c.job, held.policy, c, held, exchange, *this, at, fill};
     LookFrame past{inputs};

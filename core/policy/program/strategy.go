@@ -1,7 +1,5 @@
 package program
 
-import "slices"
-
 // Strategy is a policy of several decisions, which share a graph and a state. All but Decide may be nil.
 type Strategy struct {
 	Start, Day, Decide, Fill *Decision
@@ -67,14 +65,30 @@ func listed(kind Kind, values []*Node) (results []result) {
 // declaresAnew holds if the decision asks for anything but what the last one did.
 func (d *Decision) declaresAnew() *Node {
 	g, acts := d.Take.graph, d.takes(true)
-	for _, r := range d.results() {
-		if slices.Contains([]Kind{VarQuotePrice, VarQuoteLots, VarWake}, r.Kind) {
-			acts = acts.Or(r.value.Equal(g.Load(r.Kind, int(r.Index))).Not())
-		} else if r.Kind == VarFault {
-			acts = acts.Or(r.value.IsTrue())
+	for group, quotes := range d.Quotes {
+		for k, q := range quotes {
+			slot := Slot(group, k)
+			acts = acts.Or(q.differsFrom(Quote{Price: g.Load(VarQuotePrice, slot), Lots: g.Load(VarQuoteLots, slot)}))
 		}
 	}
+	if d.Wake != nil {
+		acts = acts.Or(d.Wake.Equal(g.Load(VarWake, 0)).Not())
+	}
+	if d.Fault != nil {
+		acts = acts.Or(d.Fault.IsTrue())
+	}
 	return acts
+}
+
+// differsFrom holds if the quote is not the last one. Most are absent unless one condition holds, which is then
+// tested only once.
+func (q Quote) differsFrom(last Quote) *Node {
+	price, lots := q.Price.operands, q.Lots.operands
+	if q.Price.op != OpSelect || q.Lots.op != OpSelect || price[0] != lots[0] || !lots[2].is(0) {
+		return q.Price.Equal(last.Price).And(q.Lots.Equal(last.Lots)).Not()
+	}
+	stands := lots[0].And(price[1].Equal(last.Price)).And(lots[1].Equal(last.Lots))
+	return stands.Or(lots[0].Not().And(lots[2].Equal(last.Lots))).Not()
 }
 
 type usage struct {

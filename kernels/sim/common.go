@@ -1,0 +1,100 @@
+package sim
+
+import "fxt/core/policy/program"
+
+// scope says which backtests and events share a value.
+type scope int
+
+const (
+	ofTheJob scope = iota
+	ofAnEvent
+	ofARow
+)
+
+// mostCommon bounds the shared memory that common values take.
+const mostCommon = 8
+
+// value is an instruction's result, by the numbers of its operands, so that it is the same in any function.
+type value struct {
+	op       program.Op
+	operands [3]int
+	scope    scope
+}
+
+// commonValues are those of an event that are the same for all rows of one policy, and that a row's own work in Follow
+// reads. A warp works them out once for its next events, an event in each lane.
+type commonValues struct {
+	program *program.Program
+	values  []value
+	numbers map[value]int
+	held    map[program.Variable]scope
+	// places has the place of each common value in an event's list, by its number.
+	places map[int]int
+}
+
+func findCommonValues(p *program.Program) *commonValues {
+	c := &commonValues{p, nil, map[value]int{}, map[program.Variable]scope{}, map[int]int{}}
+	for at, number := range c.number(p.Setup) {
+		if in := p.Setup[at]; in.Op == program.OpStore {
+			c.held[p.Variables[in.B]] = c.values[c.values[number].operands[0]].scope
+		}
+	}
+	for _, number := range c.number(p.Follow) {
+		reader := c.values[number]
+		for _, operand := range reader.operands[:reader.op.Operands()] {
+			_, isPlaced := c.places[operand]
+			if reader.scope == ofARow && c.values[operand].scope == ofAnEvent && !isPlaced && len(c.places) < mostCommon {
+				c.places[operand] = len(c.places)
+			}
+		}
+	}
+	return c
+}
+
+// placesIn returns the places of the instructions that give a common value.
+func (c *commonValues) placesIn(code []program.Instruction) map[int]int {
+	places := map[int]int{}
+	for at, number := range c.number(code) {
+		if place, isCommon := c.places[number]; isCommon {
+			places[at] = place
+		}
+	}
+	return places
+}
+
+// number returns the number of each instruction's value.
+func (c *commonValues) number(code []program.Instruction) []int {
+	numbers, inRegister := make([]int, len(code)), make([]int, c.program.Registers)
+	for at, in := range code {
+		v := value{op: in.Op, operands: [3]int{int(in.A)}}
+		for k, r := range []uint16{in.A, in.B, in.C}[:in.Op.Operands()] {
+			v.operands[k], v.scope = inRegister[r], max(v.scope, c.values[inRegister[r]].scope)
+		}
+		switch in.Op {
+		case program.OpLoad:
+			v.scope = c.scopeOf(c.program.Variables[in.A])
+		case program.OpStore:
+			v.scope = ofARow
+		default:
+		}
+		if _, known := c.numbers[v]; !known {
+			c.numbers[v], c.values = len(c.values), append(c.values, v)
+		}
+		if numbers[at] = c.numbers[v]; in.Op != program.OpStore {
+			inRegister[in.To] = numbers[at]
+		}
+	}
+	return numbers
+}
+
+func (c *commonValues) scopeOf(v program.Variable) scope {
+	switch held, isHeld := c.held[v]; {
+	case v.OfMarket():
+		return ofAnEvent
+	case isHeld:
+		return held
+	case v.Kind >= program.VarConstant && v.Kind <= program.VarLotSize:
+		return ofTheJob
+	}
+	return ofARow
+}
