@@ -241,6 +241,27 @@ func TestCommonPoliciesAreIdenticalOnALongMarket(t *testing.T) {
 	})
 }
 
+func TestTheBenchmarksStrategiesAreIdenticalOnALongMarket(t *testing.T) {
+	strategies := simtest.Benchmarked(t, "..")
+	onEachDevice(t, func(t *testing.T, d device.Driver) {
+		data, rows := syntheticDays(t, 12_000, 2), make([]engine.Row, 36)
+		for k := range rows {
+			rows[k] = simtest.DefaultRow()
+			rows[k].Latency, rows[k].ResponseLatency, rows[k].MaxLotsGiven = int64(k)*3e5, int64(k%5)*1e6, 0
+		}
+		for k, s := range strategies {
+			job := simtest.NewJob(t, data, rows...)
+			job.Policies = []program.Policy{simtest.CompileStrategy(t, s, 5)}
+			job.Alphas = engine.Imbalance(&job.Tape().Tape)
+			for units := range 2 { // with none, the rows count as filling the device
+				g := newGPU(d, "Test", 1)
+				g.Separate, g.LaunchEvents, g.Units = true, 3500, units
+				require.Greater(t, fillsOf(requireIdentical(t, g, job, fmt.Sprint("strategy ", k))), 2*len(rows))
+			}
+		}
+	})
+}
+
 func TestMoreReportsThanThereIsRoomForAreMergedAlike(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, d device.Driver) {
 		// The quotes are too large to fill, and hours pass before a fill is reported.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 
@@ -84,6 +85,14 @@ func TestSkippingChangesNothingOnALongMarket(t *testing.T) {
 		job := simtest.NewRandom(seed).Job(t, kind, data, 6)
 		simtest.SlowTimers(job, 1000)
 		require.Positive(t, requireSameAsReference(t, job, data.Len(), string(kind)))
+	}
+	for k, s := range simtest.Benchmarked(t, "../..") {
+		rows := slices.Repeat([]engine.Row{simtest.DefaultRow()}, 3)
+		rows[1].Latency, rows[2].QueueModel = 2e9, engine.Proportional
+		job := simtest.NewJob(t, data, rows...)
+		job.Policies = []program.Policy{simtest.CompileStrategy(t, s, 5)}
+		job.Alphas = engine.Imbalance(&job.Tape().Tape)
+		require.Positive(t, requireSameAsReference(t, job, data.Len(), fmt.Sprint("strategy ", k)))
 	}
 }
 

@@ -17,16 +17,30 @@ import (
 	"fxt/core/sim/engine"
 )
 
-// Strategies returns the first so many of tests/random_strategies.py. It skips the test unless a Python has fxt: that
-// of `make install` in the checkout at root, or else the one on the PATH.
-func Strategies(t testing.TB, root string, count int) (strategies []*strategy.Strategy) {
+// Strategies returns the first so many of tests/random_strategies.py.
+func Strategies(t testing.TB, root string, count int) []*strategy.Strategy {
+	return printedBy(t, root, filepath.Join(root, "tests", "random_strategies.py"), fmt.Sprint(count))
+}
+
+// Benchmarked returns the strategies of the workloads bands, lean and ladder.
+func Benchmarked(t testing.TB, root string) []*strategy.Strategy {
+	const program = `import json, sys
+sys.path.append(sys.argv[1])
+from bench.strategies import Bands, Lean
+print(json.dumps([s.to_tree() for s in (Bands(), Lean(), Lean(levels=5))]))`
+	return printedBy(t, root, "-c", program, root)
+}
+
+// printedBy runs Python, and skips the test unless one has fxt: that of `make install` in the checkout at root, or else
+// the one on the PATH.
+func printedBy(t testing.TB, root string, arguments ...string) (strategies []*strategy.Strategy) {
 	python := filepath.Join(root, ".venv", "bin", "python")
 	if _, err := os.Stat(python); err != nil {
 		if python = "python3"; exec.Command(python, "-c", "import fxt").Run() != nil {
 			t.Skip("needs the Python package; run `make install`")
 		}
 	}
-	command := exec.Command(python, filepath.Join(root, "tests", "random_strategies.py"), fmt.Sprint(count))
+	command := exec.Command(python, arguments...)
 	command.Stderr = os.Stderr
 	text, err := command.Output()
 	require.NoError(t, err)
@@ -43,11 +57,16 @@ func Strategies(t testing.TB, root string, count int) (strategies []*strategy.St
 // StrategyJob returns random rows of one of those over a dataset.
 func (r Random) StrategyJob(t testing.TB, s *strategy.Strategy, data *market.Dataset, rowCount int) *engine.Job {
 	job := r.Job(t, DefaultPolicy, data, rowCount)
+	job.Policies = []program.Policy{CompileStrategy(t, s, job.Horizons())}
+	return job
+}
+
+// CompileStrategy is Compile for a strategy.
+func CompileStrategy(t testing.TB, s *strategy.Strategy, horizons int) program.Policy {
 	compiled, err := new(strategy.Cache).Compile(s, strategy.Scope{
-		Horizons: job.Horizons(), Columns: []string{"regime", "score"}, Params: []string{"width"},
+		Horizons: horizons, Columns: []string{"regime", "score"}, Params: []string{"width"},
 		Values: func(string) []float64 { return []float64{0, 1, 2} },
 	})
 	require.NoError(t, err)
-	job.Policies = []program.Policy{compiled.Policy}
-	return job
+	return compiled.Policy
 }
