@@ -19,8 +19,8 @@ from bench.workloads import Workload
 
 CHECKED_ROWS = 16
 WARM_UP_EVENTS = 100_000
-# A kernel is compiled at its first use, and this many rows have another kernel than a few do.
-LOADING_ROWS, LOADING_EVENTS = 4096, 100
+# A kernel is compiled at its first use, and which one a call uses depends on its rows and days.
+LOADING_EVENTS = 200
 PEER_EVENTS = 500_000
 # One reading of a call this short says more of the machine's other work than of fxt.
 BRIEF_SECONDS, BRIEF_CALLS = 0.1, 15
@@ -56,8 +56,8 @@ def time_fxt(
     sample = rows.iloc[picked]
     with markets.head(data, WARM_UP_EVENTS) as start:  # a view's first use also uploads the whole market
         _check_rows(workload, start, sample, workload.run(start, sample, device).summary)
-        with markets.head(start, LOADING_EVENTS) as moment:
-            workload.run(moment, rows.tail(LOADING_ROWS), device)
+    with fxt.synthetic(LOADING_EVENTS, days=workload.days, progress=False) as moments:
+        workload.run(moments, rows, device)
     seconds: list[float] = []
     while not seconds or (seconds[0] < BRIEF_SECONDS and len(seconds) < BRIEF_CALLS):
         began = time.perf_counter()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import fxt
 from bench import markets
-from bench.measure import LOADING_EVENTS, LOADING_ROWS
+from bench.measure import LOADING_EVENTS
 from bench.workloads import WORKLOADS
 
 EVENTS = 1_000_000
@@ -20,7 +20,7 @@ def run(device: str) -> dict[str, dict[int, float]]:
     with fxt.synthetic(EVENTS, progress=False) as data:
         for each in dict.fromkeys((device, "cpu")):
             kind = each.partition(":")[0]
-            for count in (1, LOADING_ROWS):
+            for count in (1, 4096):
                 grid.run(markets.head(data, LOADING_EVENTS), grid.rows(count), each)
             rates[kind] = curve = dict[int, float]()
             count = 1
