@@ -55,6 +55,10 @@ class Mine(Base):
     def scaled(self, x):
         return super().scaled(x) + 1
 
+    def counted(self, x):
+        self.kept[0] += 1
+        return x > 0
+
     @property
     def doubled(self):
         return 2 * self.rate
@@ -119,6 +123,21 @@ self.kept = self.kept[1:] + [clip(x)]; copy = list(self.kept); copy[0] = 9; self
 a, (b, c) = x, (y, 1); a, b = b, a; self.out = [a - k * c for k in range(self.count)][-1]
 peak = Peak(0); peak.update(x); peak.update(y); self.out = peak.value
 limit = None if x > 0 else y; self.out = 5 if limit is None else 6
+self.out = sum([x, y]) + sum(SIZES[1:]) + sum((), y) + sum([x], start=2)
+self.out = sum(k * x for k in range(int(clip(y, 0, 2)) if y == y else 1)) + sum(v for v in (x, y) if v > 0 if v < 3)
+self.out = sum(sum(a * b for b in SIZES) for a in (x > 0, 4)) + sum((k for k in SIZES if k > y), 10)
+self.out = any([x, y]) + 2 * all((x, y)) + 4 * any([]) + 8 * all([]) + 16 * any([x]) + 32 * all(v > 0 for v in (x, y))
+self.out = any(k == 2 or SIZES[k + 1] > x for k in range(9)) + 2 * all(k < y and SIZES[k] < 3 for k in range(9))
+self.out = any(self.counted(v) for v in (x, y, 1) if v != 2) + 2 * self.kept[0]
+self.out = (x in (0, 0.5, -7)) + 2 * (y not in SIZES) + 4 * (x in [y + 0]) + 8 * (x in ()) + 16 * (0 < x in range(3))
+self.out = math.copysign(x, y) + math.fabs(y) if y < 1 else math.copysign(x, -(y - y + 0.0) if y < 9 else y)
+self.out = pow(x, 2) + math.pow(y, 1) if abs(x) < 9 else 0
+self.out = np.sign(x) + 3 * np.isnan(y)
+self.out = np.minimum(x, y)
+self.out = np.maximum(x, y)
+self.out = np.clip(x, y, 2)
+self.out = np.clip(x, None if x > 1 else -1, y)
+self.out = np.floor(x) / 7 + np.ceil(x) / 11 + np.sqrt(np.abs(y))
 """
 LOOPS = """
 self.out = 0
@@ -180,6 +199,22 @@ def test_powers_have_pythons_special_cases_and_whole_results(write):
     np.testing.assert_array_equal(compiled(write("self.out = x ** y"), xs, ys), [float(x) ** y for x, y in pairs])
 
 
+def test_other_spellings_of_a_function_give_the_same(write):
+    xs, ys = np.array(list(itertools.product(VALUES, repeat=2))).T
+    for other, usual in [
+        *((f"np.{name}(x)", f"math.{name}(x)") for name in ("exp", "log", "tanh")),
+        *((f"{name}(x, y)", "x ** y") for name in ("pow", "math.pow")),
+    ]:
+        np.testing.assert_array_equal(*(compiled(write(f"self.out = {code}"), xs, ys) for code in (other, usual)))
+
+
+def test_a_sum_adds_from_the_left_and_may_have_a_swept_length(write):
+    assert compiled(write("self.out = sum([x, y, -x])"), [1e16] * 9, [1] * 9)[-1] == 1e16 + 1 - 1e16
+    strategy, columns = write("self.out = sum(SIZES[k] for k in range(self.count))"), {"x": [0], "y": [0]}
+    result = run([book(0)], policy=strategy, columns=columns, grid={"count": [0, 2, 3]})
+    assert [result.states(row)["out"][-1].as_py() for row in range(3)] == [0, 3, 6]
+
+
 def exact_tanh(x):
     return 1 - 2 / ((2 * x).exp() + 1)
 
@@ -210,13 +245,17 @@ def test_our_functions_are_within_two_units_in_the_last_place(write, expression,
 MISTAKES = [
     ("while x: pass", "while cannot be compiled; write a for loop"),
     ("print(x)", "print cannot be compiled; pass compile=False"),
-    ("self.out = np.exp(x)", "write math.exp"),
+    ("self.out = np.exp(TABLE)", "a number is needed, not an array"),
+    ("self.out = math.log1p(x)", r"write math.log\(1 \+ x\)"),
+    ("self.out = divmod(x, y)[0]", "write x // y, x % y"),
+    ("self.out = np.mean([x, y])", r"write sum\(xs\) / len\(xs\)"),
+    ("self.out = pow(x, y, 2)", "pow cannot be compiled with 3 arguments"),
     ("self.out = math.sin(x)", "sin cannot be compiled"),
-    ("self.out = sum([x, y])", "add the items up in a for loop"),
+    ("self.out = max(v for v in SIZES)", "only in sum, any or all"),
     ("self.out = TABLE * 2", "loop over its items"),
     ("self.out = TABLE @ SIZES", "@ cannot be compiled"),
     ("self.out = (x > 0) & (y > 0)", "write and"),
-    ("self.out = x in SIZES", "write x == a or x == b"),
+    ("self.out = x in (1, math.nan)", "test with math.isnan"),
     ("self.out = {1: 2}[1]", "a dict cannot be compiled"),
     ("self.out = round(x, 2)", r"round\(x \* 100\) / 100"),
     ("self.out = rate", "write self.rate"),

@@ -69,7 +69,7 @@ func TestATreeThatPythonWouldNotMakeIsRefused(t *testing.T) {
 	for statement, message := range map[string]string{
 		`["binary",0,"@",1,2]`:          damaged,
 		`["unary",0,"~",1]`:             damaged,
-		`["compare",0,"in",1,2]`:        damaged,
+		`["compare",0,"<>",1,2]`:        damaged,
 		`["compare",0,"<,<",1,2]`:       damaged,
 		`["constants",0,"a number"]`:    damaged,
 		`["number",0,"one"]`:            damaged,

@@ -19,6 +19,7 @@ _OPERATORS: dict[type[ast.AST], str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"},
     **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="},
     **{ast.Is: "is", ast.IsNot: "is not", ast.USub: "-", ast.UAdd: "+", ast.Not: "not"},
+    **{ast.In: "in", ast.NotIn: "not in"},
 }
 # What cannot be compiled, by the name of its class in `ast`, and what to write instead.
 _REFUSED = {
@@ -36,7 +37,7 @@ _REFUSED = {
     "Dict": ("a dict", "use a list, or several attributes of self"),
     "DictComp": ("a dict", "use a list, or several attributes of self"),
     "Set": ("a set", "use a tuple"),
-    "GeneratorExp": ("a generator", "write a for loop, or put it in square brackets"),
+    "GeneratorExp": ("a generator with a second for", "write a for loop"),
     "ListComp": ("a comprehension with an if or a second for", "write a for loop"),
     "JoinedStr": ("an f-string", "pass compile=False to print"),
     "NamedExpr": (":=", "assign on a line of its own"),
@@ -49,8 +50,6 @@ _REFUSED = {
     "BitOr": ("|", "write or"),
     "BitXor": ("^", "write ** for a power, or != between conditions"),
     "Invert": ("~", "write not"),
-    "In": ("in", "write x == a or x == b"),
-    "NotIn": ("not in", "write x != a and x != b"),
 }
 _UNKNOWN = object()
 
@@ -144,7 +143,10 @@ class FunctionReader:
             case ast.List(items) | ast.Tuple(items):
                 return [type(node).__name__.lower(), line, None, *map(read, items)]
             case ast.ListComp(item, [ast.comprehension(target, over, [], 0)]):
-                return self._comprehension(line, item, target, over)
+                return self._comprehension("comprehension", line, item, target, over)
+            case ast.GeneratorExp(item, [ast.comprehension(target, over, conditions, 0)]):
+                condition = ast.BoolOp(ast.And(), conditions or [ast.Constant(True, lineno=node.lineno)])
+                return self._comprehension("generator", line, item, target, over, ast.copy_location(condition, node))
             case ast.UnaryOp(op, operand):
                 return self._operation("unary", line, [op], [read(operand)])
             case ast.BinOp(left, op, right):
@@ -163,10 +165,13 @@ class FunctionReader:
                 return ["call", line, None, read(function), *map(read, arguments), *named]
         return self._refused(node, line)
 
-    def _comprehension(self, line: int, item: ast.expr, target: ast.expr, over: ast.expr) -> Node:
-        source, outer = self._expression(over), self._locals
+    def _comprehension(
+        self, kind: str, line: int, item: ast.expr, target: ast.expr, over: ast.expr, *conditions: ast.expr
+    ) -> Node:
+        read = self._expression
+        source, outer = read(over), self._locals
         self._locals = outer | {name: f"{outer.get(name, name)}'" for name in _assigned([target])}
-        node = ["comprehension", line, None, self._expression(item), self._expression(target), source]
+        node = [kind, line, None, read(item), read(target), source, *map(read, conditions)]
         self._locals = outer
         return node
 

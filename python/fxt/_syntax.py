@@ -13,30 +13,11 @@ from collections.abc import Collection, Iterable
 from pathlib import PurePath
 from typing import Any
 
-from fxt import _source
+from fxt import _functions, _source
 from fxt._errors import SettingError
 from fxt._statements import NO_LINE, FunctionReader, Node
 from fxt._values import is_instance, kind_of
 
-_FUNCTIONS: tuple[Any, ...] = (min, max, abs, round, int, float, bool, len, range, enumerate, zip, list, tuple)
-_MATH = ("sqrt", "floor", "ceil", "exp", "log", "tanh", "isnan", "isinf", "isfinite")
-_BUILTINS = {id(f): f.__name__ for f in (*_FUNCTIONS, *(getattr(math, name) for name in _MATH))}
-_ADVICE = {
-    "print": "pass compile=False to print, or see result.states and result.explain",
-    "breakpoint": "pass compile=False to debug",
-    "sum": "add the items up in a for loop",
-    "mean": "add the items up in a for loop",
-    "any": "use `or` in a for loop",
-    "all": "use `and` in a for loop",
-    "pow": "write x ** y",
-    "power": "write x ** y",
-    "clip": "write min(max(x, low), high)",
-    "sign": "write (x > 0) - (x < 0)",
-    "zeros": "write [0.0] * n",
-    "deque": "use m.ago for the past, or a list of fixed length",
-    "fabs": "write abs(x)",
-    "absolute": "write abs(x)",
-} | {name: f"write math.{name}" for name in _MATH}
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "pandas", "scipy", "sklearn", "torch", "numba", "polars"}
 MAX_CONSTANTS = 100_000
 
@@ -97,8 +78,8 @@ class Tree:
             return ["number", line, number if math.isfinite(number) else str(number)]
         if value is None or isinstance(value, str):
             return ["none" if value is None else "text", line, value]
-        if id(value) in _BUILTINS:
-            return ["builtin", line, _BUILTINS[id(value)]]
+        if name := _functions.builtin_name(value):
+            return ["builtin", line, name]
         if id(value) not in self._places:
             self._places[id(value)] = (place := len(self.definitions)), value  # which keeps the id its own
             self.definitions.append([])
@@ -117,8 +98,7 @@ class Tree:
             return node
         if callable(value):
             name = getattr(value, "__name__", kind_of(value))
-            advice = _ADVICE.get(name, "compute it beforehand and pass it in columns=, or pass compile=False")
-            return ["refused", NO_LINE, f"{name} cannot be compiled; {advice}"]
+            return ["refused", NO_LINE, f"{name} cannot be compiled; {_functions.advice(name)}"]
         return ["refused", NO_LINE, f"{kind_of(value)} cannot be compiled; use numbers, lists and numpy arrays"]
 
     def _sequence(self, items: Any) -> Node:

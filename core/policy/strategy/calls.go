@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"fxt/core/policy/elementary"
 	"fxt/core/policy/program"
 )
 
@@ -15,6 +16,8 @@ func (c *compiler) evalCall(s *syntax) value {
 	for _, argument := range s.children[1:] {
 		if argument.kind == "named" {
 			named[argument.text] = c.eval(argument.children[0])
+		} else if argument.kind == "generator" && isReduction(callee) {
+			arguments = append(arguments, generator{argument})
 		} else {
 			arguments = append(arguments, c.eval(argument))
 		}
@@ -42,6 +45,8 @@ func (c *compiler) call(callee value, arguments []value, named map[string]value)
 		case builtin:
 			if typed.of != nil {
 				return c.marketMethod(typed.name, arguments, named)
+			} else if isReduction(typed) {
+				return c.reduce(typed.name, arguments, named)
 			} else if len(named) > 0 {
 				c.fail("%s takes no named arguments when it is compiled", typed.name)
 			}
@@ -122,6 +127,8 @@ func (c *compiler) ofOneNumber(name string, x node) (_ node, known bool) {
 		return c.math.Log(x), true
 	case name == "tanh":
 		return c.math.Tanh(x), true
+	case name == "sign":
+		return c.math.Sign(x), true
 	case name == "isnan":
 		return x.IsNumber().Not().AsNumber(), true
 	case name == "isinf":
@@ -132,9 +139,28 @@ func (c *compiler) ofOneNumber(name string, x node) (_ node, known bool) {
 	return x, name == "float"
 }
 
+var ofTwoNumbers = map[string]func(elementary.Math, node, node) node{
+	"pow": elementary.Math.Pow, "copysign": elementary.Math.CopySign,
+	"minimum": elementary.Math.Minimum, "maximum": elementary.Math.Maximum,
+}
+
+// limited applies one of np.clip's bounds, which may be None.
+func (c *compiler) limited(apply func(x, bound node) node, x node, bound value) node {
+	return c.number(c.either(bound, func(bound value) value {
+		if bound == (none{}) {
+			return x
+		}
+		return apply(x, c.number(bound))
+	}))
+}
+
 func (c *compiler) builtin(name string, arguments []value) value {
-	switch {
+	switch ofTwo := ofTwoNumbers[name]; {
 	case len(arguments) == 0:
+	case ofTwo != nil && len(arguments) == 2:
+		return ofTwo(c.math, c.number(arguments[0]), c.number(arguments[1]))
+	case name == "clip" && len(arguments) == 3:
+		return c.limited(c.math.Minimum, c.limited(c.math.Maximum, c.number(arguments[0]), arguments[1]), arguments[2])
 	case name == "min" || name == "max":
 		return c.extreme(name, arguments)
 	case name == "range" && len(arguments) <= 3:

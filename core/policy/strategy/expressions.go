@@ -55,6 +55,8 @@ func (c *compiler) eval(s *syntax) value {
 			items = append(items, c.eval(parts[0]))
 		}
 		return c.newList(items)
+	case "generator":
+		c.fail("a generator can be compiled only in sum, any or all; write a for loop, or put it in square brackets")
 	case "unary":
 		return c.unary(s.text, c.eval(parts[0]))
 	case "binary":
@@ -264,6 +266,10 @@ func (c *compiler) compare(operators []string, left value, rest []*syntax) value
 
 func (c *compiler) comparison(operator string, a, b value) node {
 	switch operator {
+	case "in":
+		return c.contains(b, a)
+	case "not in":
+		return c.contains(b, a).Not()
 	case "is not":
 		return c.comparison("is", a, b).Not()
 	case "is":

@@ -35,7 +35,7 @@ func (c *compiler) run(s *syntax) {
 	case "if":
 		c.branch(c.truth(c.eval(parts[0])), c.running(parts[1]), c.running(parts[2]))
 	case "for":
-		c.loop(parts[0], c.eval(parts[1]), parts[2], parts[3])
+		c.loop(parts[0], c.eval(parts[1]), c.running(parts[2]), c.running(parts[3]))
 	case "break":
 		c.broke, c.now = append(c.broke, c.now), nil
 	case "continue":
@@ -57,7 +57,7 @@ func (c *compiler) running(s *syntax) func() value {
 }
 
 // loop is unrolled. A range of unknown length ends its path early, as a break does.
-func (c *compiler) loop(target *syntax, over value, body, otherwise *syntax) {
+func (c *compiler) loop(target *syntax, over value, body, otherwise func() value) {
 	outer, taken := c.exits, c.now.taken
 	var ended []*path
 	c.broke = nil
@@ -84,7 +84,7 @@ func (c *compiler) loop(target *syntax, over value, body, otherwise *syntax) {
 		if c.continued = nil; c.now != nil {
 			before, left := c.now.taken, len(c.broke)+len(c.returned)
 			c.place(target).set(item)
-			c.run(body)
+			body()
 			if c.rejoin(c.continued); left == len(c.broke)+len(c.returned) {
 				c.now.taken = before
 			}
@@ -93,7 +93,7 @@ func (c *compiler) loop(target *syntax, over value, body, otherwise *syntax) {
 	broke := c.broke
 	c.broke, c.continued = outer.broke, outer.continued
 	if c.rejoin(ended); c.now != nil {
-		c.run(otherwise)
+		otherwise()
 	}
 	c.rejoin(broke)
 	if len(c.returned)+len(c.broke)+len(c.continued) == len(outer.returned)+len(outer.broke)+len(outer.continued) {

@@ -30,7 +30,7 @@ var arities = map[string][2]int{
 	"number": {0, 0}, "none": {0, 0}, "text": {0, 0}, "local": {0, 0}, "global": {0, 0}, "builtin": {0, 0},
 	"refused": {0, 0}, "attribute": {1, 1}, "index": {2, 2}, "slice": {3, 3}, "list": {0, many}, "tuple": {0, many},
 	"comprehension": {3, 3}, "unary": {1, 1}, "binary": {2, 2}, "and": {2, 2}, "or": {2, 2}, "compare": {2, many},
-	"choose": {3, 3}, "call": {1, many}, "named": {1, 1}, "bound": {2, 2},
+	"choose": {3, 3}, "call": {1, many}, "named": {1, 1}, "bound": {2, 2}, "generator": {4, 4},
 
 	"block": {0, many}, "assign": {2, many}, "update": {2, 2}, "if": {3, 3}, "for": {4, 4}, "break": {0, 0},
 	"continue": {0, 0}, "return": {1, 1},
@@ -43,7 +43,8 @@ var binaryOperators = []string{"+", "-", "*", "/", "//", "%", "**"}
 // atoms has all that the text may be, for the kinds that limit it. That of "compare" lists one for each operator.
 var atoms = map[string][]string{
 	"unary": {"-", "+", "not"}, "binary": binaryOperators, "update": binaryOperators,
-	"compare": {"<", "<=", ">", ">=", "==", "!=", "is", "is not"}, "constants": {aTuple, aConstantList, anArray},
+	"compare":   {"<", "<=", ">", ">=", "==", "!=", "is", "is not", "in", "not in"},
+	"constants": {aTuple, aConstantList, anArray},
 }
 
 var errDamaged = errors.New("the strategy's code is damaged; make it again from its class")

@@ -108,6 +108,8 @@ func (c *compiler) describe(v value) string {
 		return "the market"
 	case fill:
 		return "a fill"
+	case generator:
+		return "a generator"
 	}
 	return "a function"
 }
