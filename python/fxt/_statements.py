@@ -7,10 +7,7 @@ import builtins
 import inspect
 import types
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from fxt._syntax import Tree
+from typing import Any, Protocol
 
 Node = list[Any]
 NO_LINE = -1
@@ -54,10 +51,19 @@ _REFUSED = {
 _UNKNOWN = object()
 
 
+class Definitions(Protocol):
+    """What a reader needs of the tree that its function is part of."""
+
+    owner: type
+    attributes: set[str]
+
+    def constant(self, value: Any, line: int = NO_LINE) -> Node: ...
+
+
 class FunctionReader:
     """Reads a function's definition. Names that are not its own are looked up now, and become constants."""
 
-    def __init__(self, function: types.FunctionType, tree: Tree, place_of: Callable[[int], int]) -> None:
+    def __init__(self, function: types.FunctionType, tree: Definitions, place_of: Callable[[int], int]) -> None:
         self._function, self._tree, self._place_of = function, tree, place_of
         # A comprehension's names get others, so that they leave the function's alone.
         self._locals: dict[str, str] = {}
