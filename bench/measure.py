@@ -96,20 +96,10 @@ def peer_runner(peer: str, workload: Workload, events: Events) -> RunRow:
     return partial(hft_strategies.run if workload.is_strategy else run, hft_feed.Feed(events))
 
 
-def _settings(workload: Workload, result: fxt.Result, row: int) -> dict[str, Any]:
-    """Return a row's settings, with those of a strategy's parameters that the grid leaves alone."""
-    settings = result.settings(row)
-    if isinstance(workload.policy, fxt.Strategy):
-        settings["params"] = workload.policy.to_tree()["strategy"]["params"] | settings["params"]
-    return settings
-
-
 def compile_peer(peer: str, workload: Workload) -> None:
     """Run a peer on a tiny market, so that no timing includes its compilation."""
     with fxt.synthetic(1000, days=1) as data:
-        peer_runner(peer, workload, events_of(data))(
-            _settings(workload, workload.run(data, workload.rows(1), "cpu"), 0)
-        )
+        peer_runner(peer, workload, events_of(data))(workload.run(data, workload.rows(1), "cpu").settings(0))
 
 
 def time_peer(
@@ -123,7 +113,7 @@ def time_peer(
 
         def run(count: int) -> tuple[Timing, float]:
             ours = workload.run(start, rows.iloc[_spread(len(rows), count)], device)
-            settings = [_settings(workload, ours, row) for row in range(len(ours))]
+            settings = [ours.settings(row) for row in range(len(ours))]
             rounds = max(1, count // len(rows))
             began = time.perf_counter()
             theirs = list(pool.map(run_row, settings * rounds))

@@ -109,6 +109,8 @@ class Writer(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
         self.has_state = seed % 4 != 0
+        # Lots that are certainly negative do not compile. The first 20 seeds have none, and must stay as they are.
+        self.lots_form = "tame({}, 9)" if seed < 20 else "(tame({}, 9) if m.spread > 0 else 1)"
         extras = [name for features in FEATURES.values() if self.random() < 0.3 for name in features]
         self.operands = [x for x in NUMBERS if self.has_state or not x.startswith(("self.a", "self.b", "self.r"))]
         self.operands += INPUTS + extras * 2
@@ -131,7 +133,7 @@ class Writer(random.Random):
         return self.choice([f"m.{side} {sign} ({ticks}{away}) * m.tick_size"] * 9 + [f"m.{side}_px[1]"])
 
     def ask(self, kind, side):
-        lots = self.choice(["1", "2", "7", f"tame({self.number(1)}, 9)"])
+        lots = self.choice(["1", "2", "7", self.lots_form.format(self.number(1))])
         if kind == "target":
             limit = self.choice(["", "", f", limit={self.price(side)}"])
             return [f"m.target(tame({self.number()}, 4){limit})"]

@@ -149,7 +149,7 @@ def test_nan_and_infinite_quotes_have_a_stated_result(play, price, lots, placed)
         lots: float
 
         def on_event(self, m):
-            m.quote_bid(self.price, self.lots)
+            m.quote_bid(self.price, self.lots if m.spread else 1)  # so that -1 is not certain
 
     assert orders_of(play([book(0), book(10)], Odd(price=price, lots=lots)), "qty price") == placed
 

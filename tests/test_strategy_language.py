@@ -385,7 +385,7 @@ def test_a_class_that_would_mislead_is_refused():
         max_lots: int = 3
 
         def on_day(self, m):
-            m.target(self.threshold)
+            m.target(min(self.threshold, 2 * self.max_lots))
 
         def on_tick(self, m):
             pass

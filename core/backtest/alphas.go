@@ -44,6 +44,7 @@ func (r Runner) runWithAlphas(ctx context.Context, c *call, o Options) (_ *Resul
 		return nil, err
 	}
 	c.checks().WarnOfUnused(ctx)
+	c.checks().WarnOfLostState(ctx)
 	return r.execute(ctx, c)
 }
 

@@ -125,6 +125,7 @@ func (b *Batch) Add(ctx context.Context, t *Trials) error {
 	if err := alone.checks().Policies(m.warned.Listen(ctx), false); err != nil {
 		return err
 	}
+	p.warnOfUnreadParams(m.warned.Listen(ctx), t.c.space, m.programs)
 	b.members[t] = m
 	return nil
 }

@@ -130,7 +130,7 @@ func (p *policies) claimAxes(o Options) (setting.Grid, error) {
 			grid.Axes[axis].IsParam = true
 		}
 	}
-	return grid, nil
+	return grid, p.checkNoConstantIsSwept(grid)
 }
 
 func (p *policies) text(index int) string {
@@ -199,6 +199,7 @@ func (c *call) compile(ctx context.Context, inputs map[string]Input) (timed []*i
 			progress.Warnf(ctx, "no policy reads %.60q, so it has no effect", name)
 		}
 	}
+	p.warnOfUnreadParams(ctx, c.space, compiled)
 	return timed, nil
 }
 

@@ -116,13 +116,14 @@ func (r *Result) Settings(row int) (map[string]any, error) {
 		for i, name := range r.space.Params() {
 			byName[name] = params[i]
 		}
-		if len(byName) > 0 {
-			named["params"] = byName
-		}
 		if r.policies != nil {
 			if s := r.policies.trees[r.policyIndex(row)].Strategy(); s != nil {
 				named[setting.PolicyAxis] = s.With(byName).String()
+				addOwnParams(byName, s)
 			}
+		}
+		if len(byName) > 0 {
+			named["params"] = byName
 		}
 		return named, nil
 	})

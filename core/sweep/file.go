@@ -85,7 +85,7 @@ func (f *sweepFile) readContents(contents any) error {
 	if err := f.readGrid(sections["grid"]); err != nil {
 		return err
 	}
-	base, err := readOptions(sections["base"], baseKeys)
+	base, err := readOptions(sections["base"], baseKeys, nil)
 	if err == nil {
 		err = setFields(&f.limits, base)
 	}
@@ -131,7 +131,7 @@ func (f *sweepFile) readGrid(value any) error {
 }
 
 func (f *sweepFile) readCell(index int, entry any, base map[string]any) error {
-	own, err := readOptions(entry, cellKeys)
+	own, err := readOptions(entry, cellKeys, base[setting.PolicyAxis])
 	if err != nil {
 		return err
 	}

@@ -59,8 +59,8 @@ func plainKey(key string) string {
 	return key
 }
 
-// readOptions returns a mapping of known keys.
-func readOptions(value any, known []string) (map[string]any, error) {
+// readOptions returns a mapping of known keys. Its policy is the inherited one, unless it has its own.
+func readOptions(value any, known []string, inherited any) (map[string]any, error) {
 	written, ok := value.(map[string]any)
 	if !ok && value != nil {
 		return nil, fault.Setting.Errorf("a mapping of options is needed, such as {max_lots: 2}")
@@ -72,7 +72,8 @@ func readOptions(value any, known []string) (map[string]any, error) {
 			return nil, fault.Setting.Errorf("%s is given twice", name)
 		}
 		if !slices.Contains(known, name) {
-			return nil, fault.Setting.Errorf("there is no option %.60q here%s", key, spelling.Hint(name, known))
+			return nil, fault.Setting.Errorf("there is no option %.60q here%s%s", key, spelling.Hint(name, known),
+				parameterHint(key, written[setting.PolicyAxis], inherited))
 		}
 		options[name] = written[key]
 	}
@@ -222,7 +223,7 @@ func (s *source) readSynthetic(value any) error {
 		return fault.Setting.Errorf("the options that read files, such as max_events, do not apply to a synthetic market")
 	}
 	s.Synthetic = &synth.Options{Days: 5, Edge: 1}
-	options, err := readOptions(value, fieldNames[synth.Options]())
+	options, err := readOptions(value, fieldNames[synth.Options](), nil)
 	if err == nil {
 		err = setFields(s.Synthetic, options)
 	}

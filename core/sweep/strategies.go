@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -42,4 +43,13 @@ func (f *sweepFile) withStrategies(dir string, entries []any) []any {
 		entries[k] = f.withStrategy(dir, entry)
 	}
 	return entries
+}
+
+// parameterHint follows the news of an unknown option, if the first of some policies that is given is a strategy.
+func parameterHint(key string, policies ...any) string {
+	at := slices.IndexFunc(policies, func(entry any) bool { return entry != nil })
+	if fields, _ := policies[max(at, 0)].(map[string]any); fields["strategy"] == nil {
+		return ""
+	}
+	return fmt.Sprintf(` (a strategy's parameter goes in the grid, or in brackets, as in "file.py:Class(%.60s=2)")`, key)
 }

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from fxt._functions import require
+
 if TYPE_CHECKING:
     from fxt._market import Market
 
@@ -15,6 +17,7 @@ class Ema:
     """An exponential moving average in time. `value` is NaN until the first update."""
 
     def __init__(self, halflife_seconds: float) -> None:
+        require(halflife_seconds >= 0, "the half-life of an fxt.Ema must be 0 seconds or more")
         self.halflife_seconds = halflife_seconds
         self.value = math.nan
         self.updated = 0.0

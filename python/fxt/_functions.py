@@ -6,12 +6,21 @@ import builtins
 import math
 import sys
 
+from fxt._errors import SettingError
+
+
+def require(condition: bool, message: str) -> None:
+    """Is how fxt's own classes raise, as the compiler makes a fault of it."""
+    if not condition:
+        raise SettingError(message)
+
+
 _PYTHON = "min max abs round pow int float bool len range enumerate zip list tuple sum any all"
 _MATH = "sqrt floor ceil exp log tanh pow copysign isnan isinf isfinite"
 _NUMPY = "sqrt abs exp log tanh floor ceil isnan sign clip minimum maximum"
 _NAMES = {
     id(getattr(module, name)): name for module, names in ((builtins, _PYTHON), (math, _MATH)) for name in names.split()
-} | {id(math.fabs): "abs"}
+} | {id(math.fabs): "abs", id(require): "require"}
 
 _REWRITES = {
     "log1p": "math.log(1 + x)",

@@ -90,9 +90,11 @@ class Server:
         if name == "on_fill":
             places: Mapping[str, Any] = m._places
             lots, price, is_maker = (self._call[places[f"fill.{field}"]] for field in Fill._fields[:3])
-            strategy.on_fill(m, Fill(int(lots), price, bool(is_maker)))
+            returned = strategy.on_fill(m, Fill(int(lots), price, bool(is_maker)))
         else:
-            getattr(strategy, name)(m)
+            returned = getattr(strategy, name)(m)
+        if returned is not None:
+            raise SettingError(f"{name} returns {returned!r:.60}, which nothing reads; to trade, call m.target(lots)")
         self._write_answer(m)
 
     def _write_answer(self, m: Market) -> None:

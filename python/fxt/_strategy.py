@@ -14,11 +14,15 @@ from fxt._errors import SettingError
 from fxt._hosting import GATHERED, Hosted
 from fxt._market import Fill, Market
 from fxt._policy import Policy
+from fxt._reads import unread
+from fxt._settings import SETTINGS
 from fxt._syntax import Tree, is_number
 from fxt._values import plain, to_json
 
 _METHODS = ("on_start", "on_day", "on_event", "on_fill")
 _TREE_VERSION = 1
+# No strategy is affected by the two thresholds, so nobody can mistake its own for them.
+_SETTINGS = [s["name"] for s in SETTINGS if s["name"] not in ("threshold", "exit_threshold")]
 _WHOLE = {int: int, "int": int, bool: bool, "bool": bool}
 
 
@@ -87,6 +91,7 @@ class Strategy(Policy):
         """Returns the strategy in JSON's types, which C and Go take as a policy, and which needs none of its code."""
         methods = [name for name in _METHODS if getattr(type(self), name) is not getattr(Strategy, name)]
         self._check_methods(methods)
+        self._check_settings()
         numbers = {name: value for name in self._parameters if is_number(value := getattr(self, name, math.nan))}
         whole = {name: _WHOLE[kind] for name in numbers if (kind := self._parameters[name]) in list(_WHOLE)}
         body = {
@@ -113,6 +118,14 @@ class Strategy(Policy):
         for stray in (f.__name__ for f in functions if f.__name__.startswith("on_") and f.__name__ not in _METHODS):
             if not any(stray in function.__code__.co_names for function in functions):
                 raise SettingError(f"nothing calls {name}.{stray}; a strategy's methods are {', '.join(_METHODS)}")
+
+    def _check_settings(self) -> None:
+        own = [name for name in _SETTINGS if name in self._parameters or hasattr(self, name)]
+        for name in own and unread([type(self), *vars(self).values()], own):
+            raise SettingError(
+                f"{type(self).__name__}.{name} is never read, and does not change the setting of that name; "
+                f"take it out of the class, and pass {name}= to fxt.backtest"
+            )
 
     @property
     def _fxt_json(self) -> dict[str, Any]:

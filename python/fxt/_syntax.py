@@ -5,6 +5,9 @@ What cannot be compiled becomes a "refused" node, which is an error only if the 
 
 from __future__ import annotations
 
+import dataclasses
+import enum
+import inspect
 import math
 import numbers
 import sys
@@ -24,6 +27,15 @@ MAX_CONSTANTS = 100_000
 
 def is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) or is_instance(value, "numpy", "bool_")
+
+
+def is_foreign(value: object) -> bool:
+    return str(getattr(value, "__module__", "")).partition(".")[0] in _LIBRARIES
+
+
+def _has_generated_init(cls: type) -> bool:
+    code = getattr(inspect.getattr_static(cls, "__init__"), "__code__", None)
+    return dataclasses.is_dataclass(cls) and code is not None and code.co_filename == "<string>"
 
 
 class Tree:
@@ -87,12 +99,17 @@ class Tree:
         return ["global", line, self._places[id(value)][0]]
 
     def _definition(self, value: Any) -> Node:
-        is_foreign = str(getattr(value, "__module__", "")).partition(".")[0] in _LIBRARIES
+        if isinstance(value, (enum.Enum, enum.EnumType)):
+            advice = "use numbers with named constants, as in FLAT, LONG = 0, 1"
+            return ["refused", NO_LINE, f"an Enum cannot be compiled; {advice}"]
+        if isinstance(value, type) and _has_generated_init(value):
+            advice = "make it a plain class, and write its __init__"
+            return ["refused", NO_LINE, f"the dataclass {value.__name__} cannot be compiled; {advice}"]
         if isinstance(value, (list, tuple, range)) or is_instance(value, "numpy", "ndarray"):
             return self._sequence(value)
-        if isinstance(value, types.FunctionType) and not is_foreign:
+        if isinstance(value, types.FunctionType) and not is_foreign(value):
             return self._function(value)
-        if isinstance(value, type) and not is_foreign:
+        if isinstance(value, type) and not is_foreign(value):
             node: Node = ["class", NO_LINE, value.__name__]
             self._members.append((node, self._members_of(value)))
             return node

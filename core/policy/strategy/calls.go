@@ -14,11 +14,12 @@ func (c *compiler) evalCall(s *syntax) value {
 	callee, named := c.eval(s.children[0]), map[string]value{}
 	var arguments []value
 	for _, argument := range s.children[1:] {
-		if argument.kind == "named" {
+		switch {
+		case argument.kind == "named":
 			named[argument.text] = c.eval(argument.children[0])
-		} else if argument.kind == "generator" && isReduction(callee) {
+		case argument.kind == "generator" && isReduction(callee):
 			arguments = append(arguments, generator{argument})
-		} else {
+		default:
 			arguments = append(arguments, c.eval(argument))
 		}
 	}
@@ -43,11 +44,12 @@ func (c *compiler) call(callee value, arguments []value, named map[string]value)
 			}
 			return instance
 		case builtin:
-			if typed.of != nil {
+			switch {
+			case typed.of != nil:
 				return c.marketMethod(typed.name, arguments, named)
-			} else if isReduction(typed) {
+			case isReduction(typed):
 				return c.reduce(typed.name, arguments, named)
-			} else if len(named) > 0 {
+			case len(named) > 0:
 				c.fail("%s takes no named arguments when it is compiled", typed.name)
 			}
 			return c.builtin(typed.name, arguments)
@@ -159,6 +161,10 @@ func (c *compiler) builtin(name string, arguments []value) value {
 	case len(arguments) == 0:
 	case ofTwo != nil && len(arguments) == 2:
 		return ofTwo(c.math, c.number(arguments[0]), c.number(arguments[1]))
+	case name == "require" && len(arguments) == 2:
+		message, _ := arguments[1].(text)
+		c.faultUnless(c.truth(arguments[0]), string(message))
+		return none{}
 	case name == "clip" && len(arguments) == 3:
 		return c.limited(c.math.Minimum, c.limited(c.math.Maximum, c.number(arguments[0]), arguments[1]), arguments[2])
 	case name == "min" || name == "max":

@@ -38,6 +38,10 @@ type compiler struct {
 	lookbacks  []node
 	inputs     map[string]node
 	inputNames []string
+	// prices has the inputs that are prices, and read the parameters that the code reaches.
+	prices map[node]bool
+	read   map[string]bool
+	doubts []doubt
 
 	readsOrders, readsHours, wakes bool
 
@@ -62,11 +66,14 @@ type facts struct {
 type mistake struct{ error }
 
 func (c *compiler) fail(format string, arguments ...any) {
-	message := fmt.Sprintf(format, arguments...)
-	if c.line < len(c.Lines) {
-		message = c.Lines[c.line].Quote(message)
+	panic(mistake{errors.New(c.quote(c.line, fmt.Sprintf(format, arguments...)))})
+}
+
+func (s *Strategy) quote(line int, message string) string {
+	if line < len(s.Lines) {
+		return s.Lines[line].Quote(message)
 	}
-	panic(mistake{errors.New(message)})
+	return message
 }
 
 func (c *compiler) enter(s *syntax) {
@@ -78,6 +85,7 @@ func (c *compiler) enter(s *syntax) {
 
 // param is read from the row if the call gives it, and is otherwise a constant of the policy.
 func (c *compiler) param(name string) node {
+	c.read[name] = true
 	if index := slices.Index(c.scope.Params, name); index >= 0 {
 		return c.Load(program.VarParam, index)
 	}
@@ -85,12 +93,16 @@ func (c *compiler) param(name string) node {
 	return c.Load(program.VarConstant, index)
 }
 
-func (c *compiler) rangeOf(v program.Variable) program.Range {
-	names := c.scope.Params
+// paramOf names what param returned.
+func paramOf(v program.Variable, scope Scope, own []string) string {
 	if v.Kind == program.VarConstant {
-		names = c.params
+		return own[v.Index]
 	}
-	name := names[v.Index]
+	return scope.Params[v.Index]
+}
+
+func (c *compiler) rangeOf(v program.Variable) program.Range {
+	name := paramOf(v, c.scope, c.params)
 	if _, known := c.consulted[name]; !known {
 		c.consulted[name] = c.rangeIn(c.scope, name)
 	}
@@ -118,6 +130,7 @@ func (s *Strategy) compile(scope Scope, globals []*syntax) (_ *compiled, err err
 			math: elementary.Math{Graph: g}, constants: map[*syntax]value{}, inputs: map[string]node{},
 			state:  state{known: map[string]*shape{}, fixed: map[string]node{}, setAt: map[string]int{}},
 			budget: budget{distances: map[[2]node]program.Range{}, readsPast: map[node]bool{}}, params: s.ParamNames(),
+			prices: map[node]bool{}, read: map[string]bool{},
 		}
 		changing, orders, build := len(known.changing), known.orders, c.runMethods
 		if s.Host != 0 {
@@ -127,7 +140,7 @@ func (s *Strategy) compile(scope Scope, globals []*syntax) (_ *compiled, err err
 		if len(known.changing) > changing || c.readsOrders && known.orders != orders {
 			continue
 		} else if p := built.Compile(); p != nil && fits(p) {
-			return &compiled{p, known.consulted, c.readsHours}, nil
+			return &compiled{p, known.consulted, c.readsHours, c.read, c.doubts}, nil
 		}
 		return nil, fmt.Errorf(tooLong, program.MaxOperations)
 	}

@@ -136,6 +136,8 @@ func (c *compiler) field(r ref, name string) value {
 		return v
 	case r == self && isParam:
 		return c.param(name)
+	case v == nil && member == nil && r == self && slices.Contains(marketNames, name):
+		c.fail("self has no %s; write m.%[1]s, or for state of your own give it a value in on_day", name)
 	case v != nil || member == nil:
 		hint := ""
 		if v == nil && r == self {

@@ -28,7 +28,8 @@ var (
 	methodNames = []string{
 		"ago", "column", "working", "queue_ahead", "target", "quote_bid", "quote_ask", "stop_sell", "stop_buy", "wake_at",
 	}
-	fillNames = []string{"lots", "price", "is_maker"}
+	fillNames  = []string{"lots", "price", "is_maker"}
+	priceNames = []string{"bid", "ask", "mid", "trade_price", "entry_price", "bid_px", "ask_px"}
 )
 
 // clockName is seconds_since_open for fxt.Ema, which takes only differences, and so needs no known open.
@@ -92,6 +93,9 @@ func (c *compiler) level(m market, name string, k int) node {
 
 // shown notes an input's name, for an explanation.
 func (c *compiler) shown(name string, x node) node {
+	if own, _, _ := strings.Cut(strings.TrimPrefix(name, "ago()."), "["); slices.Contains(priceNames, own) {
+		c.prices[x] = true
+	}
 	for copies, own := 1, name; c.inputs[own] != x; own = fmt.Sprintf("%s #%d", name, copies) {
 		if copies++; c.inputs[own] == nil {
 			c.inputs[own], c.inputNames = x, append(c.inputNames, own)
@@ -135,8 +139,7 @@ func (c *compiler) marketAttribute(m market, name string) value {
 	case name == "alpha":
 		return c.shownList(name, c.scope.Horizons, c.rules.Alpha)
 	}
-	c.fail("m has no %.60s%s", name,
-		spelling.Hint(name, slices.Concat(bookNames, levelNames, presentNames, methodNames, []string{"alpha"})))
+	c.fail("m has no %.60s%s", name, marketHint(name))
 	return nil
 }
 
@@ -202,6 +205,7 @@ func (c *compiler) ago(seconds node) market {
 		c.fail("the seconds of m.ago cannot come from m.ago in the same decision; keep them in self for the next")
 	}
 	c.faultUnless(c.Number(0).LessEqual(seconds), "m.ago needs 0 seconds or more, as it cannot see the future")
+	c.checkSeconds(seconds)
 	lookback := c.rules.Lookback(seconds)
 	if !slices.Contains(c.lookbacks, lookback) {
 		if c.lookbacks = append(c.lookbacks, lookback); len(c.lookbacks) > program.MaxLookbacks {
@@ -242,6 +246,7 @@ func (c *compiler) rest(name string, price, lots node) {
 		c.fail("m.%s belongs in on_event, since a resting order lasts only while each decision asks for it; "+
 			"note what you want in self, and call m.wake_at to decide at once", name)
 	}
+	c.checkLots(name, lots)
 	order, group := c.rules.Order(groups[name], price, lots), groups[name]
 	order.Line = c.Number(float64(c.line))
 	c.now.orders[group] = append(slices.Clip(c.now.orders[group]), order)

@@ -88,6 +88,8 @@ func (c *compiler) pair(a, b *shape, visit func(a, b *shape)) {
 		c.fail("self.%.60s is None at one time and not at another; use math.nan for no value, and math.isnan", a.name)
 	case a.kind != b.kind || a.class != b.class:
 		c.fail("self.%.60s is %s at one time and %s at another; keep it one kind", a.name, a.kind, b.kind)
+	case a.constant != b.constant && a.kind == "text":
+		c.fail("self.%.60s is text, which cannot change; use numbers with named constants, as in FLAT, LONG = 0, 1", a.name)
 	case a.constant != b.constant:
 		c.fail("self.%.60s is %s, which cannot change; keep a number in its place", a.name, a.kind)
 	case len(a.parts) != len(b.parts) || !slices.Equal(a.keys, b.keys):

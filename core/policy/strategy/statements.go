@@ -42,11 +42,21 @@ func (c *compiler) run(s *syntax) {
 		c.continued, c.now = append(c.continued, c.now), nil
 	case "return":
 		result := c.eval(parts[0])
+		if c.depth == 1 {
+			c.either(result, c.refuseResult)
+		}
 		c.now.result = result
 		c.returned, c.now = append(c.returned, c.now), nil
 	default:
 		c.eval(s)
 	}
+}
+
+func (c *compiler) refuseResult(v value) value {
+	if v != (none{}) {
+		c.fail("%s returns %s, which nothing reads; to trade, call m.target(lots)", c.method, c.describe(v))
+	}
+	return nil
 }
 
 func (c *compiler) running(s *syntax) func() value {

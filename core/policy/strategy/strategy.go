@@ -142,6 +142,12 @@ func (s *Strategy) Texts() (texts []string) {
 	return texts
 }
 
+// HasMember reports whether the code uses an attribute of the class that is no parameter.
+func (s *Strategy) HasMember(name string) bool {
+	globals, err := parse(s.Code, len(s.Lines))
+	return err == nil && globals[0].members[name] != nil
+}
+
 // Scope says what a strategy may read.
 type Scope struct {
 	Horizons        int
@@ -167,12 +173,20 @@ type Compiled struct {
 	program.Policy
 	// ReadsHours says that it needs the market's open and close to be known.
 	ReadsHours bool
+	// Warnings quote the lines that are probably mistakes.
+	Warnings []string
+	read     map[string]bool
 }
+
+// Reads reports whether the code may read a parameter.
+func (c *Compiled) Reads(param string) bool { return c.read[param] }
 
 type compiled struct {
 	*program.Program
 	consulted  map[string]program.Range
 	readsHours bool
+	read       map[string]bool
+	doubts     []doubt
 }
 
 // Cache shares a program among strategies that differ only in their parameters. It is safe for concurrent use.
@@ -207,6 +221,10 @@ func (c *Cache) Compile(s *Strategy, scope Scope) (*Compiled, error) {
 	if err != nil {
 		return nil, err
 	}
+	warnings, err := s.judge(found.doubts, scope)
+	if err != nil {
+		return nil, err
+	}
 	policy := program.Policy{Program: found.Program, Lines: s.Lines, Host: s.Host}
 	for _, name := range s.ParamNames() {
 		policy.Constants = append(policy.Constants, float64(s.Params[name]))
@@ -214,7 +232,7 @@ func (c *Cache) Compile(s *Strategy, scope Scope) (*Compiled, error) {
 	for h := range policy.Horizons {
 		policy.Horizons[h] = uint8(h)
 	}
-	return &Compiled{policy, found.readsHours}, nil
+	return &Compiled{policy, found.readsHours, warnings, found.read}, nil
 }
 
 func (v *variants) find(s *Strategy, scope Scope) (*compiled, error) {

@@ -41,6 +41,7 @@ func (c *Call) Policies(ctx context.Context, hasOwnRegime bool) error {
 		return err
 	}
 	c.warnAboutRealism(ctx)
+	c.warnAboutStrategies(ctx)
 	return nil
 }
 

@@ -1,0 +1,62 @@
+package backtest
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"fxt/core/fault"
+	"fxt/core/policy/strategy"
+	"fxt/core/progress"
+	"fxt/core/setting"
+)
+
+// checkNoConstantIsSwept explains an axis that names an attribute of a strategy which is no parameter.
+func (p *policies) checkNoConstantIsSwept(grid setting.Grid) error {
+	known := append(p.names(), setting.PolicyAxis)
+	for _, spec := range setting.Table() {
+		if !slices.Contains(sharedNames, spec.Name) || len(p.strategies()) < len(p.trees) {
+			known = append(known, spec.Name)
+		}
+	}
+	for _, axis := range grid.Axes {
+		if slices.Contains(known, axis.Name) {
+			continue
+		}
+		for _, s := range p.strategies() {
+			if s.HasMember(axis.Name) {
+				return fault.Setting.Errorf("%.60s.%.60s is a constant, so it cannot be in the grid; make it a number and "+
+					"annotate it, as in `%.60[2]s: float = 1`", s.Name, axis.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// warnOfUnreadParams points out those of strategies' parameters that the call changes to no effect.
+func (p *policies) warnOfUnreadParams(ctx context.Context, space *setting.Space, compiled []code) {
+	for _, name := range space.Params() {
+		values, isChanged, isRead := space.ParamValues(name), false, false
+		for k := 0; k < len(p.trees) && !isRead; k++ {
+			if s := p.trees[k].Strategy(); s != nil {
+				own, has := s.Params[name]
+				isChanged = isChanged || has && (len(values) > 1 || values[0] != float64(own))
+				isRead = has && compiled[k].strategy.Reads(name)
+			} else if p.trees[k] != nil {
+				isRead = slices.Contains(p.trees[k].Names(), name)
+			}
+		}
+		if isChanged && !isRead {
+			progress.Warnf(ctx, "no strategy reads self.%.60s, so it has no effect", name)
+		}
+	}
+}
+
+// addOwnParams adds the values that a call leaves alone, but only finite ones, as params takes no others.
+func addOwnParams(params map[string]float64, s *strategy.Strategy) {
+	for name, value := range s.Params {
+		if _, given := params[name]; !given && math.Abs(float64(value)) < math.Inf(1) {
+			params[name] = float64(value)
+		}
+	}
+}
