@@ -59,13 +59,19 @@ func (b *build) warpsPerUnit() int {
 	return fewWarps
 }
 
-// waves is how many times over it pays to fill the device, whose last warps leave most of it idle. Searches need fewer,
-// as their warps are balanced.
+// waves is how many times over it pays to fill the device, whose last warps leave most of it idle. Makers that follow a
+// state take longest over a day.
 func (b *build) waves() int {
-	if b.follows {
-		return 16
+	if b.follows && b.quotes {
+		return 32
 	}
 	return 4
+}
+
+// readsAccount reports whether it needs more of a report than the position.
+func (b *build) readsAccount() bool {
+	return b.program == nil || b.program.Count(program.VarEntryPrice, program.VarTickValue, program.VarAnchor,
+		program.VarAnchorGain, program.VarSince, program.VarIdleSince) > 0
 }
 
 // stateBytes bounds the size of Saved in simulate.h, which checks it.
@@ -75,7 +81,13 @@ func (b *build) stateBytes() int {
 	if b.searches || b.script {
 		return bytes
 	}
-	report := 64 + 8*(slots/2) + 16*min(1, p.Count(program.VarTrips, program.VarLastTripPnl)) + 48*min(1, len(p.Fill))
+	report := 24 + 8*(slots/2) + 16*min(1, p.Count(program.VarTrips, program.VarLastTripPnl)) + 48*min(1, len(p.Fill))
+	if b.readsAccount() {
+		report += 32
+	}
+	if b.learns {
+		report += 16
+	}
 	return bytes + engine.MaxReports*report
 }
 
@@ -104,8 +116,7 @@ func (b *build) kernel() *abi.Kernel {
 		"SellStopOrders": b.orders[program.SellStops], "BuyStopOrders": b.orders[program.BuyStops],
 		"HoldsOrders": b.program == nil || p.HoldsOrders(),
 		"Strides":     b.strides, "Jitters": b.jitters, "Proportional": b.proportional, "Cuts": b.cuts,
-		"Truths": b.truths, "ReadsAccount": b.program == nil || p.Count(program.VarEntryPrice, program.VarTickValue,
-			program.VarAnchor, program.VarAnchorGain, program.VarSince, program.VarIdleSince) > 0,
+		"Truths": b.truths, "ReadsAccount": b.readsAccount(),
 		"Follows": b.follows, "Declares": p.Declares, "Limits": p.Count(program.VarLimit) > 0,
 		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil, "Wakes": p.Count(program.VarWake) > 0,
 		"ReadsTrips": p.Count(program.VarTrips, program.VarLastTripPnl) > 0, "Lookbacks": p.Count(program.VarLookback),

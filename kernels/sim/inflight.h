@@ -115,8 +115,10 @@ struct InFlight {
     const bool isSent = Strategy::kHasFill && reported, isNew = !isSent && reports < kMaxReports;
     reported = false, reports += isNew;
     Report& r = c.reports.reports[lastReport()];
-    r.due = due, r.account = account;
-    if (Strategy::kLearns && (isNew || c.tables.closed.tag != 0)) r.closed = c.tables.closed, c.tables.closed.tag = 0;
+    r.due = due, r.position = account.position;
+    if (Strategy::kReadsAccount) c.reports.accounts[lastReport()] = account;
+    if (Strategy::kLearns && (isNew || c.tables.closed.tag != 0))
+      c.reports.closed[lastReport()] = c.tables.closed, c.tables.closed.tag = 0;
     if (Strategy::kReadsTrips) c.reports.trips[lastReport()] = Trips{c.tables.outcome.trips, c.tables.lastPnl};
     if (isNew) {
       FXT_UNROLLED_TWICE

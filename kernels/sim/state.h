@@ -43,10 +43,9 @@ constexpr bool kIndexed = kLadder || Strategy::kCrowded;
 // A policy that is searched for can do nothing until its answer comes, so its ledger serves as its report.
 constexpr bool kSendsReports = !Strategy::kSearches && !Strategy::kScript;
 
+// A report's other parts are in Reports, for the builds that read them.
 struct Report {
-  i64 due;
-  Account account;
-  ClosedTrip closed;
+  i64 due, position;
   // filled has each slot's lots, and kFinished if its order is gone.
   u32 filled[kSlots + 1];
 };
@@ -64,6 +63,8 @@ struct ReportedFill {
 
 struct Reports {
   Report reports[kSendsReports ? kMaxReports : 1];
+  Account accounts[Strategy::kReadsAccount && kSendsReports ? kMaxReports : 1];
+  ClosedTrip closed[Strategy::kLearns && kSendsReports ? kMaxReports : 1];
   Trips trips[Strategy::kReadsTrips && kSendsReports ? kMaxReports : 1];
   ReportedFill fills[Strategy::kHasFill ? kMaxReports : 1][2];
 };

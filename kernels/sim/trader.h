@@ -72,9 +72,9 @@ struct Trader {
     while (kSendsReports && inFlight.nextReport <= due) {
       const int place = inFlight.takeReport(c);
       const Report& r = c.reports.reports[place];
-      known = r.account;
+      known = Strategy::kReadsAccount ? c.reports.accounts[place] : Account{r.position};
       if (Strategy::kReadsTrips) trips = c.reports.trips[place];
-      if (Strategy::kLearns) learn(c, r.closed);
+      if (Strategy::kLearns) learn(c, c.reports.closed[place]);
       FXT_UNROLLED_TWICE
       for (int k = 0; k < kSlots; ++k) onFill(c.orders.working[k], r.filled[k]);
       if (Strategy::kHasFill && inFlight.nextReport > due) takeAnswers(c, inFlight, due);
