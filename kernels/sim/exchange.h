@@ -64,7 +64,7 @@ struct Exchange {
     if (!takes) putBack(c, r.group, orders);
     if (Strategy::kScript) return;
     if (takes) inFlight.report(c, r.time, c.ledger);
-    inFlight.answer(c, slot, r.time + c.responseLatency, !rests);
+    inFlight.answer(c, slot, r.time + c.latencies.response, !rests);
     if (kSlots > 0) inFlight.surprises |= takes || rests == (r.action == kCancel);
   }
 

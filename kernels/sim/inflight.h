@@ -51,7 +51,7 @@ struct InFlight {
   // send returns when a slot's request arrives, which a script may have said.
   FXT_FN i64 send(const Context& c, int k, i64 now, i64 arrival = kAfterLatency) {
     const bool early = arrival != kAfterLatency;
-    if (!early) arrival = now + c.latency;
+    if (!early) arrival = now + c.latencies.request;
     if (!early && c.jitters)
       arrival += productHigh(mix(mix(c.row.jitterKey + u64(c.day.open)) + sent), c.row.jitter + 1);
     if (kLadder) c.lists.inFlight[(queue + answers + requests) % sizeof c.lists.inFlight] = k;
@@ -111,7 +111,7 @@ struct InFlight {
   FXT_FN void report(const Context& c, i64 now, const Account& account, int slot = kTakingSlot, u32 lots = 0,
                      bool finished = false) {
     if (!kSendsReports) return;
-    const i64 due = now + c.responseLatency;
+    const i64 due = now + c.latencies.response;
     const bool isSent = Strategy::kHasFill && reported, isNew = !isSent && reports < kMaxReports;
     reported = false, reports += isNew;
     Report& r = c.reports.reports[lastReport()];

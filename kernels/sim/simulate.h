@@ -27,6 +27,7 @@ struct SearchedRow {
 struct CrowdedRow {
   Orders orders;
   Ledger ledger;
+  Latencies latencies;
   i64 padding;
 };
 
@@ -111,6 +112,8 @@ FXT_FN bool skipToWake(const Context& c, Backtest& b, Shared& shared, Held& held
 
 // advance applies the events before until, unless the deadline passes first.
 FXT_FN void advance(const Context& c, Backtest& b, Shared& shared, Held& held, int until, bool hasRow) {
+  // Without timers, a short program takes few steps from one load to the next. That saves a register.
+  constexpr bool kChecksAtLoads = Strategy::kCommon > 0 && !Strategy::kTimers;
   Deadline deadline;
   deadline.start(c.job);
   for (int steps = 0, cached = 0; !deadline.passed && warpAny(hasRow && b.next < until);) {
@@ -126,6 +129,7 @@ FXT_FN void advance(const Context& c, Backtest& b, Shared& shared, Held& held, i
         if (b.next + kWarp / 3 >= cached) {
           cacheEvents(c.job, b.next), cached = b.next + kWarp;
           if (Strategy::kCommon > 0) findCommon(c, b, held, b.next);
+          if (kChecksAtLoads) deadline.check();
         }
       }
       runs = runs && b.receiveDue(c);
@@ -134,7 +138,7 @@ FXT_FN void advance(const Context& c, Backtest& b, Shared& shared, Held& held, i
       if (kSendsReports && Strategy::kTimers && warpAny(runs && b.timerComesFirst(c)))
         runs = runs && b.timerComesFirst(c);
       if (runs) b.step(c, held);
-      if (++steps % Strategy::kStepsPerCheck == 0) deadline.check();
+      if (!kChecksAtLoads && ++steps % Strategy::kStepsPerCheck == 0) deadline.check();
     }
     if (!warpAny(hasRow && b.next < segmentEnd) && hasRow) b.endSegment(c, held);
   }
@@ -176,22 +180,16 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
   Tables& tables = Strategy::kSearches ? shared.searched[lane].tables : saved.tables;
   Held& held = Strategy::kSearches ? shared.searched[lane].held : ownHeld;
   Orders ownOrders;
-  Orders& orders = Strategy::kCrowded ? shared.crowded[warpLane()].orders : ownOrders;
   Ledger ownLedger;
+  Latencies ownLatencies;
+  Orders& orders = Strategy::kCrowded ? shared.crowded[warpLane()].orders : ownOrders;
   Ledger& ledger = Strategy::kCrowded ? shared.crowded[warpLane()].ledger : ownLedger;
-  orders = Orders{}, ledger = Ledger{};
+  Latencies& latencies = Strategy::kCrowded ? shared.crowded[warpLane()].latencies : ownLatencies;
+  const Row& row = job.rows[index];
+  orders = Orders{}, ledger = Ledger{}, latencies = Latencies{row.latency, row.responseLatency};
   OrderLists lists{};
-  const Context c{job,
-                  day,
-                  job.rows[index],
-                  ledger,
-                  tables,
-                  saved.reports,
-                  orders,
-                  lists,
-                  shared.common,
-                  index,
-                  int(day.begin - job.origin)};
+  const int begin = int(day.begin - job.origin);
+  const Context c{job, day, row, latencies, ledger, tables, saved.reports, orders, lists, shared.common, index, begin};
 
   Backtest b{};
   if (hasRow && job.opening == kOpensAfresh) {

@@ -135,6 +135,11 @@ struct Common {
   FXT_FN double* at(int event) { return values[u32(event) % kWarp]; }
 };
 
+// Latencies are a row's, and read too often to be left there.
+struct Latencies {
+  i64 request, response;
+};
+
 struct Ledger;
 
 // Context is what every part of a backtest reads.
@@ -142,6 +147,7 @@ struct Context {
   const Launch& job;
   const Day& day;
   const Row& row;
+  const Latencies& latencies;
   Ledger& ledger;
   Tables& tables;
   Reports& reports;
@@ -151,7 +157,6 @@ struct Context {
   // index is the row's place in the launch, and begin the day's first event among the launch's.
   int index, begin;
   // These are the row's, and read too often to be left in memory.
-  i64 latency = row.latency, responseLatency = row.responseLatency;
   int stride = Strategy::kStrides ? row.stride : 1, queueModel = row.queueModel, queuePower = row.queuePower;
   int firstTradable = int(day.firstTradable - job.origin);
   bool jitters = Strategy::kJitters && row.jitter != 0;
