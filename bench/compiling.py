@@ -29,7 +29,8 @@ def run(device: str) -> dict[str, dict[str, float]]:
     for name, seconds in figures.items():
         with tempfile.TemporaryDirectory() as cache:
             for case, where in cases.items():
-                command, environment = [sys.executable, "-m", __name__, name, where], {"XDG_CACHE_HOME": cache}
+                command = [sys.executable, "-m", __name__, name, where]
+                environment = {"XDG_CACHE_HOME": cache, "CUDA_CACHE_PATH": cache}  # NVRTC 12.9 keeps its own too
                 seconds[case] = float(subprocess.check_output(command, env=os.environ | environment))
         print(f"compile  {name}:", "; ".join(f"{case} {each * 1e3:,.0f} ms" for case, each in seconds.items()))
     return figures

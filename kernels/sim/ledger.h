@@ -31,8 +31,8 @@ FXT_FN void add(Moments& m, double value) {
 struct Ledger : Account {
   i64 twiceHigh, twiceLow, twiceDrawdown;
   u32 orders;
-  // unmarked is set if the gain may have changed although the touch has not.
-  bool unmarked;
+  // unmarked is set if the gain may have changed although the touch has not. A bool would leave padding.
+  int unmarked;
 
   FXT_FN void mark(const Context& c, int event) {
     if (!unmarked && showsNoPrice(c.job, event)) return;
