@@ -16,6 +16,8 @@ type loadOptions struct {
 	Sources []string `json:"sources"`
 }
 
+var errTableAndSources = misuse(`pass a table or "sources", not both`)
+
 //export goLoad
 func goLoad(options *C.char, table *C.struct_ArrowArrayStream, job *C.fxt_handle) C.fxt_status {
 	return call(func() error {
@@ -24,7 +26,7 @@ func goLoad(options *C.char, table *C.struct_ArrowArrayStream, job *C.fxt_handle
 			return err
 		}
 		if table != nil && o.Sources != nil {
-			return misuse(`pass a table or "sources", not both`)
+			return errTableAndSources
 		}
 		return start(job, func(ctx context.Context) (any, error) {
 			if table == nil {

@@ -90,6 +90,16 @@ fxt_status fxt_load(const char* options, struct ArrowArrayStream* table, fxt_han
   return IN_GO(goLoad((char*)options, table, job));
 }
 
+fxt_status fxt_load_many(const char* options, struct ArrowArrayStream* table, fxt_handle* job) {
+  return IN_GO(goLoadMany((char*)options, table, job));
+}
+
+fxt_status fxt_collection_info(fxt_handle collection, char** json) { return IN_GO(goCollectionInfo(collection, json)); }
+
+fxt_status fxt_collection_take(fxt_handle collection, size_t index, fxt_handle* dataset) {
+  return IN_GO(goCollectionTake(collection, index, dataset));
+}
+
 fxt_status fxt_synthetic(const char* options, fxt_handle* job) { return IN_GO(goSynthetic((char*)options, job)); }
 
 fxt_status fxt_dataset_info(fxt_handle dataset, char** json) { return IN_GO(goDatasetInfo(dataset, json)); }

@@ -4,9 +4,9 @@
  * - A call that fails returns a status above FXT_RUNNING, sets fxt_last_error(), and leaves its outputs alone.
  * - Text is UTF-8. Options are a JSON object, or NULL for the defaults. Text returned through a char** belongs to
  *   the caller, who frees it with fxt_free().
- * - Datasets, results, models, loaders, tensors, sweeps and jobs are handles, each released once with fxt_release().
- *   Each keeps alive what it needs, so they may be released in any order. A handle is never reused: a stale one is
- *   FXT_MISUSE, not a crash.
+ * - Datasets, collections, results, models, loaders, tensors, sweeps and jobs are handles, each released once with
+ *   fxt_release(). Each keeps alive what it needs, so they may be released in any order. A handle is never reused: a
+ *   stale one is FXT_MISUSE, not a crash.
  * - A call that may be long starts a job and returns at once. Its tables and arrays are borrowed until fxt_release()
  *   of the job returns; its other arguments are copied. */
 #ifndef FXT_H
@@ -123,6 +123,12 @@ fxt_status fxt_job_take_json(fxt_handle job, char** json);
 
 /* Reads the table, or if it is NULL the options' "sources". The job's output is a dataset. */
 fxt_status fxt_load(const char* options, struct ArrowArrayStream* table, fxt_handle* job);
+/* Is fxt_load for the options' "instruments", or else for all. The job's output is a collection of datasets. */
+fxt_status fxt_load_many(const char* options, struct ArrowArrayStream* table, fxt_handle* job);
+/* The names of the collection's datasets, in order, and the instruments that were left out. */
+fxt_status fxt_collection_info(fxt_handle collection, char** json);
+/* Takes the dataset at a place among those names, once. Releasing the collection drops those not taken. */
+fxt_status fxt_collection_take(fxt_handle collection, size_t index, fxt_handle* dataset);
 /* The job's output is JSON: the report that fxt_load would give for the same options, or, where those leave
  * several books, a list of them. */
 fxt_status fxt_inspect(const char* options, fxt_handle* job);

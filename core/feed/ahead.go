@@ -39,6 +39,7 @@ type fileAhead struct {
 	ctx     context.Context
 	entry   fileEntry
 	request request
+	wants   func(*source.Book) bool
 	queue   chan *batch
 	// taken wakes the decoder once the file is being loaded, which inTurn says.
 	taken  chan struct{}
@@ -50,28 +51,28 @@ type fileAhead struct {
 }
 
 // readAhead loads files in order, while other cores decode them and the next few.
-func (l *loader) readAhead(entries []fileEntry) error {
-	ctx, stop := context.WithCancel(l.ctx)
+func (r *reading) readAhead(entries []fileEntry) error {
+	ctx, stop := context.WithCancel(r.ctx)
 	var decoding sync.WaitGroup
 	defer decoding.Wait()
 	defer stop()
 	atOnce, room := min(runtime.GOMAXPROCS(0), mostFilesAtOnce), aheadBytes
-	if l.folder != nil {
+	if r.cached {
 		room = aheadBytesWithCache
 	}
 	var started []*fileAhead
 	done, total := int64(0), totalSize(entries)
-	for i := 0; i < len(entries) && !l.done(); i++ {
+	for i := 0; i < len(entries) && !r.done(); i++ {
 		for next := i + len(started); next < min(i+atOnce, len(entries)); next++ {
 			f := &fileAhead{
-				ctx: ctx, entry: entries[next], request: l.request,
+				ctx: ctx, entry: entries[next], request: r.request, wants: r.wants,
 				queue: make(chan *batch, room/atOnce/packed.Size), taken: make(chan struct{}, 1),
 			}
 			f.inTurn.Store(next == i)
 			started = append(started, f)
 			decoding.Go(f.decode)
 		}
-		if err := l.readQueue(started[0], func(bytes int64) { progress.Advance(ctx, stage, done+bytes, total) }); err != nil {
+		if err := r.readQueue(started[0], func(bytes int64) { progress.Advance(ctx, stage, done+bytes, total) }); err != nil {
 			return err
 		}
 		started, done = started[1:], done+entries[i].size
@@ -79,29 +80,29 @@ func (l *loader) readAhead(entries []fileEntry) error {
 	return nil
 }
 
-func (l *loader) readQueue(f *fileAhead, advance func(bytes int64)) error {
-	l.beginSource()
+func (r *reading) readQueue(f *fileAhead, advance func(bytes int64)) error {
+	r.beginSource()
 	f.inTurn.Store(true)
 	for b := range f.queue {
 		select {
 		case f.taken <- struct{}{}:
 		default:
 		}
-		l.addStatuses(b.statuses)
-		for ordinal := range b.wanted.All(&l.record) {
+		r.addStatuses(b.statuses)
+		for ordinal := range b.wanted.All(r.record) {
 			f.reached = b.first + int64(ordinal)
-			l.accept(f)
+			r.accept(f)
 		}
 		for book, records := range b.others {
-			l.passOver(book, records)
+			r.passOver(book, records)
 		}
 		advance(b.bytes)
 		batches.Put(b)
-		if err := context.Cause(l.ctx); err != nil || l.done() {
+		if err := context.Cause(r.ctx); err != nil || r.done() {
 			return err
 		}
 	}
-	return l.endSource(f.closing, f.err)
+	return r.endSource(f.closing, f.err)
 }
 
 func (f *fileAhead) decode() {
@@ -112,7 +113,7 @@ func (f *fileAhead) decode() {
 		}
 	}()
 	f.err = withFile(f.ctx, f.entry, f.request, func(file *file) error {
-		packer := packer{file: file, request: f.request, wanted: map[*source.Book]bool{}}
+		packer := packer{file: file, wants: f.wants, wanted: map[*source.Book]bool{}}
 		for {
 			b, err := packer.next()
 			if b.first == 0 {
@@ -165,11 +166,11 @@ func (f *fileAhead) Where() string {
 
 // packer cuts a file into batches.
 type packer struct {
-	file    *file
-	request request
-	wanted  map[*source.Book]bool
-	record  source.Record
-	read    int64
+	file   *file
+	wants  func(*source.Book) bool
+	wanted map[*source.Book]bool
+	record source.Record
+	read   int64
 }
 
 // next returns a batch, and the error that ended the file after it, if one did.
@@ -188,7 +189,7 @@ func (p *packer) next() (*batch, error) {
 		if p.record.Book != book {
 			book = p.record.Book
 			if wanted, known = p.wanted[book]; !known {
-				wanted = p.request.identify(book).wanted
+				wanted = p.wants(book)
 				p.wanted[book] = wanted
 			}
 		}

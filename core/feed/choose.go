@@ -60,6 +60,23 @@ func (r request) identify(book *source.Book) identity {
 	return found
 }
 
+// namesOf returns each instrument= of which identify may make something, for a book on a venue.
+func namesOf(book *source.Book, venueName string) []string {
+	names := append([]string{"", strconv.FormatUint(uint64(book.ID), 10)}, book.Symbols...)
+	for _, symbol := range book.Symbols {
+		for end := max(1, len(symbol)-len("H24")); end < len(symbol); end++ {
+			if venue.IsOutrightOf(symbol[:end], symbol) {
+				names = append(names, symbol[:end])
+			}
+		}
+	}
+	for _, name := range names {
+		names = append(names, name+"@"+venueName)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // candidate is a book that a source has shown.
 type candidate struct {
 	*source.Book
@@ -154,22 +171,38 @@ type bookCount struct {
 
 // busiest returns the books, or only the wanted ones, in order.
 func (c *chooser) busiest(onlyWanted bool) []bookCount {
-	records, venues := map[bookName]int64{}, map[string]bool{}
+	records := map[bookName]int64{}
 	for _, book := range c.candidates {
 		if book.wanted || !onlyWanted {
 			records[book.name] += book.records
-			venues[book.name.venue] = true
 		}
 	}
+	return rank(records, strings.Contains(c.request.instrument, "@"))
+}
+
+func onSeveralVenues[V any](books map[bookName]V) bool {
+	venues := map[string]bool{}
+	for name := range books {
+		venues[name.venue] = true
+	}
+	return len(venues) > 1
+}
+
+func (n bookName) label(withVenue bool) string {
+	if withVenue {
+		return n.symbol + "@" + n.venue
+	}
+	return n.symbol
+}
+
+// rank puts the busiest book first. Its labels have the venue on request, or if there are several.
+func rank(records map[bookName]int64, withVenue bool) []bookCount {
+	withVenue = withVenue || onSeveralVenues(records)
 	var books []bookCount
 	for _, name := range slices.SortedFunc(maps.Keys(records), func(a, b bookName) int {
 		return cmp.Or(cmp.Compare(records[b], records[a]), cmp.Compare(a.symbol, b.symbol), cmp.Compare(a.venue, b.venue))
 	}) {
-		label := name.symbol
-		if len(venues) > 1 || strings.Contains(c.request.instrument, "@") {
-			label += "@" + name.venue
-		}
-		books = append(books, bookCount{label, records[name]})
+		books = append(books, bookCount{name.label(withVenue), records[name]})
 	}
 	return books
 }
@@ -191,8 +224,10 @@ func (c *chooser) list(partial bool) string {
 }
 
 // toMap returns the report's keys about every book that was seen.
-func (c *chooser) toMap() map[string]any {
-	books, entries := c.busiest(false), []map[string]any{}
+func (c *chooser) toMap() map[string]any { return reportBooks(c.busiest(false)) }
+
+func reportBooks(books []bookCount) map[string]any {
+	entries := []map[string]any{}
 	for _, book := range books[:min(len(books), booksReported)] {
 		entries = append(entries, map[string]any{"instrument": book.label, "records": book.records})
 	}

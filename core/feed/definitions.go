@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"path/filepath"
@@ -27,20 +26,17 @@ func absolute(paths []string) []string {
 // definitionOf returns the definition of a book nearest to a time, and its
 // file, or "" if there is none. It reads the nearest files first, and no more
 // of them than it must.
-func definitionOf(ctx context.Context, paths []string, book *candidate, ts int64) (dbn.Definition, string, error) {
-	read := func(path string, visit func(dbn.Definition) bool) error {
-		return withContent(path, func(in *bufio.Reader) error { return dbn.ReadDefinitions(ctx, path, in, visit) })
-	}
+func definitionOf(
+	ctx context.Context, files definitionFiles, book *candidate, ts int64,
+) (dbn.Definition, string, error) {
 	var best dbn.Definition
 	starts := map[string]int64{}
-	for _, path := range paths {
-		err := read(path, func(d dbn.Definition) bool {
-			starts[path] = d.Time
-			return false
-		})
+	for _, path := range files.paths {
+		start, err := files.start(ctx, path)
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return best, "", err
 		}
+		starts[path] = start
 	}
 	nearer := func(a, b int64) int { // what was known at the time comes before what was not
 		if a <= ts && b <= ts {
@@ -48,15 +44,14 @@ func definitionOf(ctx context.Context, paths []string, book *candidate, ts int64
 		}
 		return cmp.Compare(a, b)
 	}
-	for _, path := range slices.SortedStableFunc(slices.Values(paths), func(a, b string) int {
+	for _, path := range slices.SortedStableFunc(slices.Values(files.paths), func(a, b string) int {
 		return nearer(starts[a], starts[b])
 	}) {
 		found := false
-		err := read(path, func(d dbn.Definition) bool {
+		err := files.search(ctx, path, book.Book, func(d dbn.Definition) {
 			if defines(d, book, ts) && (!found || nearer(d.Time, best.Time) <= 0) {
 				best, found = d, true
 			}
-			return true
 		})
 		if err != nil || found {
 			return best, path, err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow/array"
 
-	"fxt/core/fault"
 	"fxt/core/internal/slab"
 	"fxt/core/market"
 	"fxt/core/parallel"
@@ -35,7 +34,7 @@ func Load(ctx context.Context, sources []string, o Options) (*market.Dataset, er
 		data, err = job.load(ctx, nil)
 	}
 	if err == nil { // a cached report has these as they were when it was written
-		data.Report()["skipped_files"], data.Report()["origin"] = job.skipped, job.origin(o)
+		data.Report()["skipped_files"], data.Report()["origin"] = job.skipped, origin(job.paths(), o)
 	}
 	return data, err
 }
@@ -80,11 +79,11 @@ func (j *fileJob) paths() []string {
 }
 
 // origin is what it takes to load the same events again.
-func (j *fileJob) origin(o Options) map[string]any {
+func origin(paths []string, o Options) map[string]any {
 	if o.CacheDir != "" {
 		o.CacheDir = absolute([]string{o.CacheDir})[0]
 	}
-	return map[string]any{"data": j.paths(), "load": o}
+	return map[string]any{"data": paths, "load": o}
 }
 
 // load keeps the events in a folder, or in memory if that is nil.
@@ -102,33 +101,11 @@ func (j *fileJob) load(ctx context.Context, folder *slab.Folder) (*market.Datase
 func (j *fileJob) attempt(ctx context.Context, folder *slab.Folder) (*market.Dataset, error) {
 	l := newLoader(ctx, j.request)
 	defer l.discard()
-	j.loader, l.definitions, l.givenStatuses, l.folder = l, j.definitions, j.givenStatuses, folder
-	if err := l.readStatusFiles(j.statusFiles); err != nil {
-		return nil, err
-	}
-	read := l.readAhead
-	if j.request.maxEvents != 0 {
-		read = l.readInTurn
-	}
-	if err := read(j.files); err != nil {
+	j.loader, l.definitions.paths, l.givenStatuses, l.folder = l, j.definitions, j.givenStatuses, folder
+	if err := l.reading().readFiles(j.statusFiles, j.files); err != nil {
 		return nil, err
 	}
 	return l.finish()
-}
-
-// readInTurn loads files without reading past the last event that is wanted.
-func (l *loader) readInTurn(entries []fileEntry) error {
-	done, total := int64(0), totalSize(entries)
-	for i := 0; i < len(entries) && !l.done(); i++ {
-		err := withFile(l.ctx, entries[i], l.request, func(f *file) error {
-			return l.read(f, func() { progress.Advance(l.ctx, stage, done+f.bytesRead(), total) })
-		})
-		if err != nil {
-			return err
-		}
-		done += entries[i].size
-	}
-	return nil
 }
 
 func totalSize(entries []fileEntry) (total int64) {
@@ -157,24 +134,34 @@ func (j *fileJob) planRolls(ctx context.Context) error {
 	if j.request.rolls, j.request.tallied = planRolls(tallies), true; err != nil || j.request.rolls == nil {
 		return err
 	}
-	starts := map[string]int64{}
-	for i, entry := range j.files {
-		starts[entry.path] = cmp.Or(j.request.rolls.firstKept(tallies[i]), entry.first)
-	}
-	j.files = slices.Clone(j.files)
-	slices.SortStableFunc(j.files, func(a, b fileEntry) int { return cmp.Compare(starts[a.path], starts[b.path]) })
+	j.files = inOrder(j.files, orderBy(j.files, func(i int) int64 { return j.request.rolls.firstKept(tallies[i]) }))
 	return nil
+}
+
+// orderBy returns the files' numbers, sorted by a time. Where that is 0, a file's first stands in.
+func orderBy(files []fileEntry, start func(file int) int64) []int {
+	order, starts := make([]int, len(files)), make([]int64, len(files))
+	for i, entry := range files {
+		order[i], starts[i] = i, cmp.Or(start(i), entry.first)
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(starts[a], starts[b]) })
+	return order
+}
+
+func inOrder(files []fileEntry, order []int) []fileEntry {
+	sorted := make([]fileEntry, len(order))
+	for i, file := range order {
+		sorted[i] = files[file]
+	}
+	return sorted
 }
 
 // FromTable reads one book from record batches with Databento's columns. The
 // caller still owns r, of which nothing is kept, and must close the dataset.
 func FromTable(ctx context.Context, r array.RecordReader, o Options) (*market.Dataset, error) {
-	request, err := o.check()
+	request, err := o.checkForTable()
 	if err != nil {
 		return nil, err
-	}
-	if o.CacheDir != "" {
-		return nil, fault.Setting.Errorf("cache_dir= is for files, and the source is a table")
 	}
 	batches := &rewindable{RecordReader: r}
 	defer batches.forget()
@@ -203,7 +190,7 @@ func loadTable(ctx context.Context, batches *rewindable, r request) (*market.Dat
 	if err != nil {
 		return nil, err
 	}
-	if err := l.read(rows, func() { progress.Advance(ctx, stage, l.report.records, unknownTotal) }); err != nil {
+	if err := l.reading().readTable(rows); err != nil {
 		return nil, err
 	}
 	return l.finish()

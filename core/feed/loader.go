@@ -36,7 +36,7 @@ type loader struct {
 	ctx     context.Context
 	request request
 	// definitions are files that may hold the book's terms.
-	definitions []string
+	definitions definitionFiles
 	// givenStatuses are the status files among the sources.
 	givenStatuses []string
 	// folder is where the events go, or nil for memory.
@@ -95,30 +95,12 @@ func (l *loader) done() bool {
 	return l.report.stopped || l.chooser.foundRoot() || (l.recordsFailed >= recordsAfterFailure && !l.request.inspect)
 }
 
-// read takes in a source no further than it must, calling advance now and then.
-func (l *loader) read(s source.Source, advance func()) error {
-	l.beginSource()
-	err := io.EOF
-	statuses, hasStatuses := s.(source.Statuses)
-	for !l.done() {
-		if l.report.records%recordsPerCheck == 0 {
-			if err := context.Cause(l.ctx); err != nil {
-				return err
-			}
-			advance()
-		}
-		failure := s.Next(&l.record)
-		if hasStatuses {
-			l.addStatuses(statuses.TakeStatuses())
-		}
-		if failure != nil {
-			err = failure
-			break
-		}
-		l.accept(s)
+// reading returns what feeds the loader.
+func (l *loader) reading() *reading {
+	return &reading{
+		ctx: l.ctx, request: l.request, sink: l, record: &l.record, cached: l.folder != nil,
+		wants: func(book *source.Book) bool { return l.request.identify(book).wanted },
 	}
-	advance()
-	return l.endSource(s.Info(), err)
 }
 
 func (l *loader) beginSource() {
@@ -131,12 +113,17 @@ func (l *loader) endSource(info source.Info, err error) error {
 		return cmp.Or(context.Cause(l.ctx), l.failure, err)
 	}
 	l.report.addSource(info, l.report.records-l.sourceStart)
+	l.noteCaveats(info)
+	return nil
+}
+
+// noteCaveats takes those of the last source, if it gave any events.
+func (l *loader) noteCaveats(info source.Info) {
 	if l.report.events > l.eventsBefore {
 		l.caveats.NaiveZone = cmp.Or(l.caveats.NaiveZone, info.NaiveZone)
 		l.caveats.TradesUnknown = l.caveats.TradesUnknown || info.TradesUnknown
 		l.caveats.NeverShuts = l.caveats.NeverShuts || info.NeverShuts
 	}
-	return nil
 }
 
 // accept takes in l.record.

@@ -94,6 +94,14 @@ func (o Options) check() (request, error) {
 	return r, err
 }
 
+func (o Options) checkForTable() (request, error) {
+	r, err := o.check()
+	if err == nil && o.CacheDir != "" {
+		err = fault.Setting.Errorf("cache_dir= is for files, and the source is a table")
+	}
+	return r, err
+}
+
 func tickUnits(tickSize float64) (int64, error) {
 	tick, err := column.Price(tickSize)
 	if err != nil || math.Abs(float64(tick)/market.PriceScale-tickSize) > 1e-9*tickSize || tick == market.NoPrice {

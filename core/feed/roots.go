@@ -65,53 +65,73 @@ func (f *dayFinder) find(r *source.Record) (closes int64, inside bool) {
 	return f.day.Close, f.exchange >= f.day.Open
 }
 
-// tallySource reads a source to its end, for a request whose root is not yet planned.
-func tallySource(ctx context.Context, s source.Source, r request, advance func(records int64)) (tally, error) {
-	type counter struct {
-		identity
-		dayFinder
-		today    contractDay
-		activity *activity
+// tallier makes the tally of one source, for a request whose root is not yet planned.
+type tallier struct {
+	tally
+	request  request
+	counters map[*source.Book]*contractCounter
+}
+
+type contractCounter struct {
+	identity
+	dayFinder
+	today    contractDay
+	activity *activity
+}
+
+func newTallier(r request) *tallier {
+	return &tallier{tally{days: map[contractDay]*activity{}}, r, map[*source.Book]*contractCounter{}}
+}
+
+// add counts a record, which it may restamp.
+func (t *tallier) add(record *source.Record) error {
+	c := t.counters[record.Book]
+	if c == nil {
+		c = &contractCounter{identity: t.request.identify(record.Book)}
+		t.counters[record.Book], t.named = c, t.named || c.wanted
+		if c.ofRoot {
+			hours, err := market.ParseHours(defaultTerms(record.Book, c.name.symbol).Hours)
+			if err != nil {
+				return err
+			}
+			c.hours = *cmp.Or(t.request.hours, &hours)
+		}
 	}
-	t, counters := tally{days: map[contractDay]*activity{}}, map[*source.Book]*counter{}
+	if !c.ofRoot {
+		return nil
+	}
+	restamp(record)
+	closes, inside := c.find(record)
+	if !inside {
+		return nil
+	}
+	if c.today.close != closes {
+		c.today = contractDay{closes, c.name.symbol}
+		c.activity = entryOf(t.days, c.today)
+		c.activity.first = cmp.Or(c.activity.first, record.Time())
+	}
+	c.activity.add(record, c.name.symbol)
+	return nil
+}
+
+// tallySource reads a source to its end.
+func tallySource(ctx context.Context, s source.Source, r request, advance func(records int64)) (tally, error) {
+	t := newTallier(r)
 	var record source.Record
 	for read := int64(0); ; read++ {
 		if read%recordsPerCheck == 0 {
 			if advance(read); ctx.Err() != nil {
-				return t, context.Cause(ctx)
+				return t.tally, context.Cause(ctx)
 			}
 		}
 		if err := s.Next(&record); errors.Is(err, io.EOF) {
-			return t, nil
+			return t.tally, nil
 		} else if err != nil {
-			return t, err
+			return t.tally, err
 		}
-		c := counters[record.Book]
-		if c == nil {
-			c = &counter{identity: r.identify(record.Book)}
-			counters[record.Book], t.named = c, t.named || c.wanted
-			if c.ofRoot {
-				hours, err := market.ParseHours(defaultTerms(record.Book, c.name.symbol).Hours)
-				if err != nil {
-					return t, err
-				}
-				c.hours = *cmp.Or(r.hours, &hours)
-			}
+		if err := t.add(&record); err != nil {
+			return t.tally, err
 		}
-		if !c.ofRoot {
-			continue
-		}
-		restamp(&record)
-		closes, inside := c.find(&record)
-		if !inside {
-			continue
-		}
-		if c.today.close != closes {
-			c.today = contractDay{closes, c.name.symbol}
-			c.activity = entryOf(t.days, c.today)
-			c.activity.first = cmp.Or(c.activity.first, record.Time())
-		}
-		c.activity.add(&record, c.name.symbol)
 	}
 }
 

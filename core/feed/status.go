@@ -41,10 +41,10 @@ type tradingStatus struct {
 	since int64
 }
 
-func (l *loader) readStatusFiles(paths []string) error {
+func (r *reading) readStatusFiles(paths []string) error {
 	var all []source.Status
 	for _, path := range paths {
-		err := withFile(l.ctx, fileEntry{path: path}, l.request, func(f *file) error {
+		err := withFile(r.ctx, fileEntry{path: path}, r.request, func(f *file) error {
 			err := f.Next(new(source.Record))
 			all = append(all, f.TakeStatuses()...)
 			return err
@@ -54,18 +54,21 @@ func (l *loader) readStatusFiles(paths []string) error {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b source.Status) int { return cmp.Compare(a.TsRecv, b.TsRecv) })
-	l.addStatuses(all)
+	r.addStatuses(all)
 	return nil
 }
 
 func (l *loader) addStatuses(changes []source.Status) {
 	for _, change := range changes {
-		status := entryOf(l.statuses, bookID{change.Publisher, change.ID})
-		at, _ := slices.BinarySearchFunc(status.coming, change.TsRecv, func(s source.Status, ts int64) int {
-			return cmp.Or(cmp.Compare(s.TsRecv, ts), -1) // after those of the same time
-		})
-		status.coming = slices.Insert(status.coming, at, change)
+		entryOf(l.statuses, bookID{change.Publisher, change.ID}).expect(change)
 	}
+}
+
+func (t *tradingStatus) expect(change source.Status) {
+	at, _ := slices.BinarySearchFunc(t.coming, change.TsRecv, func(s source.Status, ts int64) int {
+		return cmp.Or(cmp.Compare(s.TsRecv, ts), -1) // after those of the same time
+	})
+	t.coming = slices.Insert(t.coming, at, change)
 }
 
 // followStatus makes events of the halts and resumptions before l.record, and

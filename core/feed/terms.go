@@ -93,7 +93,7 @@ func (l *loader) settleTerms(book *candidate, described *eventtable.Description)
 }
 
 // define replaces the defaults that a definition file states.
-func (t *terms) define(ctx context.Context, files []string, book *candidate, ts int64) error {
+func (t *terms) define(ctx context.Context, files definitionFiles, book *candidate, ts int64) error {
 	definition, path, err := definitionOf(ctx, files, book, ts)
 	if err != nil || path == "" {
 		return err

@@ -3,6 +3,8 @@ package market
 import (
 	"errors"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"fxt/core/internal/slab"
@@ -36,6 +38,16 @@ func (d *Dataset) Stored() []slab.Column {
 		columns = append(columns, files[name])
 	}
 	return columns
+}
+
+// CopyTo returns a copy of the whole dataset that is kept in a folder. They share their report.
+func (d *Dataset) CopyTo(folder *slab.Folder) (*Dataset, error) {
+	for name, column := range d.store.files() {
+		if err := os.WriteFile(filepath.Join(folder.Path, name), column.Bytes(), 0o666); err != nil {
+			return nil, err
+		}
+	}
+	return Map(folder, d.layout, d.Days(), d.Report())
 }
 
 // Map returns the dataset that a builder kept in a folder. It checks that the

@@ -11,6 +11,7 @@ from fxt._devices import devices
 from fxt._ema import Ema
 from fxt._errors import DataError, DeviceError, Error, FxtWarning, SettingError
 from fxt._loader import Loader, features
+from fxt._many import load_many
 from fxt._market import Fill, Market
 from fxt._model import Model, load_model, train
 from fxt._policy import Ensemble, Leaf, Policy, Portfolio, Quote, RegimeSwitch, Target
@@ -52,6 +53,7 @@ __all__ = [
     "features",
     "imbalance",
     "load",
+    "load_many",
     "load_model",
     "simulate",
     "sweep",

@@ -152,7 +152,7 @@ def load(
         cache_dir: A folder that keeps the decoded events of files, so that the next load only maps them.
         progress: Whether a long call shows a progress bar.
     """
-    options = _load_options(
+    options = load_options(
         instrument=instrument,
         tick_size=tick_size,
         multiplier=multiplier,
@@ -165,22 +165,26 @@ def load(
         max_events=max_events,
         cache_dir=cache_dir,
     )
+    return Dataset(run_load(lib.fxt_load, source, options, "dataset", progress))
+
+
+def run_load(start: Any, source: Any, options: dict[str, Any], kind: str, progress: bool) -> Handle:
+    """Runs a job that reads files or a table, and returns its output."""
     inputs, table = Inputs(), None
     if is_table(source):
         table = inputs.stream(source, "source")
     else:
         options["sources"] = _paths(source)
-    take = _jobs.take_handle("dataset")
-    return Dataset(_jobs.run(lib.fxt_load, encode(options), table, take=take, borrows=inputs, progress=progress))
+    return _jobs.run(start, encode(options), table, take=_jobs.take_handle(kind), borrows=inputs, progress=progress)
 
 
 def inspect_files(source: Any, **options: Any) -> dict[str, Any]:
     """Returns the report that `load` would give, or a list of the books if the options leave several."""
-    request = encode(_load_options(**options) | {"sources": _paths(source)})
+    request = encode(load_options(**options) | {"sources": _paths(source)})
     return dict(_jobs.run(declare("fxt_inspect", c_char_p, OUT_HANDLE), request, take=_jobs.take_json))
 
 
-def _load_options(**given: Any) -> dict[str, Any]:
+def load_options(**given: Any) -> dict[str, Any]:
     converters: dict[str, Callable[[Any], Any]] = {
         "instrument": lambda name: str(plain(name, "instrument")),
         "timezone": str,

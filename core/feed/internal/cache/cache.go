@@ -66,9 +66,19 @@ func (e Entry) Get(ctx context.Context, stamp func() (string, error), build Buil
 	if err != nil {
 		return Result{}, err
 	}
-	if found, err := open(ctx, e.Path(), before); err != nil || found.Data != nil {
+	if found, err := e.Find(ctx, before); err != nil || found.Data != nil {
 		return found, err
 	}
+	return e.Write(ctx, before, stamp, build)
+}
+
+// Find returns a result without Data unless the entry is sound, and has this stamp.
+func (e Entry) Find(ctx context.Context, stamp string) (Result, error) {
+	return open(ctx, e.Path(), stamp)
+}
+
+// Write is Get for an entry that Find has not found. before is the stamp from before the sources were read.
+func (e Entry) Write(ctx context.Context, before string, stamp func() (string, error), build Build) (Result, error) {
 	unlock, err := e.lock(ctx)
 	if err != nil {
 		return Result{}, err

@@ -116,14 +116,13 @@ func open(ctx context.Context, folder, stamp string) (Result, error) {
 }
 
 func readManifest(folder string) (m manifest, sound bool) {
-	content, err := os.ReadFile(filepath.Join(folder, manifestName))
-	head, body, _ := bytes.Cut(content, []byte("\n"))
-	if err != nil || !bytes.Equal(head, signature(body)) {
+	body, sound := readSigned(filepath.Join(folder, manifestName))
+	if !sound {
 		return m, false
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.UseNumber()
-	err = decoder.Decode(&m)
+	err := decoder.Decode(&m)
 	return m, err == nil && m.Report != nil
 }
 

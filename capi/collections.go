@@ -1,0 +1,71 @@
+package main
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"context"
+	"sync"
+
+	"fxt/core/feed"
+)
+
+// collection holds datasets until each is taken.
+type collection struct {
+	*feed.Collection
+	taking sync.Mutex
+}
+
+func asCollection(loaded *feed.Collection, err error) (any, error) {
+	return &collection{Collection: loaded}, err
+}
+
+//export goLoadMany
+func goLoadMany(options *C.char, table *C.struct_ArrowArrayStream, job *C.fxt_handle) C.fxt_status {
+	return call(func() error {
+		var o struct {
+			loadOptions
+			Instruments []string `json:"instruments"`
+		}
+		if err := decode(options, &o); err != nil {
+			return err
+		}
+		if table != nil && o.Sources != nil {
+			return errTableAndSources
+		}
+		return start(job, func(ctx context.Context) (any, error) {
+			if table == nil {
+				return asCollection(feed.LoadMany(ctx, o.Sources, o.Instruments, o.Options))
+			}
+			reader, err := openStream(table)
+			if err != nil {
+				return nil, err
+			}
+			defer reader.close()
+			return asCollection(feed.ManyFromTable(ctx, reader, o.Instruments, o.Options))
+		})
+	})
+}
+
+//export goCollectionInfo
+func goCollectionInfo(handle C.fxt_handle, out **C.char) C.fxt_status {
+	return callOn(handle, func(c *collection) error {
+		return reply(out, map[string]any{"names": c.Names, "left_out": c.LeftOut})
+	})
+}
+
+//export goCollectionTake
+func goCollectionTake(handle C.fxt_handle, index C.size_t, out *C.fxt_handle) C.fxt_status {
+	return callOn(handle, func(c *collection) error {
+		if out == nil {
+			return errNoOutput
+		}
+		c.taking.Lock()
+		defer c.taking.Unlock()
+		if index >= C.size_t(len(c.Datasets)) || c.Datasets[index] == nil {
+			return misuse("the collection of %d datasets has none at %d, or it has been taken", len(c.Datasets), index)
+		}
+		*out, c.Datasets[index] = newHandle(c.Datasets[index]), nil
+		return nil
+	})
+}
