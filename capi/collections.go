@@ -30,20 +30,13 @@ func goLoadMany(options *C.char, table *C.struct_ArrowArrayStream, job *C.fxt_ha
 		if err := decode(options, &o); err != nil {
 			return err
 		}
-		if table != nil && o.Sources != nil {
-			return errTableAndSources
-		}
-		return start(job, func(ctx context.Context) (any, error) {
-			if table == nil {
+		return startLoad(job, table, o.Sources,
+			func(ctx context.Context) (any, error) {
 				return asCollection(feed.LoadMany(ctx, o.Sources, o.Instruments, o.Options))
-			}
-			reader, err := openStream(table)
-			if err != nil {
-				return nil, err
-			}
-			defer reader.close()
-			return asCollection(feed.ManyFromTable(ctx, reader, o.Instruments, o.Options))
-		})
+			},
+			func(ctx context.Context, reader *stream) (any, error) {
+				return asCollection(feed.ManyFromTable(ctx, reader, o.Instruments, o.Options))
+			})
 	})
 }
 

@@ -16,7 +16,25 @@ type loadOptions struct {
 	Sources []string `json:"sources"`
 }
 
-var errTableAndSources = misuse(`pass a table or "sources", not both`)
+// startLoad starts a job that reads the table if there is one, and else the sources.
+func startLoad(
+	job *C.fxt_handle, table *C.struct_ArrowArrayStream, sources []string,
+	fromFiles func(context.Context) (any, error), fromTable func(context.Context, *stream) (any, error),
+) error {
+	if table == nil {
+		return start(job, fromFiles)
+	} else if sources != nil {
+		return misuse(`pass a table or "sources", not both`)
+	}
+	return start(job, func(ctx context.Context) (any, error) {
+		reader, err := openStream(table)
+		if err != nil {
+			return nil, err
+		}
+		defer reader.close()
+		return fromTable(ctx, reader)
+	})
+}
 
 //export goLoad
 func goLoad(options *C.char, table *C.struct_ArrowArrayStream, job *C.fxt_handle) C.fxt_status {
@@ -25,20 +43,9 @@ func goLoad(options *C.char, table *C.struct_ArrowArrayStream, job *C.fxt_handle
 		if err := decode(options, &o); err != nil {
 			return err
 		}
-		if table != nil && o.Sources != nil {
-			return errTableAndSources
-		}
-		return start(job, func(ctx context.Context) (any, error) {
-			if table == nil {
-				return feed.Load(ctx, o.Sources, o.Options)
-			}
-			reader, err := openStream(table)
-			if err != nil {
-				return nil, err
-			}
-			defer reader.close()
-			return feed.FromTable(ctx, reader, o.Options)
-		})
+		return startLoad(job, table, o.Sources,
+			func(ctx context.Context) (any, error) { return feed.Load(ctx, o.Sources, o.Options) },
+			func(ctx context.Context, reader *stream) (any, error) { return feed.FromTable(ctx, reader, o.Options) })
 	})
 }
 

@@ -62,6 +62,16 @@ type storedDay struct {
 
 func signature(body []byte) []byte { return fmt.Appendf(nil, "%x", xxh3.Hash128(body).Bytes()) }
 
+// signed puts a body's hash on a line before it.
+func signed(body []byte) []byte { return fmt.Appendf(nil, "%s\n%s", signature(body), body) }
+
+// readSigned returns what follows a file's first line, and whether that line is its hash.
+func readSigned(path string) (body []byte, sound bool) {
+	content, err := os.ReadFile(path)
+	head, body, _ := bytes.Cut(content, []byte("\n"))
+	return body, err == nil && bytes.Equal(head, signature(body))
+}
+
 // seal writes the manifest of a dataset that was built in a folder. Nothing is
 // synced, as whatever a crash loses fails its checksum.
 func seal(ctx context.Context, folder string, built Result, stamp string) error {
@@ -87,7 +97,7 @@ func seal(ctx context.Context, folder string, built Result, stamp string) error 
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(folder, manifestName), fmt.Appendf(nil, "%s\n%s", signature(body), body), 0o666)
+	return os.WriteFile(filepath.Join(folder, manifestName), signed(body), 0o666)
 }
 
 // open maps and checks an entry. If it cannot be used the result has no Data,

@@ -1,11 +1,8 @@
 package cache
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
-	"os"
 
 	"fxt/core/atomicfile"
 )
@@ -25,7 +22,7 @@ func (e Entry) WriteNote(stamp string, value any) error {
 		return err
 	}
 	err = atomicfile.Write(e.notePath(), func(w io.Writer) error {
-		_, err := fmt.Fprintf(w, "%s\n%s", signature(body), body)
+		_, err := w.Write(signed(body))
 		return err
 	})
 	if err != nil {
@@ -39,11 +36,4 @@ func (e Entry) ReadNote(stamp string, value any) bool {
 	body, sound := readSigned(e.notePath())
 	read := note{Value: value}
 	return sound && json.Unmarshal(body, &read) == nil && read.Stamp == stamp
-}
-
-// readSigned returns what follows a file's first line, and whether that line is its hash.
-func readSigned(path string) (body []byte, sound bool) {
-	content, err := os.ReadFile(path)
-	head, body, _ := bytes.Cut(content, []byte("\n"))
-	return body, err == nil && bytes.Equal(head, signature(body))
 }
