@@ -12,10 +12,13 @@ import (
 )
 
 // checkNoConstantIsSwept explains an axis that names an attribute of a strategy which is no parameter.
-func (p *policies) checkNoConstantIsSwept(grid setting.Grid) error {
+func (p *policies) checkNoConstantIsSwept(grid setting.Grid, strategies []*strategy.Strategy) error {
+	if len(strategies) == 0 {
+		return nil
+	}
 	known := append(p.names(), setting.PolicyAxis)
 	for _, spec := range setting.Table() {
-		if !slices.Contains(sharedNames, spec.Name) || len(p.strategies()) < len(p.trees) {
+		if !slices.Contains(sharedNames, spec.Name) || len(strategies) < len(p.trees) {
 			known = append(known, spec.Name)
 		}
 	}
@@ -23,7 +26,7 @@ func (p *policies) checkNoConstantIsSwept(grid setting.Grid) error {
 		if slices.Contains(known, axis.Name) {
 			continue
 		}
-		for _, s := range p.strategies() {
+		for _, s := range strategies {
 			if s.HasMember(axis.Name) {
 				return fault.Setting.Errorf("%.60s.%.60s is a constant, so it cannot be in the grid; make it a number and "+
 					"annotate it, as in `%.60[2]s: float = 1`", s.Name, axis.Name)

@@ -130,7 +130,7 @@ func (p *policies) claimAxes(o Options) (setting.Grid, error) {
 			grid.Axes[axis].IsParam = true
 		}
 	}
-	return grid, p.checkNoConstantIsSwept(grid)
+	return grid, p.checkNoConstantIsSwept(grid, strategies)
 }
 
 func (p *policies) text(index int) string {
