@@ -50,7 +50,8 @@ type compiler struct {
 	now *path
 	exits
 	line, depth, objects int
-	budget
+	// work and nesting are what this attempt has cost so far.
+	work, nesting int
 	// analysis is over the rows, and so ties the program to their parameters.
 	analysis, forAnyParams *program.Analysis
 }

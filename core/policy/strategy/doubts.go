@@ -59,14 +59,8 @@ func (d *doubt) holds(rows *program.Analysis) bool {
 
 // judge returns the doubts that hold for a strategy's parameters.
 func (s *Strategy) judge(doubts []doubt, scope Scope) (warnings []string, _ error) {
-	own, ranges := s.ParamNames(), map[string]program.Range{}
-	rows := program.NewAnalysis(func(v program.Variable) program.Range {
-		name := paramOf(v, scope, own)
-		if _, known := ranges[name]; !known {
-			ranges[name] = s.rangeIn(scope, name)
-		}
-		return ranges[name]
-	})
+	own := s.ParamNames()
+	rows := program.NewAnalysis(func(v program.Variable) program.Range { return s.rangeIn(scope, paramOf(v, scope, own)) })
 	for _, d := range doubts {
 		if !d.holds(rows) {
 			continue

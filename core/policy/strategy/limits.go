@@ -16,9 +16,6 @@ const (
 const tooLong = "the strategy is too long: with its loops unrolled, a method may have %d operations; " +
 	"shorten its loops, or compute a part of it beforehand and pass that in columns="
 
-// budget is what an attempt has cost so far.
-type budget struct{ work, nesting int }
-
 func (c *compiler) spend(work int) {
 	if c.work += work; c.work > mostWork || c.nesting > mostNesting || c.Size() > 16*program.MaxOperations {
 		c.fail(tooLong, program.MaxOperations)
