@@ -60,10 +60,7 @@ func (b *backtest) step(w *window) {
 		b.exchange.sendStops(event - 1)
 	}
 	if b.inFlight.arrivesBefore(b.tape.Exchange[event]) {
-		// A script may have any number, so each of its requests is a step.
-		for more := true; more; more = t != nil && b.inFlight.quietUntil() < b.tape.Exchange[event] {
-			b.exchange.receive(b.inFlight.takeRequest(), event-1)
-		}
+		b.exchange.receive(b.inFlight.takeRequest(), event-1)
 		return
 	}
 	if t != nil && t.nextTimer() < b.tape.Local[event] {
