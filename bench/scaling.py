@@ -20,7 +20,7 @@ def run(device: str) -> dict[str, dict[int, float]]:
     with fxt.synthetic(EVENTS, progress=False) as data:
         for each in dict.fromkeys((device, "cpu")):
             kind = each.partition(":")[0]
-            for count in (1, 4096):
+            for count in (1, 4096):  # few rows and many have a kernel each
                 grid.run(markets.head(data, LOADING_EVENTS), grid.rows(count), each)
             rates[kind] = curve = dict[int, float]()
             count = 1

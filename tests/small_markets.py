@@ -62,6 +62,11 @@ class View(NamedTuple):
         return fxt.Quote(*prices[:: self.sign], **options)
 
 
+def days(data, first, end):
+    dates = [*data.days["date"].to_pylist(), None]
+    return data.between(dates[first], dates[end])
+
+
 def timed(name, rows):
     """Timed rows of (ms, value)."""
     return pa.table({"available_at": [ns(ms) for ms, _ in rows], name: [float(value) for _, value in rows]})

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from small_markets import days
 
 import fxt
 
@@ -30,11 +31,6 @@ class Bands(fxt.Strategy):
 @pytest.fixture(scope="module")
 def data():
     return fxt.synthetic(7 * DAY, days=7)
-
-
-def days(data, first, end):
-    dates = [*data.days["date"].to_pylist(), None]
-    return data.between(dates[first], dates[end])
 
 
 def lean(view):

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+from small_markets import days
 
 import fxt
 
@@ -16,11 +17,6 @@ GRID = {"threshold": [0.1, 0.2, 0.3, 0.4], "exit_threshold": [0, 0.1]}
 @pytest.fixture(scope="module")
 def data():
     return fxt.synthetic(9 * DAY, days=9)
-
-
-def days(data, first, end):
-    dates = [*data.days["date"].to_pylist(), None]
-    return data.between(dates[first], dates[end])
 
 
 def lean(view):
