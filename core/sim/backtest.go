@@ -29,6 +29,10 @@ type backtest struct {
 	// periodGains has twice the day's gain at the end of each of its periods so far.
 	periodGains []int64
 	kellyCaps   []float64
+	// accounts has the day's changes, if they are logged, up to so many fills.
+	accounts    []engine.AccountChange
+	logs        bool
+	loggedFills int64
 }
 
 // mostSteps bounds the work of one call of advance, which a short decision_interval could make endless.
@@ -44,10 +48,13 @@ func (b *backtest) advance(w *window, until int) {
 			b.skipTo(w, b.nextWake(w, end))
 		}
 		if b.next < end {
+			event := b.next
 			b.step(w)
+			b.logAccount(2 * event)
 		}
 		if b.next == int(segment.End) {
 			b.endSegment(w, segment)
+			b.logAccount(2*b.next - 1)
 		}
 	}
 	b.exchange.passOver(b.next, b.next) // while those books are in the cache
@@ -84,7 +91,15 @@ func (b *backtest) step(w *window) {
 	b.next++
 }
 
+func (b *backtest) logAccount(mark int) {
+	if l := &b.ledger; b.logs && l.outcome.Fills != b.loggedFills {
+		b.accounts = append(b.accounts, engine.AccountChange{Mark: int64(mark), Account: l.Account})
+		b.loggedFills = l.outcome.Fills
+	}
+}
+
 func (b *backtest) openDay(day *engine.Day) {
+	b.accounts, b.loggedFills = b.accounts[:0], 0
 	b.day, b.next, b.segment, b.periodGains = day, int(day.Begin), int(day.FirstSegment), b.periodGains[:0]
 	b.inFlight.openDay(day)
 	b.ledger.openDay(b.tape.Exchange[day.Begin])

@@ -76,6 +76,7 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 	job := b.job
 	n := &backtest{
 		plan: job.Plan, tape: &job.Tape().Tape, row: b.rows[k], log: log, skips: b.skips, kellyCaps: kellyCaps,
+		logs: job.LogsAccounts,
 	}
 	n.inFlight = inFlight{row: &n.row, script: job.Script}
 	n.ledger = ledger{terms: &job.Plan.Terms, tick: n.tape.Tick, row: &n.row, log: log}
@@ -150,7 +151,9 @@ func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(back
 					out.Periods[(b.first+k)*plan.Periods+period+p] = toCurrency(gain - periodStarts[k])
 					periodStarts[k] = gain
 				}
-				outcomes[k].Append(&finished.ledger.outcome)
+				if outcomes[k].Append(&finished.ledger.outcome); finished.logs {
+					out.Accounts[b.first+k] = append(out.Accounts[b.first+k], finished.accounts...)
+				}
 			}
 			period += len(run.backtests[0].periodGains)
 		}

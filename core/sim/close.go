@@ -29,7 +29,7 @@ func (x *exchange) expireResting() {
 // R lots beyond a book that shows D lots a tick are one more fill, ceil((R / D + 1) / 2) ticks past its last level,
 // which is the mean price of walking on. In a market that has always been above zero, the walk ends at one tick.
 func (x *exchange) closePosition(now int64) {
-	position := x.ledger.position
+	position := x.ledger.Position
 	if position == 0 {
 		return
 	}

@@ -9,33 +9,11 @@ import (
 
 // account is what a report tells of the ledger.
 type account struct {
-	position int64
-	// base is twice the day's gain, apart from what the position is worth. It may wrap around: only the gain has to fit.
-	base int64
-	// entry is the position's mean cost in ticks, which is harmonic for an inverse contract.
-	entry float64
+	engine.Account
 	// since is when the open trip began or the last one ended.
 	since int64
 	// trips counts the round trips that the day has ended, and lastPnl is the last one's.
 	trips, lastPnl int64
-}
-
-// twiceGainAt is the day's gain at a mark. Both are doubled so that a mid between two ticks is exact.
-func (a *account) twiceGainAt(terms *engine.Terms, twiceMark int64) int64 {
-	if terms.FaceValue != 0 && a.position != 0 {
-		return a.base + inverseGain(terms, 2*a.position, a.entry, float64(float64(twiceMark)/2))
-	}
-	return a.twiceLinearGainAt(terms, twiceMark)
-}
-
-// twiceLinearGainAt is small enough to be inlined.
-func (a *account) twiceLinearGainAt(terms *engine.Terms, twiceMark int64) int64 {
-	return a.base + a.position*terms.TickValue*twiceMark
-}
-
-// inverseGain is lots × face × (exit / entry - 1).
-func inverseGain(terms *engine.Terms, lots int64, entry, exit float64) int64 {
-	return int64(math.Round(float64(lots) * terms.FaceValue * (exit - entry) / entry))
 }
 
 // harmonicMean is that of held lots at a mean price and more lots at another. It is exact if the prices are equal.
@@ -69,17 +47,17 @@ type ledger struct {
 	exposedSince int64
 }
 
-func (l *ledger) twiceGain(twiceMark int64) int64 { return l.twiceGainAt(l.terms, twiceMark) }
+func (l *ledger) twiceGain(twiceMark int64) int64 { return l.TwiceGainAt(l.terms, twiceMark) }
 
 // mark values the position at one mark after another.
 func (l *ledger) mark(twiceMarks ...int64) {
-	if l.position == 0 {
+	if l.Position == 0 {
 		twiceMarks = twiceMarks[:1]
 	}
 	out := &l.outcome
 	high, low, drawdown := out.TwiceHigh, out.TwiceLow, out.TwiceDrawdown
 	for _, twiceMark := range twiceMarks {
-		gain := l.twiceLinearGainAt(l.terms, twiceMark)
+		gain := l.TwiceLinearGainAt(l.terms, twiceMark)
 		if l.terms.FaceValue != 0 {
 			gain = l.twiceGain(twiceMark)
 		}
@@ -120,38 +98,38 @@ func (l *ledger) book(fill *engine.Fill, tag uint8) {
 	l.outcome.FillDigest = fill.Digest(l.outcome.FillDigest)
 
 	lots, feeLeft := fill.Lots, fill.Fee
-	if against := -tape.Direction(fill.Side) * l.position; against > 0 && against < lots {
+	if against := -tape.Direction(fill.Side) * l.Position; against > 0 && against < lots {
 		share := int64(math.Round(fee * float64(against) / float64(lots)))
 		l.trade(fill, against, share, tag)
 		lots, feeLeft = lots-against, feeLeft-share
 	}
 	l.trade(fill, lots, feeLeft, tag)
-	fill.Position = l.position
+	fill.Position = l.Position
 }
 
 // trade enters lots of a fill that all belong to one trip.
 func (l *ledger) trade(fill *engine.Fill, lots, fee int64, tag uint8) {
 	direction, price, inverse := tape.Direction(fill.Side), float64(fill.Price), l.terms.FaceValue != 0
-	held, cash := direction*l.position, -direction*lots*int64(fill.Price)
+	held, cash := direction*l.Position, -direction*lots*int64(fill.Price)
 	switch {
 	case held == 0:
-		l.since, l.exposedSince, l.tag, l.entry = fill.Time, fill.Time, tag, price
+		l.since, l.exposedSince, l.tag, l.Entry = fill.Time, fill.Time, tag, price
 	case held > 0 && inverse:
-		l.entry = harmonicMean(l.entry, held, price, lots)
+		l.Entry = harmonicMean(l.Entry, held, price, lots)
 	case held > 0:
-		l.entry += (price - l.entry) * float64(lots) / float64(held+lots)
+		l.Entry += (price - l.Entry) * float64(lots) / float64(held+lots)
 	}
 	if inverse {
-		cash = inverseGain(l.terms, -direction*min(lots, max(0, -held)), l.entry, price)
+		cash = l.terms.InverseGain(-direction*min(lots, max(0, -held)), l.Entry, price)
 	}
-	l.position += direction * lots
+	l.Position += direction * lots
 	l.cash += cash
 	l.fees += fee
-	l.base += 2 * (cash*l.terms.TickValue - fee)
+	l.Base += 2 * (cash*l.terms.TickValue - fee)
 	l.peakLots = max(l.peakLots, held+lots)
 	l.checkRange()
 	l.log.trade(fill, lots, held)
-	if l.position == 0 {
+	if l.Position == 0 {
 		l.closeTrip(fill.Time)
 	}
 }
@@ -159,9 +137,9 @@ func (l *ledger) trade(fill *engine.Fill, lots, fee int64, tag uint8) {
 // checkRange fails the backtest unless the day's sums, and its equity at any mark of the data, stay within
 // engine.MaxMoney. Marks then need no check of their own.
 func (l *ledger) checkRange() {
-	cash, perTick := float64(l.cash), float64(l.position)
+	cash, perTick := float64(l.cash), float64(l.Position)
 	if l.terms.FaceValue != 0 {
-		cash, perTick = cash-float64(perTick*l.terms.FaceValue), perTick*l.terms.FaceValue/l.entry
+		cash, perTick = cash-float64(perTick*l.terms.FaceValue), perTick*l.terms.FaceValue/l.Entry
 	}
 	swing := max(math.Abs(cash+float64(perTick*l.terms.LowestMid)), math.Abs(cash+float64(perTick*l.terms.HighestMid)))
 	equity := float64(swing*float64(l.terms.TickValue)) + math.Abs(float64(l.outcome.Pnl-l.fees))
@@ -188,7 +166,7 @@ func (l *ledger) closeTrip(now int64) {
 	}
 	pointValue := l.terms.PointValue
 	if l.terms.FaceValue != 0 {
-		pointValue = l.terms.FaceValue / l.entry * engine.MoneyScale / float64(l.tick)
+		pointValue = l.terms.FaceValue / l.Entry * engine.MoneyScale / float64(l.tick)
 	}
 	l.closed = closedTrip{float64(pnl) / pointValue / float64(l.peakLots), l.tag}
 	l.log.closeTrip(now, l.peakLots, l.fees, pnl)
@@ -197,15 +175,15 @@ func (l *ledger) closeTrip(now int64) {
 }
 
 func (l *ledger) openDay(now int64) {
-	l.base -= l.outcome.TwiceGain
+	l.Base -= l.outcome.TwiceGain
 	l.outcome, l.exposedSince, l.trips, l.lastPnl = engine.Outcome{}, now, 0, 0
-	if l.position == 0 {
+	if l.Position == 0 {
 		l.since = never
 	}
 }
 
 func (l *ledger) closeDay(now, twiceMark int64) {
-	if l.mark(twiceMark); l.position != 0 {
+	if l.mark(twiceMark); l.Position != 0 {
 		l.outcome.Exposure += now - l.exposedSince
 	}
 	l.outcome.TwiceGain = l.twiceGain(twiceMark)

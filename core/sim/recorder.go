@@ -120,10 +120,10 @@ func (r *recorder) curve(event int, l *ledger, twiceMark int64) {
 	// Marking at the average cost, not subtracting from equity, keeps this the same between fills.
 	open := float64(l.cash)
 	if l.terms.FaceValue == 0 {
-		open = float64((open + float64(float64(l.position)*l.entry)) * float64(l.terms.TickValue))
+		open = float64((open + float64(float64(l.Position)*l.Entry)) * float64(l.terms.TickValue))
 	}
 	r.Curve = append(r.Curve, engine.CurvePoint{
-		Event: event, Equity: toCurrency(r.Outcome.TwiceGain + l.twiceGain(twiceMark)), Position: l.position,
+		Event: event, Equity: toCurrency(r.Outcome.TwiceGain + l.twiceGain(twiceMark)), Position: l.Position,
 		Realised: (float64(r.Outcome.Pnl+l.outcome.Pnl-l.fees) + open) / engine.MoneyScale,
 	})
 }

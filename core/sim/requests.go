@@ -104,7 +104,7 @@ func (t *trader) sendRequests(function program.Function, at moment) {
 func (t *trader) rooms(take int64) (rooms [2]room) {
 	for side := range rooms {
 		direction := tape.Direction(side)
-		lots := int64(t.row.MaxLots) - direction*t.known.position - max(0, direction*take)
+		lots := int64(t.row.MaxLots) - direction*t.known.Position - max(0, direction*take)
 		rooms[side] = room{lots, lots}
 	}
 	for k := range t.working {

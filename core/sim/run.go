@@ -31,6 +31,9 @@ func run(ctx context.Context, job *engine.Job, out *engine.Results, s speed) err
 	advanced := func(backtestEvents int) {
 		progress.Advance(ctx, engine.Stage, done.Add(int64(backtestEvents)), int64(job.Rows)*int64(job.Data.Len()))
 	}
+	if job.LogsAccounts {
+		out.Accounts = make([][]engine.AccountChange, job.Rows)
+	}
 	rows := batchRows
 	if job.IsHosted() { // what they print then comes in order
 		if rows = 1; engine.HostOf(ctx) == nil {

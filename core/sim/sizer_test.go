@@ -43,5 +43,5 @@ func TestAFlipSharesItsFeeBetweenTwoTrips(t *testing.T) {
 	require.EqualValues(t, 3*26.25e9, fills[1].Fee)
 	require.EqualValues(t, 10*12.5e9+0.5e9-26.25e9, l.outcome.Pnl)
 	require.EqualValues(t, 2*26.25e9, l.fees)
-	require.EqualValues(t, -2, l.position)
+	require.EqualValues(t, -2, l.Position)
 }

@@ -120,8 +120,8 @@ func (t *trader) readKnowledge() {
 	l, frame, known := t.layout, t.frame, &t.known
 	set := func(kind program.Kind, index int, value float64) { frame[l.places[kind][index]] = value }
 	set(program.VarDayLength, 0, float64(t.day.Close-t.day.Open))
-	set(program.VarPosition, 0, float64(known.position))
-	set(program.VarEntryPrice, 0, known.entry)
+	set(program.VarPosition, 0, float64(known.Position))
+	set(program.VarEntryPrice, 0, known.Entry)
 	set(program.VarWaiting, 0, truth(t.taking != 0))
 	for index, h := range t.policy.Horizons[:l.horizons] {
 		set(program.VarScale, index, t.sizer.scales[h])
@@ -131,10 +131,10 @@ func (t *trader) readKnowledge() {
 		set(program.VarMeanWeight, 0, t.sizer.meanWeight())
 	}
 	if l.kinds&(1<<program.VarTickValue|1<<program.VarAnchor|1<<program.VarAnchorGain) != 0 {
-		terms, anchor := &t.job.Plan.Terms, math.Floor(2*known.entry)
-		set(program.VarTickValue, 0, terms.TickValueAt(max(1, known.entry)))
+		terms, anchor := &t.job.Plan.Terms, math.Floor(2*known.Entry)
+		set(program.VarTickValue, 0, terms.TickValueAt(max(1, known.Entry)))
 		set(program.VarAnchor, 0, anchor)
-		set(program.VarAnchorGain, 0, float64(known.twiceGainAt(terms, int64(anchor))))
+		set(program.VarAnchorGain, 0, float64(known.TwiceGainAt(terms, int64(anchor))))
 	}
 	if l.kinds&(1<<program.VarSince|1<<program.VarIdleSince) != 0 {
 		set(program.VarSince, 0, t.sinceOpen(known.since, known.since != never, math.Inf(-1)))

@@ -76,7 +76,7 @@ func (t *trader) idle() bool {
 			return false
 		}
 	}
-	return t.known.position == 0 && t.taking == 0
+	return t.known.Position == 0 && t.taking == 0
 }
 
 // deliver takes in the reports and answers that are due.

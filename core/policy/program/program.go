@@ -11,6 +11,9 @@ import (
 // MaxHorizons is the most alphas that an event has.
 const MaxHorizons = 8
 
+// MaxInstruments is the most that a program names.
+const MaxInstruments = 8
+
 // The groups of a policy's resting orders. Those of an even group lie below the market, and the others above it.
 const (
 	Bids = iota
@@ -205,6 +208,8 @@ type Program struct {
 	Shown      []string
 	ShownState int
 
+	// Instruments has the places in the call of those that a strategy names, in order. Its variables number them from 0.
+	Instruments []int
 	// Orders says how many may rest in each group.
 	Orders [Groups]int
 	// Declares marks a strategy. Its orders are cut by the engine to a stated max_lots, and Follow compares them with

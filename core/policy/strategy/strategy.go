@@ -33,6 +33,8 @@ type Strategy struct {
 	Lines []program.Line `json:"lines"`
 	// Host is program.Policy.Host. With one, the tree has only the names of the methods.
 	Host int64 `json:"host,omitempty"`
+	// Names are then the texts in its code, any of which may name an instrument.
+	Names []string `json:"names,omitempty"`
 }
 
 const mostParams = 2048
@@ -152,6 +154,8 @@ func (s *Strategy) HasMember(name string) bool {
 type Scope struct {
 	Horizons        int
 	Columns, Params []string
+	// Instruments are the names of the call's datasets, if they have any.
+	Instruments []string
 	// Values returns those that one of Params has in the rows.
 	Values func(param string) []float64
 }

@@ -47,6 +47,10 @@ type Job struct {
 	// Row returns a backtest's settings and writes its parameters to params.
 	// It is called from several goroutines at once.
 	Row func(index int, params []float64) Row
+	// LogsAccounts asks for Results.Accounts, from which a portfolio's equity is made.
+	LogsAccounts bool
+	// Joint is nil unless Join made the job, which then has no Data, Alphas or Script.
+	Joint *Joint
 }
 
 // Updates are the moments, strictly between two events of a day, at which timed alphas or columns change.
@@ -120,6 +124,17 @@ func WithHost(ctx context.Context, host program.Host) context.Context {
 func HostOf(ctx context.Context) program.Host {
 	host, _ := ctx.Value(hostKey{}).(program.Host)
 	return host
+}
+
+// Events counts those that each backtest goes through.
+func (j *Job) Events() int { return int(j.Plan.Days[len(j.Plan.Days)-1].End) }
+
+// Parts returns a job for each instrument: those that were joined, or else this one.
+func (j *Job) Parts() []*Job {
+	if j.Joint != nil {
+		return j.Joint.Parts
+	}
+	return []*Job{j}
 }
 
 // Tape returns the job's events.

@@ -62,6 +62,11 @@ func (t *Terms) TickValueAt(ticks float64) float64 {
 	return float64(t.TickValue)
 }
 
+// InverseGain is lots × face × (exit / entry - 1).
+func (t *Terms) InverseGain(lots int64, entry, exit float64) int64 {
+	return int64(math.Round(float64(lots) * t.FaceValue * (exit - entry) / entry))
+}
+
 // Plan is the part of a job that depends on the dataset alone.
 type Plan struct {
 	Terms
@@ -89,15 +94,13 @@ func NewPlan(data *market.Dataset) (*Plan, error) {
 	mids := midsOf(data.Tape())
 	plan.LowestMid, plan.HighestMid = float64(mids.low)/2, float64(mids.high)/2
 	days, exchange := data.Days(), data.Tape().Exchange
-	samples, periodEnds := EvenlySpaced(data.Len(), maxSamples), periodEnds(days, data.Len())
-	plan.Samples, plan.Periods = len(samples), len(periodEnds)
-	sample, period, lastTradable := 0, 0, -1
+	lastTradable := -1
 	for d, day := range days {
 		plan.Span += exchange[day.End()-1] - exchange[day.Start]
 		lastTradable = max(lastTradable, data.Tape().LastTradable(day.Start, day.End()))
 		planned := Day{
 			Begin: int64(day.Start), End: int64(day.End()), Open: day.Open, Close: day.Close,
-			LastTradable: int64(lastTradable), FirstSegment: int32(len(plan.Segments)),
+			LastTradable: int64(lastTradable),
 		}
 		for planned.FirstTradable = planned.Begin; planned.FirstTradable < planned.End; planned.FirstTradable++ {
 			if data.Tape().Tradable(int(planned.FirstTradable)) {
@@ -109,9 +112,25 @@ func NewPlan(data *market.Dataset) (*Plan, error) {
 		} else if days[d+1].Symbol != day.Symbol {
 			planned.EndsContract = 1
 		}
-		for begin := day.Start; begin < day.End(); {
-			// The last sample and the last period end at the last event, so neither runs out.
-			end := min(day.End(), samples[sample]+1, periodEnds[period])
+		plan.Days = append(plan.Days, planned)
+	}
+	plan.cut(periodEnds(days, data.Len()), nil)
+	plan.Totals = totalsOf(data.Tape().Records, plan.Days)
+	return plan, nil
+}
+
+// cut gives the days their segments, which also stop at some further ends.
+func (p *Plan) cut(periodEnds, further []int) {
+	events := periodEnds[len(periodEnds)-1]
+	samples, further := EvenlySpaced(events, maxSamples), append(further, events)
+	p.Samples, p.Periods = len(samples), len(periodEnds)
+	sample, period := 0, 0
+	for d := range p.Days {
+		day := &p.Days[d]
+		day.FirstSegment = int32(len(p.Segments))
+		for begin := int(day.Begin); begin < int(day.End); {
+			// Each list ends at the last event, so none runs out.
+			end := min(int(day.End), samples[sample]+1, periodEnds[period], further[0])
 			segment := Segment{End: int64(end), Sample: NoSlot, Period: NoSlot}
 			if end == samples[sample]+1 {
 				segment.Sample = int32(sample)
@@ -121,14 +140,13 @@ func NewPlan(data *market.Dataset) (*Plan, error) {
 				segment.Period = int32(period)
 				period++
 			}
-			plan.Segments = append(plan.Segments, segment)
-			begin = end
+			if end == further[0] {
+				further = further[1:]
+			}
+			p.Segments, begin = append(p.Segments, segment), end
 		}
-		planned.EndSegment = int32(len(plan.Segments))
-		plan.Days = append(plan.Days, planned)
+		day.EndSegment = int32(len(p.Segments))
 	}
-	plan.Totals = totalsOf(data.Tape().Records, plan.Days)
-	return plan, nil
 }
 
 func (p *Plan) setValues(instrument market.Instrument) error {

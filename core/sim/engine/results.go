@@ -36,31 +36,37 @@ type Outcome struct {
 // Append adds the outcome of the days that follow. Every engine sums by day, so the order of running them changes
 // nothing.
 func (o *Outcome) Append(later *Outcome) {
-	o.Pnl += later.Pnl
-	o.Fees += later.Fees
-	o.GrossWin += later.GrossWin
-	o.GrossLoss += later.GrossLoss
-	o.Trips += later.Trips
-	o.Wins += later.Wins
-	o.Losses += later.Losses
-	o.TripPnl.append(&later.TripPnl)
 	o.DayPnl.append(&later.DayPnl)
-	o.LossSquares += later.LossSquares
 	o.TwiceDrawdown = max(o.TwiceDrawdown, later.TwiceDrawdown, o.TwiceHigh-o.TwiceGain-later.TwiceLow)
 	o.TwiceHigh = max(o.TwiceHigh, o.TwiceGain+later.TwiceHigh)
 	o.TwiceLow = min(o.TwiceLow, o.TwiceGain+later.TwiceLow)
-	o.TwiceGain += later.TwiceGain
-	o.Exposure += later.Exposure
-	o.Orders += later.Orders
-	o.Fills += later.Fills
-	o.Lots += later.Lots
-	o.MakerLots += later.MakerLots
-	if later.Fills > 0 {
-		o.FillDigest = Mix(o.FillDigest) ^ later.FillDigest
+	o.AddTrading(later)
+}
+
+// AddTrading adds all of another outcome but its DayPnl and the path of its equity, which do not add up over
+// instruments.
+func (o *Outcome) AddTrading(other *Outcome) {
+	o.Pnl += other.Pnl
+	o.Fees += other.Fees
+	o.GrossWin += other.GrossWin
+	o.GrossLoss += other.GrossLoss
+	o.Trips += other.Trips
+	o.Wins += other.Wins
+	o.Losses += other.Losses
+	o.TripPnl.append(&other.TripPnl)
+	o.LossSquares += other.LossSquares
+	o.TwiceGain += other.TwiceGain
+	o.Exposure += other.Exposure
+	o.Orders += other.Orders
+	o.Fills += other.Fills
+	o.Lots += other.Lots
+	o.MakerLots += other.MakerLots
+	if other.Fills > 0 {
+		o.FillDigest = Mix(o.FillDigest) ^ other.FillDigest
 	}
 	largest := max(o.GrossWin, o.GrossLoss, o.Fees, -o.Fees, o.TwiceHigh/2, -o.TwiceLow/2)
-	if o.Status != Complete || later.Status != Complete || largest >= MaxMoney {
-		*o = Outcome{Status: max(MoneyOverflow, o.Status, later.Status)}
+	if o.Status != Complete || other.Status != Complete || largest >= MaxMoney {
+		*o = Outcome{Status: max(MoneyOverflow, o.Status, other.Status)}
 	}
 }
 
@@ -99,6 +105,36 @@ func (m *Moments) SampleVariance() float64 {
 	return max(0, (m.Squares-m.Sum*m.Sum/n)/(n-1))
 }
 
+// AccountChange is a row's account after some fills. With the marks, these give its equity at every event.
+type AccountChange struct {
+	// Mark is the first to value it: twice its event, and one more for the mark that follows a day's close.
+	Mark int64
+	Account
+}
+
+// Account is enough to value a position.
+type Account struct {
+	Position int64
+	// Base is twice the day's gain, apart from what the position is worth, so each day's gain comes off it overnight. It
+	// may wrap around: only the gain has to fit.
+	Base int64
+	// Entry is the position's mean cost in ticks, which is harmonic for an inverse contract.
+	Entry float64
+}
+
+// TwiceGainAt is the day's gain at a mark. Both are doubled so that a mid between two ticks is exact.
+func (a *Account) TwiceGainAt(terms *Terms, twiceMark int64) int64 {
+	if terms.FaceValue != 0 && a.Position != 0 {
+		return a.Base + terms.InverseGain(2*a.Position, a.Entry, float64(float64(twiceMark)/2))
+	}
+	return a.TwiceLinearGainAt(terms, twiceMark)
+}
+
+// TwiceLinearGainAt is small enough to be inlined.
+func (a *Account) TwiceLinearGainAt(terms *Terms, twiceMark int64) int64 {
+	return a.Base + a.Position*terms.TickValue*twiceMark
+}
+
 // Results receives a job's output. The caller allocates it, so that Periods
 // and KellyCaps can be Arrow buffers.
 type Results struct {
@@ -109,6 +145,8 @@ type Results struct {
 	// KellyCaps is [rows][Plan.Samples] of the mean over horizons of kelly × cap,
 	// which is 0 without horizons.
 	KellyCaps []float64
+	// Accounts has each row's changes in order, if the job logs them. The engine allocates it.
+	Accounts [][]AccountChange
 	// Chunks counts the parts in which a device ran the rows, and Streamed is set if it held only some days at a time.
 	Chunks   int
 	Streamed bool

@@ -16,6 +16,10 @@ type Trace struct {
 	Curve   []CurvePoint
 	// Fault is the strategy's first, or nil.
 	Fault *Decision
+	// A joint job's trace has only its Outcome and Fault, and then one of these for each instrument. Their events are the
+	// instrument's own, and their orders are numbered together. Each point of their curves is as of the instrument's last
+	// event, which is -1 before its first.
+	Parts []*Trace
 }
 
 // Decision is one call of a strategy's method.
