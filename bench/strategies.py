@@ -55,3 +55,14 @@ class Lean(fxt.Strategy):
                 m.quote_bid(fair - away, 1)
             if m.position - k > -self.limit:
                 m.quote_ask(fair + away, 1)
+
+
+class Pair(Lean):
+    """Quotes "perp" as Lean does, and hedges each fill on "spot"."""
+
+    def on_event(self, m: fxt.Market) -> None:
+        if not math.isnan(m["perp"].mid):  # "spot" may open first
+            super().on_event(m["perp"])
+
+    def on_fill(self, m: fxt.Market, fill: fxt.Fill) -> None:
+        m["spot"].target(-m["perp"].position)

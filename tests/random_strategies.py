@@ -1,10 +1,12 @@
 """Seeded random strategies, as source. None raises as Python, so each must give the same fills however it is run.
 
-`python random_strategies.py COUNT` prints the trees of the first so many, which the engines' tests in Go read.
+`python random_strategies.py COUNT [INSTRUMENTS]` prints the trees of the first so many, which the engines' tests in Go
+read. With 2 to 8 instruments, each strategy names them all, as "a", "b" and so on.
 """
 
 import json
 import random
+import re
 import runpy
 import sys
 import tempfile
@@ -105,6 +107,10 @@ WAKES = [
 ]
 
 
+def indented(lines):
+    return ["    " + line for line in lines]
+
+
 class Writer(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
@@ -169,31 +175,109 @@ class Writer(random.Random):
 
     def block(self, asks, depth, in_loop=False, most=3):
         statements = [self.statement(asks, depth - in_loop, in_loop) for _ in range(self.randint(1, most))]
-        return ["    " + line for lines in statements for line in lines]
+        return indented(line for lines in statements for line in lines)
 
     def method(self, signature, first, asks, depth):
-        body = [*("    " + line for line in ["x = y = 0", *first]), *self.block(asks, depth)]
+        body = [*indented(["x = y = 0", *first]), *self.block(asks, depth)]
         return [f"def {signature}:", *body, ""]
+
+    def standing_asks(self):
+        return [line for kind in self.asks for side in ("bid", "ask") for line in self.ask(kind, side)]
+
+    def on_fill(self, anytime):
+        if not self.has_state or self.random() >= 0.5:
+            return []
+        told = ["x, y = fill.lots, self.ticks(m, fill.price) + fill.is_maker", "self.b = tame(self.b + x + y)"]
+        return self.method("on_fill(self, m, fill)", told, anytime, 1)
 
     def source(self):
         lines, anytime = [], [ask for ask in self.asks if ask in ("target", "wake")]
         if self.has_state:
             state = ["self.a = self.b = 0", "self.recent = [0.0] * 3"]
             lines += self.method(self.choice(["on_day(self, m)"] * 3 + ["on_start(self, m)"]), state, anytime, 0)
-            if self.random() < 0.5:
-                told = ["x, y = fill.lots, self.ticks(m, fill.price) + fill.is_maker", "self.b = tame(self.b + x + y)"]
-                lines += self.method("on_fill(self, m, fill)", told, anytime, 1)
-        first = [line for kind in self.asks for side in ("bid", "ask") for line in self.ask(kind, side)]
-        lines += self.method("on_event(self, m)", first, self.asks, 2)
-        return PRELUDE + "\n" + "\n".join("    " + line for line in lines)
+        lines += self.on_fill(anytime)
+        lines += self.method("on_event(self, m)", self.standing_asks(), self.asks, 2)
+        return PRELUDE + "\n" + "\n".join(indented(lines))
 
 
-def strategy_of(seed, folder):
-    path = Path(folder, f"random_{seed}.py")
-    path.write_text(Writer(seed).source())
+NAMES = tuple("abcdefgh")
+JOINT_INPUTS = ["JOINT.open_pnl_usd / 20", "JOINT.day_pnl_usd / 100"]
+# Each goes with one of the features.
+JOINT_FEATURES = {
+    "past": ["JOINT.ago(0.01)[NAMES[-1]].spread", "(JOINT[self.lead].volume - JOINT.ago(0.5)[self.lead].volume)"],
+    "clock": ["JOINT.seconds_since_open * 100 % 5", "JOINT.seconds_to_close * 10 % 3"],
+}
+JOINT_WAKES = ["JOINT.seconds_since_open", "(JOINT.seconds_since_open // 900 + 1) * 900"]
+ROLES = [[], ["target"], ["target"], ["quote"], ["quote", "ladder", "target"], ["stop", "quote", "target"]]
+
+
+class JointWriter(Writer):
+    """Puts an instrument in place of each m that Writer writes. JOINT stands for plain m until the end."""
+
+    def __init__(self, seed, instruments):
+        super().__init__(seed)
+        self.names = NAMES[:instruments]
+        roles = [self.asks, *(self.choice(ROLES) for _ in self.names[1:])]
+        self.shuffle(roles)
+        self.roles = dict(zip(self.names, roles, strict=True))
+        self.asks = sorted({ask for role in roles for ask in role})
+        self.operands += JOINT_INPUTS
+        self.operands += [x for kind, xs in JOINT_FEATURES.items() if FEATURES[kind][0] in self.operands for x in xs]
+
+    def about(self, text, name):
+        return re.sub(r"\bm\b", f"JOINT[{name}]", text)
+
+    def spelt(self, name):
+        forms = [repr(name), repr(name), f"NAMES[{self.names.index(name)}]"]
+        return self.choice(forms + ["self.lead"] * (name == self.names[0]))
+
+    def those_that(self, kind):
+        return tuple(name for name in self.names if kind in self.roles[name])
+
+    def number(self, depth=2):
+        return self.about(super().number(depth), self.spelt(self.choice(self.names)))
+
+    def ask(self, kind, side, name=None):
+        if kind == "wake" and self.random() < 0.5:
+            return [f"JOINT.wake_at({self.choice(JOINT_WAKES)})"]
+        name = name or self.spelt(self.choice(self.those_that(kind)))
+        return [self.about(line, name) for line in super().ask(kind, side)]
+
+    def standing_asks(self):
+        lines = ["for name in NAMES:", "    y += tame(JOINT[name].bid_sz[0] - JOINT[name].ask_sz[0]) / 50"]
+        for kind in self.asks:
+            for side in ("bid", "ask")[: 1 if kind in ("target", "wake") else 2]:
+                if self.random() < 0.3:
+                    lines += [f"for name in {self.those_that(kind)}:", *indented(self.ask(kind, side, "name"))]
+                else:
+                    lines += [x for name in self.those_that(kind) for x in self.ask(kind, side, self.spelt(name))]
+        return lines
+
+    def on_fill(self, anytime):
+        if self.random() < 0.3:
+            return []
+        lines = ["x, y = fill.lots, self.ticks(JOINT[fill.instrument], fill.price) + fill.is_maker"]
+        lines += ["self.b = tame(self.b + x + y)"] * self.has_state
+        if takers := self.those_that("target"):
+            hedge = self.choice(takers)
+            held = self.choice([name for name in self.names if name != hedge and self.roles[name]] or [hedge])
+            test = self.choice([f"== {held!r}", f"!= {hedge!r}", f"in {(held, self.names[-1])}"])
+            lines += [f"if fill.instrument {test}:", f"    JOINT[{hedge!r}].target(tame(-JOINT[{held!r}].position, 9))"]
+        if self.random() < 0.2:
+            lines += ["if abs(JOINT[fill.instrument].position) > 3:", "    JOINT[fill.instrument].target(0)"]
+        return self.method("on_fill(self, m, fill)", lines, anytime, 1)
+
+    def source(self):
+        return f"NAMES = {self.names}\n{super().source()}\n    lead = {self.names[0]!r}\n".replace("JOINT", "m")
+
+
+def strategy_of(seed, folder, instruments=1):
+    path = Path(folder, f"random_{seed}_{instruments}.py" if instruments > 1 else f"random_{seed}.py")
+    path.write_text((JointWriter(seed, instruments) if instruments > 1 else Writer(seed)).source())
     return runpy.run_path(str(path))["Random"]()
 
 
 if __name__ == "__main__":
+    count, *instruments = map(int, sys.argv[1:])
     with tempfile.TemporaryDirectory() as folder:
-        json.dump([strategy_of(seed, folder).to_tree() for seed in range(int(sys.argv[1]))], sys.stdout)
+        json.dump([strategy_of(seed, folder, *instruments).to_tree() for seed in range(count)], sys.stdout)
