@@ -217,7 +217,8 @@ class JointWriter(Writer):
     def __init__(self, seed, instruments):
         super().__init__(seed)
         self.names = NAMES[:instruments]
-        roles = [self.asks, *(self.choice(ROLES) for _ in self.names[1:])]
+        # More makers than this would ask for more resting orders than a decision may.
+        roles = [self.asks, *(self.choice(ROLES if k < 5 else ROLES[:3]) for k in range(1, instruments))]
         self.shuffle(roles)
         self.roles = dict(zip(self.names, roles, strict=True))
         self.asks = sorted({ask for role in roles for ask in role})
