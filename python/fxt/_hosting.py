@@ -9,21 +9,21 @@ import ctypes
 import itertools
 import time
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from ctypes import POINTER, c_double, c_int64, c_size_t
 from typing import Any
 
+from fxt._answer import Answer
 from fxt._errors import SettingError
+from fxt._layout import read_layout
 from fxt._library import HANDLE, OUT_TEXT, RUNNING, ask, check, declare
-from fxt._market import MAX_ORDERS, Fill, Market
+from fxt._market import Fill, Market
 
 _NUMBERS = POINTER(c_double), c_size_t
 _serve = declare("fxt_job_serve", HANDLE, c_int64, *_NUMBERS, *_NUMBERS)
 _names = declare("fxt_job_call_names", HANDLE, OUT_TEXT)
 
-# The places in an answer, as docs/c-api.md lists them.
-_ASKS, _ARGUMENT, _TARGETS, _LOTS, _LIMITS, _LIMIT, _WAKES, _WAKE, _ORDERS = range(9)
-_GROUPS, _HEADER, _MOST_SHOWN = 4, 3, 4096
+_HEADER, _MOST_SHOWN = 3, 4096
 
 
 class Hosted:
@@ -58,7 +58,7 @@ class Server:
 
     def __init__(self, job: ctypes.c_uint64) -> None:
         self._job = job
-        self._answer = (c_double * (_ORDERS + 2 * _GROUPS * MAX_ORDERS))()
+        self._answer = Answer(1)
         self._call = (c_double * _MOST_SHOWN)()
         self._backtests: dict[float, tuple[Any, Market]] = {}
         self._methods: dict[float, str] = {}
@@ -73,58 +73,38 @@ class Server:
         return status
 
     def _exchange(self, timeout_ms: int) -> int:
-        status: int = _serve(self._job, timeout_ms, self._answer, len(self._answer), self._call, len(self._call))
-        ctypes.memset(self._answer, 0, ctypes.sizeof(self._answer))
+        answer = self._answer.numbers
+        status: int = _serve(self._job, timeout_ms, answer, len(answer), self._call, len(self._call))
         return status
 
     def _ask(self, argument: float) -> None:
-        self._answer[_ARGUMENT], self._answer[_ASKS] = argument, 1
+        self._answer.question(argument)
         if (status := self._exchange(-1)) != RUNNING:
             check(status)
+        self._answer.question(None)
 
     def _run_method(self) -> None:
         strategy, m = self._backtests.get(self._call[1]) or self._start_backtest()
-        name = self._methods[self._call[2]]
-        m._target = m._wake = None
-        m._orders = [] if name == "on_event" else None
-        if name == "on_fill":
-            places: Mapping[str, Any] = m._places
-            lots, price, is_maker = (self._call[places[f"fill.{field}"]] for field in Fill._fields[:3])
-            returned = strategy.on_fill(m, Fill(int(lots), price, bool(is_maker)))
-        else:
-            returned = getattr(strategy, name)(m)
+        name, self._answer = self._methods[self._call[2]], m._answer
+        self._answer.begin(may_rest=name == "on_event")
+        returned = strategy.on_fill(m, self._fill(m)) if name == "on_fill" else getattr(strategy, name)(m)
         if returned is not None:
             raise SettingError(f"{name} returns {returned!r:.60}, which nothing reads; to trade, call m.target(lots)")
-        self._write_answer(m)
 
-    def _write_answer(self, m: Market) -> None:
-        answer, counts = self._answer, [0] * _GROUPS
-        if m._target is not None:
-            lots, limit = m._target
-            answer[_TARGETS : _LIMIT + 1] = [1, lots, limit is not None, limit or 0]
-        if m._wake is not None:
-            answer[_WAKES], answer[_WAKE] = 1, m._wake
-        for group, price, lots in m._orders or ():
-            at = _ORDERS + 2 * (counts[group] * _GROUPS + group)
-            answer[at], answer[at + 1] = price, lots
-            counts[group] += 1
+    def _fill(self, m: Market) -> Fill:
+        lots, price, is_maker = (getattr(m, f"fill.{field}") for field in Fill._fields[:3])
+        names = list(m._layout.named)
+        return Fill(int(lots), price, bool(is_maker), names[int(getattr(m, "fill.instrument"))] if names else None)
 
     def _start_backtest(self) -> tuple[Any, Market]:
         hosted, shown = HOSTED.get(int(self._call[0])), ask(_names, self._job)
         if hosted is None:
             raise SettingError("the strategy's tree was made under compile=False, so it has no code; pass the strategy")
         self._methods = {float(number): name for number, name in shown["methods"].items()}
-        strategy = copy.copy(hosted.strategy)
-        places: dict[str, Any] = {}
+        strategy, layout = copy.copy(hosted.strategy), read_layout(shown["names"], _HEADER)
         for place, name in enumerate(shown["names"], _HEADER):
             if name.startswith("param."):
                 name = name.removeprefix("param.")
                 setattr(strategy, name, hosted.whole.get(name, float)(self._call[place]))
-            elif name.endswith("]") and not name.startswith("column."):
-                name = name.partition("[")[0]
-                places[name] = slice(places[name].start if name in places else place, place + 1)
-            else:
-                places[name] = place
-        past = {name.removeprefix("ago."): place for name, place in places.items() if name.startswith("ago.")}
-        self._backtests[self._call[1]] = strategy, Market(self._call, places, past, self._ask)
+        self._backtests[self._call[1]] = strategy, Market(self._call, layout, Answer(len(layout.named)), self._ask)
         return self._backtests[self._call[1]]

@@ -1,4 +1,4 @@
-"""Which attributes a strategy may read. This goes by bytecode, so it holds for code that cannot be compiled too."""
+"""The attributes and texts that a strategy may use. This goes by bytecode, so it holds for any code."""
 
 from __future__ import annotations
 
@@ -10,31 +10,51 @@ from fxt._syntax import is_foreign
 
 # With one of these, code can read an attribute without naming it.
 _INDIRECT = frozenset(["getattr", "vars", "__dict__", "__getattribute__", "attrgetter", "eval"])
+# These hold the names of a class's module and parameters, which are not texts of its own.
+_ABOUT_A_CLASS = frozenset(["__module__", "__annotations__", "__static_attributes__", "__slots__", "_parameters"])
+_LONGEST_NAME = 200
 
 
 def unread(members: Iterable[object], names: Iterable[str]) -> list[str]:
     """Returns the names that are used neither by a class's members, nor by any code that those refer to."""
-    waiting, used = list(members), set[str]()
+    functions = (value for value in _reached(members) if isinstance(value, types.FunctionType))
+    used = {name for function in functions for name in _names(function.__code__)}
+    return [] if used & _INDIRECT else [name for name in names if name not in used]
+
+
+def texts(members: Iterable[object]) -> list[str]:
+    """Returns the texts in a class's members and in all that those refer to, any of which may name an instrument."""
+    return sorted({str(value) for value in _reached(members) if isinstance(value, str) and len(value) <= _LONGEST_NAME})
+
+
+def _reached(members: Iterable[object]) -> Iterator[object]:
+    waiting = list(members)
     seen: dict[int, object] = {}
     while waiting:
         if id(value := waiting.pop()) in seen or _is_library(value):
             continue
         seen[id(value)] = value
+        yield value
         if isinstance(value, types.FunctionType):
             own = set(_names(value.__code__))
-            used |= own
             found = [value.__globals__[name] for name in own if name in value.__globals__]
             found += [cell.cell_contents for cell in value.__closure__ or () if cell != types.CellType()]
             waiting += found + [vars(m)[name] for m in found if inspect.ismodule(m) for name in own & set(vars(m))]
+            waiting += [value.__code__.co_consts, value.__defaults__, *(value.__kwdefaults__ or {}).values()]
+        elif isinstance(value, types.CodeType):
+            waiting.append(value.co_consts)
         elif isinstance(value, type):
-            waiting += [*vars(value).values(), *value.__bases__]
+            own_members = (member for name, member in vars(value).items() if name not in _ABOUT_A_CLASS)
+            waiting += [*own_members, *value.__bases__]
+        elif isinstance(value, (list, tuple, set, frozenset, dict)):
+            items = [*value, *value.values()] if isinstance(value, dict) else value
+            waiting += [type(value), *(item for item in items if not isinstance(item, (int, float)))]
         elif isinstance(value, property):
             waiting.append(value.fget)
         elif callable(value) or isinstance(value, classmethod) or hasattr(type(value), "__get__"):
             waiting += [type(value), *(getattr(value, name, None) for name in ("__wrapped__", "__func__", "func"))]
         else:
             waiting.append(type(value))
-    return [] if used & _INDIRECT else [name for name in names if name not in used]
 
 
 def _is_library(value: object) -> bool:

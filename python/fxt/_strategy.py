@@ -14,7 +14,7 @@ from fxt._errors import SettingError
 from fxt._hosting import GATHERED, Hosted
 from fxt._market import Fill, Market
 from fxt._policy import Policy
-from fxt._reads import unread
+from fxt._reads import texts, unread
 from fxt._settings import SETTINGS
 from fxt._syntax import Tree, is_number
 from fxt._values import plain, to_json
@@ -107,7 +107,7 @@ class Strategy(Policy):
         else:
             gathered.append(Hosted(self, whole))
             tree.add_hosted(methods)
-            body["host"] = gathered[-1].key
+            body |= {"host": gathered[-1].key}
         return {"strategy": body | {"code": to_json(tree.definitions), "lines": tree.lines}}
 
     def _check_methods(self, methods: list[str]) -> None:
