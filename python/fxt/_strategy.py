@@ -107,7 +107,7 @@ class Strategy(Policy):
         else:
             gathered.append(Hosted(self, whole))
             tree.add_hosted(methods)
-            body |= {"host": gathered[-1].key}
+            body |= {"host": gathered[-1].key, "names": texts([type(self), *vars(self).values()])}
         return {"strategy": body | {"code": to_json(tree.definitions), "lines": tree.lines}}
 
     def _check_methods(self, methods: list[str]) -> None:
