@@ -5,6 +5,8 @@ import "C"
 
 import (
 	"context"
+	"maps"
+	"reflect"
 	"sync"
 
 	"fxt/core/feed"
@@ -43,8 +45,32 @@ func goLoadMany(options *C.char, table *C.struct_ArrowArrayStream, job *C.fxt_ha
 //export goCollectionInfo
 func goCollectionInfo(handle C.fxt_handle, out **C.char) C.fxt_status {
 	return callOn(handle, func(c *collection) error {
-		return reply(out, map[string]any{"names": c.Names, "left_out": c.LeftOut})
+		c.taking.Lock()
+		defer c.taking.Unlock()
+		infos := make([]map[string]any, len(c.Datasets))
+		var earlier map[string]any
+		for k, data := range c.Datasets {
+			if data != nil {
+				infos[k], earlier = datasetInfo(data, withoutRepeats(data.Report(), earlier)), data.Report()
+			}
+		}
+		return reply(out, map[string]any{"names": c.Names, "left_out": c.LeftOut, "datasets": infos})
 	})
+}
+
+// withoutRepeats leaves out the lists about the whole source that an earlier report has. They may be as long as it has
+// instruments.
+func withoutRepeats(report, earlier map[string]any) map[string]any {
+	report = maps.Clone(report)
+	for _, key := range []string{"books", "sources", "skipped_files", "data"} {
+		if reflect.DeepEqual(report[key], earlier[key]) {
+			delete(report, key)
+		}
+	}
+	if origin, has := report["origin"].(map[string]any); has && earlier != nil {
+		report["origin"] = withoutRepeats(origin, earlier["origin"].(map[string]any))
+	}
+	return report
 }
 
 //export goCollectionTake

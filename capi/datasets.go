@@ -75,14 +75,16 @@ func goSynthetic(options *C.char, job *C.fxt_handle) C.fxt_status {
 
 //export goDatasetInfo
 func goDatasetInfo(dataset C.fxt_handle, out **C.char) C.fxt_status {
-	return callOn(dataset, func(data *market.Dataset) error {
-		instrument := data.Instrument()
-		return reply(out, map[string]any{
-			"events": data.Len(), "days": len(data.Days()), "depth": data.Depth(), "hours": data.Hours().String(),
-			"symbol": instrument.Symbol, "tick_size": instrument.TickSize(), "multiplier": instrument.Multiplier,
-			"lot_size": instrument.LotSize, "inverse": instrument.Inverse, "report": data.Report(),
-		})
-	})
+	return callOn(dataset, func(data *market.Dataset) error { return reply(out, datasetInfo(data, data.Report())) })
+}
+
+func datasetInfo(data *market.Dataset, report map[string]any) map[string]any {
+	instrument := data.Instrument()
+	return map[string]any{
+		"events": data.Len(), "days": len(data.Days()), "depth": data.Depth(), "hours": data.Hours().String(),
+		"symbol": instrument.Symbol, "tick_size": instrument.TickSize(), "multiplier": instrument.Multiplier,
+		"lot_size": instrument.LotSize, "inverse": instrument.Inverse, "report": report,
+	}
 }
 
 //export goDatasetBetween

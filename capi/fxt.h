@@ -125,7 +125,7 @@ fxt_status fxt_job_take_json(fxt_handle job, char** json);
 fxt_status fxt_load(const char* options, struct ArrowArrayStream* table, fxt_handle* job);
 /* Is fxt_load for the options' "instruments", or else for all. The job's output is a collection of datasets. */
 fxt_status fxt_load_many(const char* options, struct ArrowArrayStream* table, fxt_handle* job);
-/* The names of the collection's datasets, in order, and the instruments that were left out. */
+/* The collection's datasets and their names, in order, and the instruments that were left out. */
 fxt_status fxt_collection_info(fxt_handle collection, char** json);
 /* Takes the dataset at a place among those names, once. Releasing the collection drops those not taken. */
 fxt_status fxt_collection_take(fxt_handle collection, size_t index, fxt_handle* dataset);

@@ -158,7 +158,8 @@ def test_a_full_disk_is_an_error_that_leaves_nothing(path, cache):
     assert entries(cache) == []
 
 
-def test_a_backtest_runs_over_more_events_than_the_process_may_allocate(path, cache):
+@pytest.mark.parametrize("load", ["fxt.load({})", "fxt.load_many({}).popitem()[1]"])
+def test_a_backtest_runs_over_more_events_than_the_process_may_allocate(path, cache, load):
     """The cap is 240 MB over what the interpreter needs, and the dataset 318 MB."""
     printed = run_python(f"""
         import os, re, resource
@@ -169,7 +170,7 @@ def test_a_backtest_runs_over_more_events_than_the_process_may_allocate(path, ca
         resource.setrlimit(resource.RLIMIT_DATA, (allocated + 240_000_000, resource.RLIM_INFINITY))
         path = {str(long_file(path, 1_500_000))!r}
         for _ in range(2):
-            data = fxt.load(path, cache_dir={str(cache)!r}, progress=False)
+            data = {load.format(f"path, cache_dir={str(cache)!r}, progress=False")}
             result = fxt.backtest(data, fxt.imbalance, fee_per_lot=1, device="cpu", progress=False)
             print(data.report["cache"]["status"], len(data), len(result.summary))
     """)

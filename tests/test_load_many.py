@@ -12,7 +12,7 @@ import pytest
 import test_load_lobster as lobster
 import test_load_tardis as tardis
 from dbn_files import ALWAYS, DAY, GAP, SECOND, T0, assert_same, book, books, definition, order, write
-from processes import TIMEOUT
+from processes import TIMEOUT, run_python
 from test_c_api import build
 from test_load_halts import status
 
@@ -278,12 +278,23 @@ def test_ctrl_c_while_taking_the_datasets_frees_them(tmp_path, monkeypatch):
     assert str(tmp_path) not in Path("/proc/self/maps").read_text()
 
 
+def test_more_instruments_are_cached_than_files_can_be_open(tmp_path):
+    path, cache = stocks(tmp_path / "x.dbn", [f"S{number}" for number in range(40)]), tmp_path / "cache"
+    printed = run_python(f"""
+        import resource, fxt
+        resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+        print(sum(map(len, fxt.load_many({str(path)!r}, cache_dir={str(cache)!r}, progress=False).values())))
+    """)
+    assert (printed, list(cache.glob(".scratch*"))) == ("240\n", [])
+
+
 def test_from_c(tmp_path):
     path = write(tmp_path / "x.dbn", books(3) + books(2, instrument=2) + books(4, instrument=3), *mappings(FUTURES))
     arguments = [build("load_many", tmp_path), json.dumps({"sources": [str(path)], "instruments": ["NQH4", "ESH4"]})]
     done = subprocess.run(arguments, capture_output=True, text=True, timeout=TIMEOUT, check=True)
     collection, first = map(json.loads, done.stdout.splitlines())
-    assert collection == {"names": ["NQH4", "ESH4"], "left_out": []}
+    assert (collection["names"], collection["left_out"]) == (["NQH4", "ESH4"], [])
+    assert [(info["events"], "sources" in info["report"]) for info in collection["datasets"]] == [(4, True), (3, False)]
     assert (first["events"], first["report"]) == (4, fxt.load(path, instrument="NQH4").report)
 
 

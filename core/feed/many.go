@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"fxt/core/fault"
+	"fxt/core/internal/slab"
 	"fxt/core/market"
 	"fxt/core/progress"
 )
@@ -55,7 +56,7 @@ func LoadMany(ctx context.Context, sources, instruments []string, o Options) (*C
 	if o.CacheDir != "" {
 		c, err = job.loadManyCached(ctx, sources, instruments, o)
 	} else {
-		c, err = job.loadMany(ctx, instruments)
+		c, err = job.loadMany(ctx, instruments, nil)
 	}
 	if err != nil {
 		return nil, err
@@ -68,9 +69,9 @@ func LoadMany(ctx context.Context, sources, instruments []string, o Options) (*C
 	return c.announce(ctx)
 }
 
-func (j *fileJob) loadMany(ctx context.Context, instruments []string) (*Collection, error) {
+func (j *fileJob) loadMany(ctx context.Context, instruments []string, scratch *slab.Folder) (*Collection, error) {
 	job := manyJob{
-		ctx: withoutWarnings(ctx), request: j.request, files: j.files,
+		ctx: withoutWarnings(ctx), request: j.request, files: j.files, scratch: scratch,
 		definitions: indexedDefinitions(j.definitions), givenStatuses: j.givenStatuses,
 		read: func(r *reading, order []int) error { return r.readFiles(j.statusFiles, inOrder(j.files, order)) },
 	}

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"fxt/core/feed/internal/cache"
 	"fxt/core/internal/slab"
 	"fxt/core/market"
@@ -111,10 +113,21 @@ func shareLists(from, to *market.Dataset) {
 	}
 }
 
-// load builds the datasets in memory and then moves each to its entry. Writing
-// them in place would hold a lock and nine open files for each.
+// mostSpills leaves most of the process's open files to others. An instrument takes nine while it is being read.
+func mostSpills() int {
+	var files unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // without it, all stay in memory
+	return int(min(files.Cur/32, 2048))
+}
+
+// load builds the datasets in scratch files and then copies each to its entry. Writing them in place would hold a lock
+// for each, and an instrument's name may not be known until the end.
 func (m *manyCache) load(instruments []string) (*Collection, error) {
-	c, err := m.job.loadMany(m.ctx, instruments)
+	scratch, err := cache.Scratch(m.options.CacheDir)
+	if err != nil {
+		return nil, err
+	}
+	c, err := m.job.loadMany(m.ctx, instruments, scratch)
 	if err != nil {
 		return nil, err
 	}

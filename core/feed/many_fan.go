@@ -64,12 +64,17 @@ func newFan(j *manyJob, p *pass) *fan {
 func (f *fan) enlist(m *member) {
 	m.loader, f.byName[m.request.instrument] = newLoader(f.job.ctx, m.request), m
 	m.loader.definitions, m.loader.givenStatuses = f.job.definitions, f.job.givenStatuses
+	if f.job.spills > 0 {
+		m.loader.folder, f.job.spills = f.job.scratch, f.job.spills-1
+	}
 }
 
 func ownName(book *source.Book) bookName { return request{}.identify(book).name }
 
 func (f *fan) reading() *reading {
-	return &reading{ctx: f.job.ctx, request: f.job.request, sink: f, record: &f.record, wants: f.wants}
+	return &reading{
+		ctx: f.job.ctx, request: f.job.request, sink: f, record: &f.record, wants: f.wants, cached: f.job.scratch != nil,
+	}
 }
 
 // wants is safe on any goroutine, as byName changes only while members are being discovered.

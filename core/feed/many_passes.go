@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"fxt/core/fault"
+	"fxt/core/internal/slab"
 	"fxt/core/market"
 )
 
@@ -21,6 +22,9 @@ type manyJob struct {
 	givenStatuses []string
 	// read makes one pass, over the files with these numbers.
 	read func(r *reading, order []int) error
+	// scratch, unless nil, is where so many more loaders keep their events.
+	scratch *slab.Folder
+	spills  int
 
 	members []*member
 	// takesAll says that nobody named the members, so that one may be left out.
@@ -102,6 +106,9 @@ type pass struct {
 }
 
 func (j *manyJob) run(p *pass) error {
+	if j.scratch != nil {
+		j.spills = mostSpills()
+	}
 	f := newFan(j, p)
 	if err := cmp.Or(j.read(f.reading(), p.order), context.Cause(j.ctx), f.failure()); err != nil {
 		return err

@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 class Dataset:
     """One instrument's order-book events, cut into trading days. `fxt.load` and `fxt.synthetic` make one."""
 
-    def __init__(self, handle: Handle) -> None:
+    def __init__(self, handle: Handle, info: dict[str, Any] | None = None) -> None:
         if not isinstance(handle, Handle):
             raise TypeError("a Dataset is made by fxt.load or fxt.synthetic")
         self._handle = handle
-        self._info = ask(lib.fxt_dataset_info, handle.get())
+        self._info = info or ask(lib.fxt_dataset_info, handle.get())
 
     def __len__(self) -> int:
         return int(self._info["events"])

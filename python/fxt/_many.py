@@ -16,9 +16,6 @@ _start = declare("fxt_load_many", c_char_p, c_void_p, OUT_HANDLE)
 _describe = declare("fxt_collection_info", HANDLE, OUT_TEXT)
 _take = declare("fxt_collection_take", HANDLE, c_size_t, OUT_HANDLE)
 
-# The keys of a report that are about the whole source, and may be as long as it has instruments.
-_SHARED = ("books", "sources", "skipped_files")
-
 
 def load_many(
     source: Any,
@@ -60,14 +57,13 @@ def load_many(
     collection = run_load(_start, source, options, "collection", progress)
     handles: list[Handle] = []
     try:
-        names = ask(_describe, collection.get())["names"]
-        datasets: list[Dataset] = []
-        for index in range(len(names)):
+        described = ask(_describe, collection.get())
+        infos = described["datasets"]
+        for index, info in enumerate(infos):
             handles.append(Handle("dataset"))
             check(_take(collection.get(), index, handles[-1].slot))
-            datasets.append(Dataset(handles[-1]))
-            _share_lists(datasets[max(0, index - 1)], datasets[index])
-        return dict(zip(keys or names, datasets, strict=True))
+            _share_lists(infos[max(0, index - 1)]["report"], info["report"])
+        return dict(zip(keys or described["names"], map(Dataset, handles, infos), strict=True))
     except BaseException:  # a traceback that is kept, as in a notebook, would keep them all
         for handle in handles:
             handle.close()
@@ -86,11 +82,9 @@ def _keys(instruments: Any) -> list[Any]:
     return [key if isinstance(key, (str, int)) else plain(key) for key in keys]
 
 
-def _share_lists(earlier: Dataset, later: Dataset) -> None:
-    """Keeps one copy of what the reports repeat. Nobody can change it, as `Dataset.report` copies."""
-    ours, theirs = later._info["report"], earlier._info["report"]
-    for key in _SHARED:
-        if ours[key] == theirs[key]:
-            ours[key] = theirs[key]
-    if "origin" in ours:
-        ours["origin"]["data"] = theirs["origin"]["data"]
+def _share_lists(earlier: dict[str, Any], later: dict[str, Any]) -> None:
+    """Gives a report the lists that it would repeat. Nobody can change them, as `Dataset.report` copies."""
+    for key in ("books", "sources", "skipped_files"):
+        later.setdefault(key, earlier[key])
+    if "origin" in later:
+        later["origin"].setdefault("data", earlier["origin"]["data"])

@@ -12,10 +12,20 @@ import (
 
 // Folder is where slabs are kept as files. Their pages then belong to the
 // system's file cache, and do not count as the process's allocated memory.
-type Folder struct{ Path string }
+type Folder struct {
+	Path string
+	// Scratch files have no names, so they last only as long as their slabs.
+	Scratch bool
+}
 
 // Create makes an empty slab keep its items in a new file.
 func (s *Slab[T]) Create(folder *Folder, name string) (err error) {
+	if folder.Scratch {
+		if s.file, err = os.CreateTemp(folder.Path, ".scratch-"); err != nil {
+			return err
+		}
+		return os.Remove(s.file.Name())
+	}
 	s.file, err = os.OpenFile(filepath.Join(folder.Path, name), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o666)
 	return err
 }

@@ -7,6 +7,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -107,6 +108,14 @@ func (e Entry) Write(ctx context.Context, before string, stamp func() (string, e
 		result.Status = "not kept"
 	}
 	return result, nil
+}
+
+// Scratch returns a place in a cache for columns that are not to be kept.
+func Scratch(folder string) (*slab.Folder, error) {
+	if err := cmp.Or(os.MkdirAll(folder, 0o777), unix.Access(folder, unix.W_OK)); err != nil {
+		return nil, Entry{folder: folder}.unwritable(err)
+	}
+	return &slab.Folder{Path: folder, Scratch: true}, nil
 }
 
 func (e Entry) unwritable(err error) error {
