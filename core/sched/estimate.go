@@ -45,7 +45,7 @@ func estimate(job *engine.Job) (cpuSeconds, gpuSeconds float64) {
 			daysAtOnce = 1
 		}
 	}
-	events, cores := float64(job.Data.Len()), float64(runtime.GOMAXPROCS(0))
+	events, cores := float64(job.Events()), float64(runtime.GOMAXPROCS(0))
 	rowsPerCore := math.Ceil(float64(job.Rows)*daysAtOnce/cores) / daysAtOnce
 	return events * (windowSeconds/cores + rowsPerCore*all.cpu), events / daysAtOnce * all.gpu
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"fxt/core/fault"
+	"fxt/core/market"
 	"fxt/core/sched/lease"
 	"fxt/core/sim/engine"
 )
@@ -25,6 +26,18 @@ const (
 type demand struct {
 	lease.Request
 	job *engine.Job
+}
+
+// datasets returns those that the work reads on a GPU.
+func (d *demand) datasets() (all []*market.Dataset) {
+	if d.job != nil {
+		for _, part := range d.job.Parts() {
+			all = append(all, part.Data)
+		}
+	} else if d.Data != nil {
+		all = append(all, d.Data)
+	}
+	return all
 }
 
 // offer is what one GPU can do for a demand.
@@ -44,8 +57,8 @@ func (d *demand) offerOf(gpu GPU) offer {
 	if d.job != nil {
 		o.whole, streamed = gpu.Needs(d.job)
 	}
-	if d.Data != nil {
-		o.whole += gpu.Takes(d.Data)
+	for _, data := range d.datasets() {
+		o.whole += gpu.Takes(data)
 	}
 	o.least = min(o.whole, cmp.Or(streamed, o.whole))
 	return o
@@ -55,10 +68,11 @@ func (o offer) fits(bytes int64) bool { return o.err == nil && bytes <= o.usage.
 
 // distance orders GPUs by what would have to be copied to them.
 func (d *demand) distance(gpu GPU) (steps int) {
-	if d.job != nil && d.job.Horizons() > 0 && d.job.Alphas.Device != gpu.ID() {
+	isElsewhere := func(part *engine.Job) bool { return part.Horizons() > 0 && part.Alphas.Device != gpu.ID() }
+	if d.job != nil && slices.ContainsFunc(d.job.Parts(), isElsewhere) {
 		steps += 2
 	}
-	if d.Data != nil && !gpu.Holds(d.Data) {
+	if slices.ContainsFunc(d.datasets(), func(data *market.Dataset) bool { return !gpu.Holds(data) }) {
 		steps++
 	}
 	return steps
@@ -79,8 +93,10 @@ func (s *Scheduler) worthReadying(d *demand, gpu GPU) bool {
 		return true
 	}
 	var seconds float64
-	if d.Data != nil && !gpu.Holds(d.Data) {
-		seconds += float64(d.Data.Tape().Whole.Bytes()) / uploadBytesPerSecond
+	for _, data := range d.datasets() {
+		if !gpu.Holds(data) {
+			seconds += float64(data.Tape().Whole.Bytes()) / uploadBytesPerSecond
+		}
 	}
 	if d.job != nil {
 		seconds += gpu.CompileSeconds(d.job)

@@ -1,6 +1,9 @@
 package setting
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Varying returns, without their values, the dimensions of a table that holds
 // every row of some spaces with one grid: the settings on which they disagree,
@@ -88,6 +91,9 @@ func (s *Space) Arguments() (settings, params map[string]any, grid Grid) {
 		if s.given[table[i].Name] {
 			settings[table[i].Name] = s.base.get(&table[i])
 		}
+	}
+	for spec, dict := range s.dicts {
+		settings[spec.Name] = maps.Clone(dict)
 	}
 	for i, name := range s.paramNames {
 		params[name] = s.params[i]

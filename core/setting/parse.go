@@ -116,6 +116,8 @@ func (s *Spec) parse(value any) (any, error) {
 	}
 	if _, isList := value.([]any); isList && !s.Fixed {
 		hint = "; to try several values, put them in the grid"
+	} else if _, isDict := value.(map[string]any); isDict && s.ByInstrument {
+		hint = fmt.Sprintf(`; in a grid, one instrument's is named as in "%s[spot]"`, s.Name)
 	}
 	return nil, fault.Setting.Errorf("%s must be %s, not %s%s", s.Name, s.Range, shown(value), hint)
 }
@@ -128,6 +130,8 @@ func shown(value any) string {
 		return fmt.Sprintf("%.60q", value)
 	case []any:
 		return "a list"
+	case map[string]any:
+		return "a dict"
 	}
 	return fmt.Sprintf("%.60s", fmt.Sprint(value))
 }

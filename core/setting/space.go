@@ -3,6 +3,7 @@ package setting
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -29,6 +30,8 @@ type Space struct {
 	params     []float64
 	dimensions []Dimension
 	rows       int
+	// dicts has the settings that are given by instrument, which only Of applies.
+	dicts map[*Spec]map[string]any
 }
 
 // Dimension is a checked axis.
@@ -48,6 +51,9 @@ type Dimension struct {
 	settings []*Spec
 	isParam  bool
 	param    int
+	// own is the setting of an axis that is one instrument's, which sets nothing until Of applies it.
+	own        *Spec
+	instrument string
 }
 
 // IsParam reports whether the axis is a parameter's.
@@ -61,11 +67,17 @@ func (d *Dimension) Index(row int) int { return row / d.stride % len(d.Values) }
 // names that the policies read and nothing else defines.
 func NewSpace(settings, params map[string]any, grid Grid, free []string) (*Space, error) {
 	s := &Space{given: map[string]bool{}}
+	settings, err := s.takeDicts(settings)
+	if err != nil {
+		return nil, err
+	}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if find(name) == nil {
 			hint := spelling.Hint(name, names())
 			if slices.Contains(free, name) {
 				hint = "; a name that a policy reads goes in params or the grid"
+			} else if plain, key, hasKey := SplitKey(name); hasKey && find(plain) != nil {
+				hint = fmt.Sprintf("; outside a grid write a dict, as in %s={%.60q: ...}", plain, key)
 			}
 			return nil, fault.Setting.Errorf("there is no setting %.60q%s", name, hint)
 		}
@@ -148,7 +160,14 @@ func (s *Space) setDimension(d *Dimension, axis Axis, free []string) error {
 	if axis.IsParam {
 		spec = nil
 	}
+	if name, instrument, hasKey := SplitKey(axis.Name); hasKey {
+		d.own, d.instrument = find(name), instrument
+	}
 	switch {
+	case d.own != nil && !d.own.ByInstrument:
+		return errShared(d.own)
+	case d.own != nil:
+		d.Type, parse = d.own.Type, d.own.parse
 	case axis.Choices != nil && (spec != nil || axis.Name == PolicyAxis):
 		return fault.Setting.Errorf("the grid's %q could be the setting or the column; rename the column", axis.Name)
 	case axis.Choices != nil:
@@ -175,8 +194,9 @@ func (s *Space) setDimension(d *Dimension, axis Axis, free []string) error {
 			return ParseNumber(axis.Name, value)
 		}
 	default:
+		plain, _, _ := SplitKey(axis.Name)
 		return fault.Setting.Errorf("the grid's %.60q is not a setting, a parameter or %q%s", axis.Name, PolicyAxis,
-			spelling.Hint(axis.Name, slices.Concat(names(), s.paramNames, free, []string{PolicyAxis})))
+			spelling.Hint(plain, slices.Concat(names(), s.paramNames, free, []string{PolicyAxis})))
 	}
 	d.Values = make([]any, len(axis.Values))
 	return parallel.Chunks(context.Background(), len(d.Values), func(begin, end int) (err error) {
@@ -225,7 +245,7 @@ func (s *Space) checkLots() error {
 	for _, lots := range s.Taken("max_lots") {
 		most = max(most, lots.(int64))
 	}
-	if least > most {
+	if least > most && !s.varies(find("max_lots")) {
 		return fault.Setting.Errorf("min_lots (%d) is above max_lots (%d); for a fixed size make them equal", least, most)
 	}
 	return nil

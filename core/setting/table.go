@@ -41,6 +41,8 @@ type Spec struct {
 	Fixed bool `json:"fixed"`
 	// PolicyOnly settings have no effect on a table of orders.
 	PolicyOnly bool `json:"policy_only"`
+	// ByInstrument settings also take a map by the instruments' names, and axes such as "latency_ns[spot]".
+	ByInstrument bool `json:"by_instrument"`
 
 	// bit marks the setting in Values.omitted.
 	bit    uint64
@@ -61,18 +63,21 @@ var (
 var table = completed([]Spec{
 	{
 		Name: "latency_ns", Type: Duration, Default: "100ms", bounds: durations,
-		Help:  "Time from a decision to its request's arrival at the exchange.",
-		field: func(v *Values) any { return &v.Latency },
+		ByInstrument: true,
+		Help:         "Time from a decision to its request's arrival at the exchange.",
+		field:        func(v *Values) any { return &v.Latency },
 	},
 	{
 		Name: "response_latency_ns", Type: Duration, Follows: "latency_ns", bounds: durations,
-		Help:  "Time from a fill or other report at the exchange until the policy knows of it.",
-		field: func(v *Values) any { return &v.ResponseLatency },
+		ByInstrument: true,
+		Help:         "Time from a fill or other report at the exchange until the policy knows of it.",
+		field:        func(v *Values) any { return &v.ResponseLatency },
 	},
 	{
 		Name: "latency_jitter_ns", Type: Duration, Default: int64(0), bounds: durations,
-		Help:  "Largest uniform random delay added to each request.",
-		field: func(v *Values) any { return &v.LatencyJitter },
+		ByInstrument: true,
+		Help:         "Largest uniform random delay added to each request.",
+		field:        func(v *Values) any { return &v.LatencyJitter },
 	},
 	{
 		Name: "decision_stride", Type: Integer, Default: int64(1), bounds: bounds{low: 1, high: math.MaxInt32},
@@ -92,33 +97,39 @@ var table = completed([]Spec{
 	},
 	{
 		Name: "queue_model", Type: Text, Default: "risk_averse", Choices: []string{"risk_averse", "proportional", "front"},
-		Help:  "Where others' cancellations come from: behind our order, from both parts, or we are always first.",
-		field: func(v *Values) any { return &v.QueueModel },
+		ByInstrument: true,
+		Help:         "Where others' cancellations come from: behind our order, from both parts, or we are always first.",
+		field:        func(v *Values) any { return &v.QueueModel },
 	},
 	{
 		Name: "queue_power", Type: Integer, Default: int64(1), bounds: bounds{low: 1, high: 3},
-		Help:  "Exponent of the proportional queue model.",
-		field: func(v *Values) any { return &v.QueuePower },
+		ByInstrument: true,
+		Help:         "Exponent of the proportional queue model.",
+		field:        func(v *Values) any { return &v.QueuePower },
 	},
 	{
 		Name: "fee_per_lot", Type: Number, Default: 0.0, bounds: bounds{low: 0, high: 1e9},
-		Help:  "Taker fee in currency for each lot filled.",
-		field: func(v *Values) any { return &v.FeePerLot },
+		ByInstrument: true,
+		Help:         "Taker fee in currency for each lot filled.",
+		field:        func(v *Values) any { return &v.FeePerLot },
 	},
 	{
 		Name: "fee_bps", Type: Number, Default: 0.0, bounds: bounds{low: 0, high: 10_000},
-		Help:  "Taker fee in basis points of the notional.",
-		field: func(v *Values) any { return &v.FeeBps },
+		ByInstrument: true,
+		Help:         "Taker fee in basis points of the notional.",
+		field:        func(v *Values) any { return &v.FeeBps },
 	},
 	{
 		Name: "maker_fee_per_lot", Type: Number, Follows: "fee_per_lot", bounds: bounds{low: -1e9, high: 1e9},
-		Help:  "Maker fee in currency for each lot filled; negative for a rebate.",
-		field: func(v *Values) any { return &v.MakerFeePerLot },
+		ByInstrument: true,
+		Help:         "Maker fee in currency for each lot filled; negative for a rebate.",
+		field:        func(v *Values) any { return &v.MakerFeePerLot },
 	},
 	{
 		Name: "maker_fee_bps", Type: Number, Follows: "fee_bps", bounds: bounds{low: -10_000, high: 10_000},
-		Help:  "Maker fee in basis points of the notional; negative for a rebate.",
-		field: func(v *Values) any { return &v.MakerFeeBps },
+		ByInstrument: true,
+		Help:         "Maker fee in basis points of the notional; negative for a rebate.",
+		field:        func(v *Values) any { return &v.MakerFeeBps },
 	},
 	{
 		Name: "flatten_at_close", Type: Bool, Default: true,
@@ -147,9 +158,10 @@ var table = completed([]Spec{
 	},
 	{
 		Name: "max_lots", Type: Integer, Default: int64(5), bounds: bounds{low: 1, high: engine.MaxLots}, PolicyOnly: true,
-		Otherwise: "5 for a policy that reads an intent, 5 times the size of a `Quote`, and otherwise no limit",
-		Help:      "Largest position, long or short.",
-		field:     func(v *Values) any { return &v.MaxLots },
+		ByInstrument: true,
+		Otherwise:    "5 for a policy that reads an intent, 5 times the size of a `Quote`, and otherwise no limit",
+		Help:         "Largest position, long or short.",
+		field:        func(v *Values) any { return &v.MaxLots },
 	},
 	{
 		Name: "kelly_prior", Type: Number, Default: 0.2, bounds: fractions, PolicyOnly: true,

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -8,8 +9,19 @@ import (
 	"fxt/core/market/tape"
 )
 
-// DaysCovered counts a view's trading days, and a part of a day as its share of the hours.
-func DaysCovered(data *market.Dataset) (covered float64) {
+// DaysCovered counts the trading days of some views, and a part of a day as its greatest share of the hours.
+func DaysCovered(views ...*market.Dataset) (covered float64) {
+	shares := map[int32]float64{}
+	for _, data := range views {
+		coverDates(shares, data)
+	}
+	for _, date := range slices.Sorted(maps.Keys(shares)) {
+		covered += shares[date]
+	}
+	return covered
+}
+
+func coverDates(shares map[int32]float64, data *market.Dataset) {
 	hours, clock, dates := data.Hours(), data.Tape().Exchange, data.Dates()
 	for i, date := range dates {
 		first, last := clock[date.Start], clock[len(clock)-1]
@@ -23,9 +35,9 @@ func DaysCovered(data *market.Dataset) (covered float64) {
 		if isRoundTheClock(hours) && i+1 < len(dates) {
 			last = date.Close
 		}
-		covered += float64(hours.TradingTime(first, last)) / float64(max(1, hours.TradingTime(date.Open, date.Close)))
+		share := float64(hours.TradingTime(first, last)) / float64(max(1, hours.TradingTime(date.Open, date.Close)))
+		shares[date.Date] = max(shares[date.Date], share)
 	}
-	return covered
 }
 
 var roundTheClock = market.Hours{}.String()

@@ -76,12 +76,15 @@ func Alphas(
 	return engine.AlphasOf(values, horizons), r.timed, nil
 }
 
-// Column returns the input that is a user's column, or one choice of it. Without that it is the built-in regime.
+// Column returns the input that is a user's column, or one choice of it. Without that it is the built-in regime,
+// or nil.
 func Column(
 	ctx context.Context, data *market.Dataset, name, choice string, inputs map[string]Source,
 ) ([]float64, *TimedRows, error) {
 	source, given := inputs[choice]
-	if !given {
+	if !given && choice != Regime {
+		return nil, nil, nil
+	} else if !given {
 		regimes, err := feature.Regimes(ctx, data)
 		return regimes, nil, err
 	}

@@ -55,9 +55,11 @@ func SetUpdates(ctx context.Context, job *engine.Job, alphas *TimedRows, columns
 			all.Alphas = append(all.Alphas, float32(alphas.at(job, u, h)))
 		}
 		for k, column := range columns {
-			value := job.Columns[k][u.event-1]
+			value := math.NaN() // of a column that only other instruments have
 			if column != nil {
 				value = column.at(job, u, 0)
+			} else if job.Columns[k] != nil {
+				value = job.Columns[k][u.event-1]
 			}
 			all.Columns[k] = append(all.Columns[k], value)
 		}

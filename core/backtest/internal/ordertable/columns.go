@@ -33,10 +33,16 @@ type columns struct {
 	actions, ids, sides, tif     []string
 	textIDs                      bool
 	symbols                      map[string]bool
+	// instruments is nil unless the datasets have names, and the table has that column.
+	instruments []string
 }
 
-func readColumns(r array.RecordReader, zone *time.Location) (*columns, error) {
+func readColumns(r array.RecordReader, zone *time.Location, names []string) (*columns, error) {
 	positions, err := findColumns(r.Schema())
+	if err != nil {
+		return nil, err
+	}
+	named, err := findInstruments(r.Schema(), names, positions)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +66,9 @@ func readColumns(r array.RecordReader, zone *time.Location) (*columns, error) {
 		extend(&b, &t.stops, stopColumn, column.Prices)
 		extend(&b, &t.tif, "tif", words)
 		extend(&b, &t.arrived, "ts_arrived", times)
+		if named {
+			extend(&b, &t.instruments, instrumentColumn, column.Texts)
+		}
 		if b.err == nil {
 			b.err = t.checkOtherColumns(b.record, first)
 		}
@@ -173,18 +182,13 @@ func integerIDs(name string, a arrow.Array) ([]string, error) {
 // isStop takes 0 for no stop price, as logs of live orders have it.
 func (t *columns) isStop(row int) bool { return t.stops[row] != market.NoPrice && t.stops[row] != 0 }
 
-// order returns the rows in the order that they reach the exchange.
-func (t *columns) order() []int {
+// sortByArrival puts rows in the order that they reach the exchange.
+func (t *columns) sortByArrival(rows []int) {
 	by := t.arrived
-	if slices.Contains(by, market.NoTime) {
+	if slices.ContainsFunc(rows, func(row int) bool { return by[row] == market.NoTime }) {
 		by = t.sent
 	}
-	rows := make([]int, len(by))
-	for row := range rows {
-		rows[row] = row
-	}
 	slices.SortFunc(rows, func(a, b int) int { return cmp.Or(cmp.Compare(by[a], by[b]), a-b) })
-	return rows
 }
 
 func cellError(name string, row int, format string, args ...any) error {

@@ -39,24 +39,50 @@ type Market struct {
 // Rows are sorted by ts, or by ts_arrived when every row has one; equal times
 // keep the table's order.
 func Read(r array.RecordReader, m Market) (*Table, error) {
-	s, err := read(r, m)
+	tables, err := ReadMany(r, nil, []Market{m})
+	if err != nil {
+		return nil, err
+	}
+	return tables[0], nil
+}
+
+// ReadMany returns a table for each market, of the rows whose column instrument has its name. Each has its own ids.
+func ReadMany(r array.RecordReader, names []string, markets []Market) ([]*Table, error) {
+	tables, err := read(r, names, markets)
 	if err != nil {
 		return nil, fault.Data.Errorf("orders: %w", err)
 	}
-	return s, nil
+	return tables, nil
 }
 
-func read(r array.RecordReader, m Market) (*Table, error) {
-	t, err := readColumns(r, m.NaiveZone)
+func read(r array.RecordReader, names []string, markets []Market) ([]*Table, error) {
+	t, err := readColumns(r, sharedZone(markets), names)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.checkSymbols(m.Days); err != nil {
+	if t.instruments == nil {
+		if err := t.checkSymbols(markets[0].Days); err != nil {
+			return nil, err
+		}
+	}
+	rows, err := t.rowsOfEach(names)
+	if err != nil {
 		return nil, err
 	}
-	s := &Table{Requests: make([]engine.Request, 0, len(t.sent)), textIDs: t.textIDs}
-	c := converter{columns: t, tick: m.Tick, shift: m.ClockShift, orders: map[string]placement{}}
-	for _, row := range t.order() {
+	tables := make([]*Table, len(markets))
+	for k, m := range markets {
+		if tables[k], err = t.convert(rows[k], m); err != nil {
+			return nil, err
+		}
+	}
+	return tables, nil
+}
+
+func (t *columns) convert(rows []int, m Market) (*Table, error) {
+	s := &Table{Requests: make([]engine.Request, 0, len(rows)), textIDs: t.textIDs}
+	c := converter{columns: t, rows: rows, tick: m.Tick, shift: m.ClockShift, orders: map[string]placement{}}
+	t.sortByArrival(rows)
+	for _, row := range rows {
 		request, err := c.request(row)
 		if err != nil {
 			return nil, err

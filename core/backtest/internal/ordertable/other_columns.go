@@ -69,7 +69,7 @@ func (t *columns) checkSymbols(days []market.Day) error {
 		return nil
 	}
 	return fault.Data.Errorf("the table has several instruments (%.200s), and all would trade on this one's book; "+
-		"keep its rows alone", strings.Join(symbols, ", "))
+		"keep its rows alone, or pass a dict of datasets and name the column instrument", strings.Join(symbols, ", "))
 }
 
 // misreading says why a row would not be sent as the kind of order that it names, or is empty.

@@ -37,6 +37,7 @@ type placement struct {
 // converter turns rows into requests, in the order that they reach the exchange.
 type converter struct {
 	*columns
+	rows        []int
 	tick, shift int64
 	orders      map[string]placement
 }
@@ -127,8 +128,8 @@ func (c *converter) follow(row int, r *engine.Request) error {
 }
 
 func (c *converter) unplaced(row int, action string) error {
-	for other, id := range c.ids {
-		if id == c.ids[row] && plain(c.actions[other]) == actions[engine.New] {
+	for _, other := range c.rows {
+		if c.ids[other] == c.ids[row] && plain(c.actions[other]) == actions[engine.New] {
 			return cellError("order_id", row, "the %s comes before order %s is placed, in row %d", action, c.shownID(row), other)
 		}
 	}
