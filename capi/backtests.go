@@ -6,6 +6,8 @@ import "C"
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unsafe"
@@ -13,7 +15,6 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"fxt/core/backtest"
-	"fxt/core/market"
 	"fxt/core/model"
 	"fxt/core/setting"
 )
@@ -37,19 +38,38 @@ func goSettingsCheck(text *C.char) C.fxt_status {
 
 //export goBacktest
 func goBacktest(data C.fxt_handle, options *C.char, inputs *C.fxt_input, n C.size_t, job *C.fxt_handle) C.fxt_status {
-	return startRun(data, options, inputs, n, job, (*run).backtest)
+	return startRun(alone(data), options, inputs, n, job, (*run).backtest)
 }
 
 //export goSimulate
 func goSimulate(data C.fxt_handle, options *C.char, inputs *C.fxt_input, n C.size_t, job *C.fxt_handle) C.fxt_status {
-	return startRun(data, options, inputs, n, job, (*run).simulate)
+	return startRun(alone(data), options, inputs, n, job, (*run).simulate)
+}
+
+//export goBacktestMany
+func goBacktestMany(
+	data *C.fxt_instrument, count C.size_t, options *C.char, inputs *C.fxt_input, n C.size_t, job *C.fxt_handle,
+) C.fxt_status {
+	return startRun(several(data, count), options, inputs, n, job, (*run).backtest)
+}
+
+//export goSimulateMany
+func goSimulateMany(
+	data *C.fxt_instrument, count C.size_t, options *C.char, inputs *C.fxt_input, n C.size_t, job *C.fxt_handle,
+) C.fxt_status {
+	return startRun(several(data, count), options, inputs, n, job, (*run).simulate)
 }
 
 // run gathers the arguments of a backtest or a simulation.
 type run struct {
+	*datasets
 	options struct {
 		backtest.Options
-		Model modelOption `json:"model"`
+		Model       modelOption `json:"model"`
+		Instruments map[string]struct {
+			Alphas *backtest.Alphas `json:"alphas"`
+			Model  modelOption      `json:"model"`
+		} `json:"instruments"`
 	}
 	orders  array.RecordReader
 	streams []*stream
@@ -71,36 +91,46 @@ func (m *modelOption) UnmarshalJSON(text []byte) error {
 	return err
 }
 
-func (r *run) alphas() *backtest.Alphas {
-	if r.options.Alphas == nil {
-		r.options.Alphas = &backtest.Alphas{}
+// filled returns alphas that can be written to.
+func filled(alphas **backtest.Alphas) *backtest.Alphas {
+	if *alphas == nil {
+		*alphas = &backtest.Alphas{}
 	}
-	return r.options.Alphas
+	return *alphas
 }
 
-func (r *run) backtest(ctx context.Context, data *market.Dataset) (*backtest.Result, error) {
+func (m modelOption) addTo(alphas **backtest.Alphas) {
+	if m.value != nil {
+		filled(alphas).Model = m.value
+	}
+}
+
+func (r *run) backtest(ctx context.Context) (*backtest.Result, error) {
 	if r.orders != nil {
 		return nil, misuse(`"orders" is an input of fxt_simulate`)
 	}
-	if r.options.Model.value != nil {
-		r.alphas().Model = r.options.Model.value
+	r.options.Model.addTo(&r.options.Alphas)
+	if r.names == nil {
+		return runner.Run(ctx, r.instruments[0].Data, r.options.Options)
 	}
-	return runner.Run(ctx, data, r.options.Options)
+	return runner.RunMany(ctx, r.instruments, r.options.Options)
 }
 
-func (r *run) simulate(ctx context.Context, data *market.Dataset) (*backtest.Result, error) {
+func (r *run) simulate(ctx context.Context) (*backtest.Result, error) {
 	if r.orders == nil {
 		return nil, misuse(`fxt_simulate needs a table named "orders"`)
 	} else if r.options.Model.value != nil {
 		return nil, misuse(`"model" is an option of fxt_backtest`)
+	} else if r.names == nil {
+		return runner.Simulate(ctx, r.instruments[0].Data, r.orders, r.options.Options)
 	}
-	return runner.Simulate(ctx, data, r.orders, r.options.Options)
+	return runner.SimulateMany(ctx, r.instruments, r.orders, r.options.Options)
 }
 
 // startRun copies the list of inputs now, and leaves reading them to the job.
 func startRun(
-	dataset C.fxt_handle, options *C.char, first *C.fxt_input, n C.size_t, job *C.fxt_handle,
-	work func(*run, context.Context, *market.Dataset) (*backtest.Result, error),
+	data datasetArgument, options *C.char, first *C.fxt_input, n C.size_t, job *C.fxt_handle,
+	work func(*run, context.Context) (*backtest.Result, error),
 ) C.fxt_status {
 	var inputs []C.fxt_input
 	var names []string
@@ -117,19 +147,33 @@ func startRun(
 		return status
 	}
 	r := &run{}
-	return startWith(dataset, options, &r.options, job, func(ctx context.Context, data *market.Dataset) (any, error) {
+	return startOn(data, options, &r.options, job, func(ctx context.Context, data *datasets) (any, error) {
 		defer r.close()
+		r.datasets = data
+		for _, name := range slices.Sorted(maps.Keys(r.options.Instruments)) {
+			one, err := r.named("alphas", name)
+			if err != nil {
+				return nil, err
+			}
+			one.Alphas = r.options.Instruments[name].Alphas
+			r.options.Instruments[name].Model.addTo(&one.Alphas)
+		}
+		seen := map[string]bool{}
 		for i, input := range inputs {
-			if slices.Contains(names[:i], names[i]) {
+			if seen[names[i]] {
 				return nil, misuse("two inputs are named %q", names[i])
 			}
+			seen[names[i]] = true
 			if err := r.add(names[i], input); err != nil {
 				return nil, err
 			}
 		}
-		return work(r, ctx, data)
+		return work(r, ctx)
 	})
 }
+
+// ofInstrument matches the name of an input that is one instrument's, as "columns[spot].flow" is.
+var ofInstrument = regexp.MustCompile(`(?s)^(alphas|columns)\[([^\]]*)\](.*)$`)
 
 // add puts an input where its name says.
 func (r *run) add(name string, source C.fxt_input) error {
@@ -138,14 +182,23 @@ func (r *run) add(name string, source C.fxt_input) error {
 		return err
 	}
 	o := &r.options
-	switch column, isColumn := strings.CutPrefix(name, "columns."); {
-	case isColumn:
-		if o.Columns == nil {
-			o.Columns = map[string]backtest.Input{}
+	alphas, columns, plain := &o.Alphas, &o.Columns, name
+	if parts := ofInstrument.FindStringSubmatch(name); parts != nil {
+		plain = parts[1] + parts[3]
+		one, err := r.named(plain, parts[2])
+		if err != nil {
+			return err
 		}
-		o.Columns[column] = input
-	case name == "alphas":
-		r.alphas().Input = input
+		alphas, columns = &one.Alphas, &one.Columns
+	}
+	switch column, isColumn := strings.CutPrefix(plain, "columns."); {
+	case isColumn:
+		if *columns == nil {
+			*columns = map[string]backtest.Input{}
+		}
+		(*columns)[column] = input
+	case plain == "alphas":
+		filled(alphas).Input = input
 	case name == "orders" && input.Table != nil:
 		r.orders = input.Table
 	case name == "grid" && input.Table != nil && o.Grid.Axes == nil:

@@ -134,6 +134,18 @@ fxt_status fxt_simulate(fxt_handle dataset, const char* options, const fxt_input
   return IN_GO(goSimulate(dataset, (char*)options, (fxt_input*)inputs, n_inputs, job));
 }
 
+fxt_status fxt_backtest_many(const fxt_instrument* instruments, size_t n_instruments, const char* options,
+                             const fxt_input* inputs, size_t n_inputs, fxt_handle* job) {
+  return IN_GO(
+      goBacktestMany((fxt_instrument*)instruments, n_instruments, (char*)options, (fxt_input*)inputs, n_inputs, job));
+}
+
+fxt_status fxt_simulate_many(const fxt_instrument* instruments, size_t n_instruments, const char* options,
+                             const fxt_input* inputs, size_t n_inputs, fxt_handle* job) {
+  return IN_GO(
+      goSimulateMany((fxt_instrument*)instruments, n_instruments, (char*)options, (fxt_input*)inputs, n_inputs, job));
+}
+
 fxt_status fxt_result_info(fxt_handle result, char** json) { return IN_GO(goResultInfo(result, json)); }
 
 fxt_status fxt_result_settings(fxt_handle result, int64_t row, char** json) {

@@ -83,13 +83,20 @@ typedef uint64_t fxt_handle;
 
 /* A table or an array for a job. Exactly one of the two is set. */
 typedef struct {
-  /* "alphas", "grid", "orders", or "columns." and then the name that expressions use. */
+  /* "alphas", "grid", "orders", or "columns." and then the name that expressions use. One instrument's are named as
+   * in "alphas[spot]" and "columns[spot].flow". */
   const char* name;
   /* Read from another thread. The job releases each batch that it reads; the caller releases the stream. */
   struct ArrowArrayStream* table;
   /* A DLPack DLTensor in host memory: float32 or float64, row-major without gaps, [events] or [events, columns]. */
   const void* array;
 } fxt_input;
+
+/* One of several datasets. Its name is any text without square brackets. */
+typedef struct {
+  const char* name;
+  fxt_handle dataset;
+} fxt_instrument;
 
 /* The FXT_ABI_VERSION of the library. */
 int32_t fxt_abi_version(void);
@@ -167,6 +174,11 @@ fxt_status fxt_backtest(fxt_handle dataset, const char* options, const fxt_input
 /* Replays the input named "orders". The job's output is a result. */
 fxt_status fxt_simulate(fxt_handle dataset, const char* options, const fxt_input* inputs, size_t n_inputs,
                         fxt_handle* job);
+/* The same two for several instruments, whose order breaks ties between their events. */
+fxt_status fxt_backtest_many(const fxt_instrument* instruments, size_t n_instruments, const char* options,
+                             const fxt_input* inputs, size_t n_inputs, fxt_handle* job);
+fxt_status fxt_simulate_many(const fxt_instrument* instruments, size_t n_instruments, const char* options,
+                             const fxt_input* inputs, size_t n_inputs, fxt_handle* job);
 /* The number of backtests, where they ran, and what a report says of their data, signal and warnings. */
 fxt_status fxt_result_info(fxt_handle result, char** json);
 /* Every setting in force in one backtest. */

@@ -35,12 +35,13 @@ func goResultSettings(result C.fxt_handle, row C.int64_t, out **C.char) C.fxt_st
 //export goResultTable
 func goResultTable(result C.fxt_handle, options *C.char, job *C.fxt_handle) C.fxt_status {
 	o := struct {
-		Table    string `json:"table"`
-		Row      int    `json:"row"`
-		Points   int    `json:"points"`
-		Horizons []any  `json:"horizons"`
-		Begin    int    `json:"begin"`
-		End      int    `json:"end"`
+		Table      string `json:"table"`
+		Row        int    `json:"row"`
+		Points     int    `json:"points"`
+		Horizons   []any  `json:"horizons"`
+		Begin      int    `json:"begin"`
+		End        int    `json:"end"`
+		Instrument string `json:"instrument"`
 	}{Table: "summary", Points: defaultPoints, End: math.MaxInt}
 	return startWith(result, options, &o, job, func(ctx context.Context, r *backtest.Result) (any, error) {
 		switch o.Table {
@@ -60,8 +61,10 @@ func goResultTable(result C.fxt_handle, options *C.char, job *C.fxt_handle) C.fx
 			return r.States(ctx, o.Row, o.Points)
 		case "markouts":
 			return r.Markouts(ctx, o.Row, o.Horizons)
+		case "by_instrument":
+			return r.ByInstrument(ctx, o.Row)
 		case "touches":
-			return r.Touches(ctx, o.Begin, o.End, o.Points)
+			return r.TouchesOf(ctx, o.Instrument, o.Begin, o.End, o.Points)
 		}
 		return nil, misuse("a result has no table %q", o.Table)
 	})

@@ -65,6 +65,20 @@ def test_a_c_program_runs_the_tree_of_a_strategy(tmp_path):
         assert re.match(f"setting: .*{message}", run(wrong))
 
 
+def test_a_c_program_runs_a_portfolio(tmp_path):
+    program = build("instruments", tmp_path)
+
+    def run(**options):
+        return subprocess.run([program, json.dumps(options)], capture_output=True, text=True, timeout=TIMEOUT).stdout
+
+    fees, signal = {"a": 1, "b": 2}, {"imbalance": True}
+    alone = [fxt.backtest(fxt.synthetic(5000, seed=seed), fxt.imbalance, fee_per_lot=seed + 1) for seed in (0, 1)]
+    name, *profits = run(alphas=signal, settings={"fee_per_lot": fees}).split()
+    assert list(map(float, profits)) == [result.summary[name][0].as_py() for result in alone]
+    assert re.match("status 4: alphas leaves out .*b", run(instruments={"a": {"alphas": signal}}))
+    assert re.match("status 4: .*must be a dict by instrument", run(alphas={"scale": 2}))
+
+
 def test_the_library_has_every_function_of_the_header():
     names = re.findall(r"^\w.* (fxt_\w+)\(", (PACKAGE / "fxt.h").read_text(), re.MULTILINE)
     library = ctypes.CDLL(str(PACKAGE / "libfxt.so"))

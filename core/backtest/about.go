@@ -1,15 +1,30 @@
 package backtest
 
 import (
+	"maps"
+	"slices"
+
 	"fxt/core/internal/column"
 )
 
-// About is what a reader should know of a result, beside its settings.
-type About struct {
+// AboutInstrument describes one of several datasets.
+type AboutInstrument struct {
+	Name       string  `json:"name"`
 	Symbol     string  `json:"symbol"`
 	TickSize   float64 `json:"tick_size"`
 	Multiplier float64 `json:"multiplier"`
-	Synthetic  bool    `json:"synthetic"`
+	Events     int     `json:"events"`
+}
+
+// About is what a reader should know of a result, beside its settings.
+type About struct {
+	// If several instruments ran, Symbol lists their names, and TickSize and Multiplier are 0.
+	Symbol     string  `json:"symbol"`
+	TickSize   float64 `json:"tick_size"`
+	Multiplier float64 `json:"multiplier"`
+	// Instruments has those that ran, if the datasets have names.
+	Instruments []AboutInstrument `json:"instruments,omitempty"`
+	Synthetic   bool              `json:"synthetic"`
 	// FirstDate and LastDate are trading days, in ISO 8601.
 	FirstDate string `json:"first_date"`
 	LastDate  string `json:"last_date"`
@@ -29,28 +44,55 @@ type About struct {
 func (r *Result) About() About { return r.about }
 
 func (c *call) describe() About {
-	data := c.job.Data
-	instrument, days, starts := data.Instrument(), data.Days(), data.Dates()
-	about := About{
-		Symbol: instrument.Symbol, TickSize: instrument.TickSize(), Multiplier: instrument.Multiplier,
-		Synthetic: data.Report()["source"] == "synthetic", Signal: "alphas",
-		FirstDate: column.FormatDate(days[0].Date), LastDate: column.FormatDate(days[len(days)-1].Date),
-		Days: len(starts), Events: data.Len(),
+	about := About{Signal: "none", Events: c.job.Events()}
+	var symbols []string
+	var ofData remarks
+	dates := map[int32]bool{}
+	for _, part := range c.each() {
+		data := part.job.Data
+		own := data.Instrument()
+		about.Symbol, about.TickSize, about.Multiplier = own.Symbol, own.TickSize(), own.Multiplier
+		if c.names != nil {
+			about.Instruments = append(about.Instruments,
+				AboutInstrument{part.name, own.Symbol, own.TickSize(), own.Multiplier, data.Len()})
+		}
+		symbols = append(symbols, part.name)
+		about.Synthetic = about.Synthetic || data.Report()["source"] == "synthetic"
+		for _, day := range data.Days() {
+			dates[day.Date] = true
+		}
+		warnings, _ := data.Report()["warnings"].([]string)
+		for _, warning := range warnings {
+			ofData.add(part.name, warning)
+		}
+		about.addSignal(part)
 	}
-	ofData, _ := data.Report()["warnings"].([]string)
-	about.Warnings = append([]string{}, ofData...)
+	if c.timeline != nil {
+		about.Symbol, about.TickSize, about.Multiplier = listed(symbols), 0, 0
+	}
+	inOrder := slices.Sorted(maps.Keys(dates))
+	about.FirstDate, about.LastDate = column.FormatDate(inOrder[0]), column.FormatDate(inOrder[len(inOrder)-1])
+	about.Days, about.Warnings = len(inOrder), ofData.lines(len(c.each()), true)
 	if c.warned != nil {
 		about.Warnings = append(about.Warnings, c.warned.Messages()...)
 	}
-	switch {
-	case c.orders != nil:
-		about.Signal = "orders"
-	case c.job.Horizons() == 0:
-		about.Signal = "none"
-	case c.job.Alphas.Imbalance:
-		about.Signal = "imbalance"
-	case c.job.Alphas.Model != "":
-		about.Signal, about.ModelFlaws = "model", c.job.Alphas.Flaws
-	}
 	return about
+}
+
+// addSignal takes in an instrument's. Of several kinds it keeps the one that is most open to doubt.
+func (a *About) addSignal(part *call) {
+	switch alphas := part.job.Alphas; {
+	case part.orders != nil:
+		a.Signal = "orders"
+	case part.job.Horizons() == 0:
+	case alphas.Model != "":
+		flaws := map[string]string{}
+		maps.Copy(flaws, a.ModelFlaws)
+		maps.Copy(flaws, alphas.Flaws)
+		a.Signal, a.ModelFlaws = "model", flaws
+	case alphas.Imbalance && a.Signal == "none":
+		a.Signal = "imbalance"
+	case !alphas.Imbalance && a.Signal != "model":
+		a.Signal = "alphas"
+	}
 }

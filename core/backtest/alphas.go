@@ -15,37 +15,78 @@ import (
 	"fxt/core/sim/engine"
 )
 
-// runWithAlphas finishes a call of Run. A model runs last, when every other input has been checked.
-func (r Runner) runWithAlphas(ctx context.Context, c *call, o Options) (_ *Result, err error) {
-	predicts := o.Alphas != nil && o.Alphas.Model != nil
-	var timedAlphas *input.TimedRows
-	var timedColumns []*input.TimedRows
-	if predicts {
-		c.job.Alphas = engine.AlphasOf(nil, len(o.Alphas.Model.Horizons()))
-		if timedColumns, err = c.compile(ctx, o.Columns); err != nil {
-			return nil, err
-		}
+// readInputs compiles a call's policies, and gives each instrument that runs its inputs. A model runs last, when every
+// other input has been checked.
+func (r Runner) readInputs(ctx context.Context, c *call, instruments []Instrument) error {
+	inputs := map[*call]*partInputs{}
+	for k, part := range c.each() {
+		inputs[part] = &partInputs{Instrument: instruments[k]}
 	}
 	where := model.Where{Device: c.space.Base().Device, Priority: c.space.Base().Priority}
-	if c.job.Alphas, timedAlphas, err = r.openAlphas(ctx, c.job.Data, o.Alphas, where); err != nil {
-		return nil, err
+	open := func(predicts bool) error {
+		return c.eachPart(ctx, func(ctx context.Context, _ int, part *call) error {
+			own := inputs[part]
+			if isModel := own.Alphas != nil && own.Alphas.Model != nil; isModel && !predicts {
+				part.job.Alphas = engine.AlphasOf(nil, len(own.Alphas.Model.Horizons()))
+			} else if isModel == predicts {
+				alphas, timed, err := r.openAlphas(ctx, part.job.Data, own.Alphas, where)
+				if err != nil {
+					return err
+				}
+				part.job.Alphas, own.timedAlphas = alphas, timed
+			}
+			return nil
+		})
 	}
-	defer c.job.Alphas.Release()
-	if !predicts {
-		if timedColumns, err = c.compile(ctx, o.Columns); err != nil {
-			return nil, err
+	if err := open(false); err != nil {
+		return err
+	} else if err := c.compile(ctx, columnNames(allColumns(instruments)), inputs); err != nil {
+		return err
+	} else if err := cmp.Or(c.checkHorizons(), c.checkTogether()); err != nil {
+		return err
+	} else if err := open(true); err != nil {
+		return err
+	}
+	err := c.eachPart(ctx, func(ctx context.Context, _ int, part *call) error {
+		own := inputs[part]
+		if err := part.checks().Policies(ctx, slices.Contains(columnNames(own.Columns), input.Regime)); err != nil {
+			return err
 		}
+		return input.SetUpdates(ctx, &part.job, own.timedAlphas, own.timedColumns)
+	})
+	if err == nil && !c.isJoint() {
+		c.each()[0].checks().WarnOfLostState(ctx)
 	}
-	hasOwnRegime := slices.Contains(columnNames(o.Columns), input.Regime)
-	if err := c.checks().Policies(ctx, hasOwnRegime); err != nil {
-		return nil, err
+	return err
+}
+
+// partInputs are what one instrument was given, and the timed rows that reading that found.
+type partInputs struct {
+	Instrument
+	timedAlphas  *input.TimedRows
+	timedColumns []*input.TimedRows
+}
+
+// horizons returns the most that an instrument's alphas have.
+func (c *call) horizons() (most int) {
+	for _, part := range c.each() {
+		most = max(most, part.job.Horizons())
 	}
-	if err := input.SetUpdates(ctx, &c.job, timedAlphas, timedColumns); err != nil {
-		return nil, err
+	return most
+}
+
+// checkHorizons refuses a portfolio whose one policy would not suit every instrument's alphas.
+func (c *call) checkHorizons() error {
+	most := c.horizons()
+	at := slices.IndexFunc(c.parts, func(part *call) bool { return part.job.Horizons() < most })
+	switch {
+	case at < 0 || c.isJoint():
+		return nil
+	case c.parts[at].job.Horizons() == 0:
+		return fault.Setting.Errorf("alphas leaves out the instrument %.60q, but the policy runs on each", c.parts[at].name)
 	}
-	c.checks().WarnOfUnused(ctx)
-	c.checks().WarnOfLostState(ctx)
-	return r.execute(ctx, c)
+	return fault.Data.Errorf("the alphas of %.60q have %d horizons and another instrument's have %d, but one policy runs "+
+		"on each; give them the same", c.parts[at].name, c.parts[at].job.Horizons(), most)
 }
 
 // openAlphas returns a copy of the alphas, or a model's predictions, which the caller releases.

@@ -11,22 +11,12 @@ import (
 
 const tripsPerYearSetting, daysPerYearSetting = "annualisation_factor", "days_per_year"
 
-// inForce returns a row's settings by name. One that follows the data is nil in a call that has none.
-// So is a max_lots that follows a policy's sizes.
-func (c *call) inForce(row int, v *setting.Values) map[string]any {
-	v.MinLots = min(v.MinLots, v.MaxLots)
-	named := v.Map()
-	if v.Omitted(maxLotsSetting) &&
-		(len(c.job.Policies) == 0 || c.job.Policies[c.job.Row(row, nil).Policy].SetsItsLimit()) {
-		named[maxLotsSetting] = nil
+// daysPerYear is that of the instrument that trades most often.
+func (c *call) daysPerYear() (most float64) {
+	for _, data := range c.datasets() {
+		most = max(most, stats.DaysPerYear(data))
 	}
-	if v.Omitted(daysPerYearSetting) {
-		named[daysPerYearSetting] = nil
-		if c.job.Data != nil {
-			named[daysPerYearSetting] = stats.DaysPerYear(c.job.Data)
-		}
-	}
-	return named
+	return most
 }
 
 // yearSettings returns those of the settings of the yearly figures that were given.
@@ -51,11 +41,7 @@ func (c *call) backtests(outcomes []engine.Outcome, periods []float64) func(row 
 
 // bases returns each row's basis or, as in most grids, the one that they share.
 func (c *call) bases() []stats.Basis {
-	data := c.job.Data
-	shared := stats.Basis{
-		DaysPerYear: stats.DaysPerYear(data), Days: stats.DaysCovered(data), Span: c.job.Plan.Span, DateEnds: c.dateEnds(),
-	}
-	bases := []stats.Basis{shared}
+	bases := []stats.Basis{c.basis()}
 	if len(c.space.Taken(tripsPerYearSetting)) > 1 || len(c.space.Taken(daysPerYearSetting)) > 1 {
 		bases = slices.Repeat(bases, c.job.Rows)
 	}
@@ -63,19 +49,33 @@ func (c *call) bases() []stats.Basis {
 		var v setting.Values
 		for row := begin; row < end; row++ {
 			c.space.Row(c.gridRow(row), &v, nil)
-			if !v.Omitted(tripsPerYearSetting) {
-				bases[row].TripsPerYear = v.AnnualisationFactor
-			}
-			if !v.Omitted(daysPerYearSetting) {
-				bases[row].DaysPerYear = v.DaysPerYear
-			}
+			setYear(&bases[row], &v)
 		}
 	})
 	return bases
 }
 
+// basis is what the data says, before any setting.
+func (c *call) basis() stats.Basis {
+	return stats.Basis{
+		DaysPerYear: c.daysPerYear(), Days: stats.DaysCovered(c.datasets()...), Span: c.job.Plan.Span, DateEnds: c.dateEnds(),
+	}
+}
+
+func setYear(basis *stats.Basis, v *setting.Values) {
+	if !v.Omitted(tripsPerYearSetting) {
+		basis.TripsPerYear = v.AnnualisationFactor
+	}
+	if !v.Omitted(daysPerYearSetting) {
+		basis.DaysPerYear = v.DaysPerYear
+	}
+}
+
 // dateEnds is stats.Basis.DateEnds.
 func (c *call) dateEnds() (ends []int) {
+	if c.timeline != nil { // whose days are dates
+		return nil
+	}
 	dates := c.job.Data.Dates()
 	if len(dates) == len(c.job.Data.Days()) {
 		return nil

@@ -102,6 +102,9 @@ func (b *Batch) Add(ctx context.Context, t *Trials) error {
 	if b.members[t] != nil {
 		return nil
 	}
+	if err := t.c.space.CheckInstruments(nil); err != nil {
+		return err
+	}
 	p := t.c.policies
 	m := &member{programs: make([]code, len(p.trees)), texts: make([]any, len(p.trees))}
 	err := p.each(ctx, func(i int) (err error) {
@@ -178,5 +181,10 @@ func (b *Batch) Run(ctx context.Context, picks []Pick) (*Result, error) {
 		row.Policy = c.policyOf(places[uses[index]], v.Execution)
 		return row
 	}
-	return b.runner.execute(ctx, c)
+	result, err := b.runner.execute(ctx, c)
+	if err == nil {
+		c.job.Data = c.job.Data.Retain()
+		c.job.Alphas.Retain()
+	}
+	return result, err
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"fxt/core/backtest/input"
 	"fxt/core/fault"
@@ -20,17 +19,18 @@ type columnAxis struct {
 	places []uint16
 }
 
-// splitColumn reads the name of an input, which is "flow[2]" for one of several.
-func splitColumn(input string) (name, key string, isChoice bool) {
-	if name, key, isChoice = strings.Cut(input, "["); !isChoice || !strings.HasSuffix(key, "]") {
-		return input, "", false
+// allColumns returns the columns that any instrument has. A later one's takes the place of an earlier one's.
+func allColumns(instruments []Instrument) map[string]Input {
+	all := map[string]Input{}
+	for _, one := range instruments {
+		maps.Copy(all, one.Columns)
 	}
-	return name, strings.TrimSuffix(key, "]"), true
+	return all
 }
 
 func columnNames(inputs map[string]Input) (names []string) {
 	for input := range inputs {
-		name, _, _ := splitColumn(input)
+		name, _, _ := setting.SplitKey(input)
 		names = append(names, name)
 	}
 	slices.Sort(names)
@@ -40,7 +40,7 @@ func columnNames(inputs map[string]Input) (names []string) {
 // offerColumns gives each axis that chooses among columns their keys.
 func offerColumns(grid setting.Grid, inputs map[string]Input) error {
 	for _, input := range slices.Sorted(maps.Keys(inputs)) {
-		name, key, isChoice := splitColumn(input)
+		name, key, isChoice := setting.SplitKey(input)
 		axis := slices.IndexFunc(grid.Axes, func(a setting.Axis) bool { return a.Name == name })
 		switch _, isAlone := inputs[name]; {
 		case !isChoice:
@@ -84,6 +84,8 @@ func (c *call) readColumns(
 			case err != nil:
 				return nil, err
 			case column >= needed:
+			case values == nil && !c.isJoint():
+				return nil, fault.Setting.Errorf("a policy reads the column %.60q, but it is given only for other instruments", choice)
 			case k == 0:
 				c.job.Columns[column], timed[column], places = values, rows, []uint16{uint16(column)}
 			default:

@@ -3,6 +3,7 @@ package backtest
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -30,10 +31,30 @@ func (r *Result) trace(ctx context.Context, row int, curveEvents []int) (*engine
 	if err != nil {
 		return nil, err
 	}
-	kept := &replay{row, *trace}
-	kept.trace.Curve = nil
-	r.lastReplay.Store(kept)
+	r.lastReplay.Store(&replay{row, withoutCurves(*trace)})
 	return trace, nil
+}
+
+func withoutCurves(trace engine.Trace) engine.Trace {
+	trace.Curve, trace.Parts = nil, slices.Clone(trace.Parts)
+	for k, part := range trace.Parts {
+		trace.Parts[k] = new(withoutCurves(*part))
+	}
+	return trace
+}
+
+// replayed returns what package detail needs of the call. Without a trace that serves only for times and events.
+func (c *call) replayed(trace *engine.Trace) detail.Row {
+	row := detail.Row{Timeline: c.timeline}
+	for k, part := range c.each() {
+		row.Parts = append(row.Parts, detail.Part{
+			Name: part.name, Data: part.job.Data, Plan: part.job.Plan, ClockShift: c.clockShift(part), Orders: part.orders,
+		})
+		if trace != nil {
+			row.Parts[k].Trace = tracesOf(trace)[k]
+		}
+	}
+	return row
 }
 
 // columns adds those of one of a row's tables.
@@ -52,7 +73,7 @@ func (r *Result) detail(ctx context.Context, row int, fill columns) (arrow.Recor
 
 func (r *Result) tabulate(ctx context.Context, trace *engine.Trace, fill columns) (arrow.Record, error) {
 	t := table.New(ctx, r.memory, 0)
-	fill(detail.Row{Data: r.job.Data, Plan: r.job.Plan, Orders: r.orders, Trace: trace}, t)
+	fill(r.replayed(trace), t)
 	return t.Finish()
 }
 
@@ -75,11 +96,11 @@ func (r *Result) Trades(ctx context.Context, row int) (arrow.Record, error) {
 // among them, or at every event if points is 0.
 func (r *Result) Pnl(ctx context.Context, row, points int) (arrow.Record, error) {
 	return withRow(r, row, func() (arrow.Record, error) {
-		trace, err := r.traceWithCurve(ctx, row, points)
+		trace, events, err := r.traceWithCurve(ctx, row, points)
 		if err != nil {
 			return nil, err
 		}
-		return r.tabulate(ctx, trace, detail.Row.AddCurve)
+		return r.tabulate(ctx, trace, func(d detail.Row, t *table.Builder) { d.AddCurve(t, events) })
 	})
 }
 
@@ -87,25 +108,25 @@ func (r *Result) Pnl(ctx context.Context, row, points int) (arrow.Record, error)
 func (r *Result) TradesAndCurve(ctx context.Context, row, points int) (arrow.Record, []float32, error) {
 	var realised []float32
 	trades, err := withRow(r, row, func() (arrow.Record, error) {
-		trace, err := r.traceWithCurve(ctx, row, points)
+		trace, _, err := r.traceWithCurve(ctx, row, points)
 		if err != nil {
 			return nil, err
 		}
-		realised = make([]float32, len(trace.Curve))
-		for i := range realised {
-			realised[i] = float32(trace.Curve[i].Realised)
+		for _, sum := range r.replayed(trace).Sum(func(point *engine.CurvePoint) float64 { return point.Realised }) {
+			realised = append(realised, float32(sum))
 		}
 		return r.tabulate(ctx, trace, detail.Row.AddTrades)
 	})
 	return trades, realised, err
 }
 
-func (r *Result) traceWithCurve(ctx context.Context, row, points int) (*engine.Trace, error) {
+func (r *Result) traceWithCurve(ctx context.Context, row, points int) (*engine.Trace, []int, error) {
 	events, err := r.curveEvents(points)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return r.trace(ctx, row, events)
+	trace, err := r.trace(ctx, row, events)
+	return trace, events, err
 }
 
 func (c *call) curveEvents(points int) ([]int, error) {
@@ -113,9 +134,9 @@ func (c *call) curveEvents(points int) ([]int, error) {
 		return nil, fault.Setting.Errorf("points must be 0, for every event, or more, not %d", points)
 	}
 	if points == 0 {
-		points = c.job.Data.Len()
+		points = c.job.Events()
 	}
-	return engine.EvenlySpaced(c.job.Data.Len(), points), nil
+	return engine.EvenlySpaced(c.job.Events(), points), nil
 }
 
 var defaultHorizons = []any{0, "100us", "1ms", "10ms", "100ms", "1s", "10s", "60s", "300s"}
@@ -141,16 +162,25 @@ func (r *Result) Markouts(ctx context.Context, row int, horizons []any) (arrow.R
 // Touches returns the best bid and ask at up to points evenly spaced events of
 // the rows [begin, end), which are cut to fit the data.
 func (r *Result) Touches(ctx context.Context, begin, end, points int) (arrow.Record, error) {
+	return r.TouchesOf(ctx, "", begin, end, points)
+}
+
+// TouchesOf is Touches of an instrument's own rows. "" is the first that ran.
+func (r *Result) TouchesOf(ctx context.Context, instrument string, begin, end, points int) (arrow.Record, error) {
 	return withRow(r, 0, func() (arrow.Record, error) {
-		if begin, end = max(begin, 0), min(end, r.events); begin >= end || points < 1 {
+		part, err := r.partNamed("touches", instrument)
+		if err != nil {
+			return nil, err
+		}
+		if begin, end = max(begin, 0), min(end, part.job.Events()); begin >= end || points < 1 {
 			return nil, fault.Setting.Errorf("cannot take %d points from the events %d to %d", points, begin, end)
 		}
-		events, rows := r.job.Tape().Slice(begin, end), engine.EvenlySpaced(end-begin, points)
+		events, rows := part.job.Tape().Slice(begin, end), engine.EvenlySpaced(end-begin, points)
 		price := func(i int, ticks int32) float64 {
 			if events.Touches[rows[i]] == (tape.Touch{}) {
 				return math.NaN()
 			}
-			return r.job.Data.Instrument().Points(float64(ticks))
+			return part.job.Data.Instrument().Points(float64(ticks))
 		}
 		t := table.New(ctx, r.memory, len(rows))
 		t.Ints("event", func(i int) int64 { return int64(begin + rows[i]) })
@@ -161,13 +191,19 @@ func (r *Result) Touches(ctx context.Context, begin, end, points int) (arrow.Rec
 	})
 }
 
-// VolumeShare is stats.VolumeShare of a row.
+// VolumeShare is stats.VolumeShare of a row: the greatest of its instruments'.
 func (r *Result) VolumeShare(ctx context.Context, row int) (*float64, error) {
 	return withRow(r, row, func() (*float64, error) {
 		trace, err := r.trace(ctx, row, nil)
 		if err != nil {
 			return nil, err
 		}
-		return stats.VolumeShare(r.job.Data, trace), nil
+		var greatest *float64
+		for _, part := range r.replayed(trace).Parts {
+			if share := stats.VolumeShare(part.Data, part.Trace); greatest == nil || share != nil && *share > *greatest {
+				greatest = share
+			}
+		}
+		return greatest, nil
 	})
 }

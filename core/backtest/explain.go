@@ -2,16 +2,12 @@ package backtest
 
 import (
 	"context"
-	"math"
-	"slices"
 
-	"github.com/apache/arrow/go/v17/arrow"
-
-	"fxt/core/backtest/internal/table"
 	"fxt/core/fault"
 	"fxt/core/policy/program"
 	"fxt/core/policy/strategy"
 	"fxt/core/sim"
+	"fxt/core/sim/engine"
 )
 
 // compiledStrategy returns a row's, with its alphas ready for a replay.
@@ -23,12 +19,14 @@ func (r *Result) compiledStrategy(ctx context.Context, row int) (*program.Policy
 	if p.Host != 0 {
 		return nil, fault.Setting.Errorf("under compile=False the state is Python's; print it, or run the row compiled")
 	}
-	return p, r.job.Alphas.Fetch(ctx)
+	return p, r.fetchAlphas(ctx)
 }
 
 // Explanation is the call of a strategy's method that sent an order.
 type Explanation struct {
-	// Time is on the clock of ts_recv, and Event is the last received.
+	// Instrument is the order's, if the datasets have names.
+	Instrument string `json:"instrument,omitempty"`
+	// Time is on the clock of ts_recv, and Event is the last of that instrument's that was received, or -1.
 	Time   int64  `json:"ts"`
 	Event  int    `json:"event"`
 	Method string `json:"method"`
@@ -42,22 +40,26 @@ type Explanation struct {
 // Explain returns the decision that first sent one of a row's orders.
 func (r *Result) Explain(ctx context.Context, row int, order int64) (*Explanation, error) {
 	return withRow(r, row, func() (*Explanation, error) {
-		events, orders := 0, int64(0)
+		events, orders := map[string]int{}, int64(0)
 		for _, piece := range r.pieces() {
 			p, err := piece.compiledStrategy(ctx, row)
 			if err != nil {
 				return nil, err
 			}
-			d, sent, err := sim.Explain(ctx, &piece.job, row, order-orders)
+			d, part, sent, err := piece.decision(ctx, row, order-orders)
 			if err != nil {
 				return nil, err
 			} else if d == nil {
-				events, orders = events+piece.events, orders+sent
+				for _, part := range piece.each() {
+					events[part.name] += part.job.Events()
+				}
+				orders += sent
 				continue
 			}
 			e := &Explanation{
-				Time: d.Time - r.job.Data.ClockShift(), Event: events + d.Event, Method: strategy.Methods[d.Function],
-				Line: d.Line, State: map[string]strategy.Number{}, StateBefore: map[string]strategy.Number{},
+				Instrument: part.name, Time: d.Time - piece.clockShift(part), Event: events[part.name] + d.Event,
+				Method: strategy.Methods[d.Function], Line: d.Line,
+				State: map[string]strategy.Number{}, StateBefore: map[string]strategy.Number{},
 				Inputs: map[string]strategy.Number{},
 			}
 			for k, name := range p.Shown {
@@ -73,51 +75,42 @@ func (r *Result) Explain(ctx context.Context, row int, order int64) (*Explanatio
 	})
 }
 
-// States returns a strategy's state at the events of Pnl.
-func (r *Result) States(ctx context.Context, row, points int) (arrow.Record, error) {
-	return withRow(r, row, func() (arrow.Record, error) {
-		events, err := r.curveEvents(points)
-		if err != nil {
-			return nil, err
+// decision returns the one that first sent an order, with its instrument, or else nil and how many orders were sent.
+func (r *Result) decision(ctx context.Context, row int, order int64) (*engine.Decision, *call, int64, error) {
+	if r.timeline == nil {
+		d, sent, err := sim.Explain(ctx, &r.job, row, order)
+		return d, r.each()[0], sent, err
+	}
+	trace, err := r.trace(ctx, row, nil)
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	var sent int64
+	for k, own := range trace.Parts {
+		earlier, found := sent, false
+		for _, record := range own.Orders {
+			sent, found = max(sent, record.Order), found || record.Order == order
 		}
-		var names []string
-		columns, start := map[string][]float64{}, 0
-		for _, piece := range r.pieces() {
-			p, err := piece.compiledStrategy(ctx, row)
-			if err != nil {
-				return nil, err
+		if found && r.portfolio != nil { // whose orders are numbered on from one instrument to the next
+			d, _, err := sim.Explain(ctx, &r.parts[k].job, row, order-earlier)
+			return d, r.parts[k], 0, err
+		} else if found {
+			d, _, err := sim.Explain(ctx, &r.job, row, order)
+			if d != nil {
+				d.Event = r.lastEventOf(k, d.Event)
 			}
-			first, _ := slices.BinarySearch(events, start)
-			end, _ := slices.BinarySearch(events, start+piece.events)
-			own := slices.Clone(events[first:end])
-			for k := range own {
-				own[k] -= start
-			}
-			states, err := sim.States(ctx, &piece.job, row, own)
-			if start += piece.events; err != nil {
-				return nil, err
-			}
-			for k, name := range p.Shown[:p.ShownState] {
-				if columns[name] == nil {
-					names, columns[name] = append(names, name), slices.Repeat([]float64{math.NaN()}, len(events))
-				}
-				for at, state := range states {
-					if state != nil {
-						columns[name][first+at] = state[k]
-					}
-				}
-			}
+			return d, r.parts[k], 0, err
 		}
-		t, exchange := table.New(ctx, r.memory, len(events)), r.job.Tape().Exchange
-		t.Times("ts", func(k int) int64 { return exchange[events[k]] })
-		t.Ints("event", func(k int) int64 { return int64(events[k]) })
-		for _, name := range names {
-			heading := name
-			if name == "ts" || name == "event" {
-				heading = "self." + name
-			}
-			t.Floats(heading, func(k int) float64 { return columns[name][k] })
+	}
+	return nil, nil, sent, nil
+}
+
+// lastEventOf returns an instrument's own row as of one of the timeline's, or -1.
+func (c *call) lastEventOf(instrument, event int) int {
+	for ; event >= 0; event-- {
+		if int(c.timeline.Instrument[event]) == instrument {
+			return int(c.timeline.Event[event])
 		}
-		return t.Finish()
-	})
+	}
+	return -1
 }

@@ -6,7 +6,6 @@ import (
 
 	"fxt/core/fault"
 	"fxt/core/internal/column"
-	"fxt/core/sim"
 	"fxt/core/sim/engine"
 )
 
@@ -25,9 +24,19 @@ func (e *RowsError) Error() string {
 
 // failure says why a trace is not complete.
 func (c *call) failure(trace *engine.Trace) string {
+	for k, own := range trace.Parts {
+		if c.portfolio != nil && own.Outcome.Status != engine.Complete {
+			return fmt.Sprintf("instrument %.60q: %s", c.parts[k].name, c.parts[k].failure(own))
+		}
+	}
 	if f := trace.Fault; f != nil {
-		return fmt.Sprintf("at event %d (%s) the strategy failed: %s", f.Event,
-			column.FormatTime(f.Time-c.job.Data.ClockShift()), f.Line.Quote(f.Fault))
+		part, event := c.ownEvent(f.Event)
+		where := fmt.Sprint("event ", event)
+		if c.timeline != nil {
+			where += fmt.Sprintf(" of %.60q", part.name)
+		}
+		return fmt.Sprintf("at %s (%s) the strategy failed: %s", where, column.FormatTime(f.Time-c.clockShift(part)),
+			f.Line.Quote(f.Fault))
 	}
 	return "an amount of money overflowed the accounts, which reach a few billion; " +
 		"check the sizes, the fees and the multiplier"
@@ -38,8 +47,8 @@ func (c *call) checkOutcomes(ctx context.Context, outcomes []engine.Outcome) err
 	failed := &RowsError{Reason: func(k int) string {
 		trace, err := &engine.Trace{}, error(nil)
 		if outcomes[rows[k]].Status == engine.Faulted {
-			if err = c.job.Alphas.Fetch(ctx); err == nil {
-				trace, err = sim.Replay(ctx, &c.job, rows[k], nil)
+			if err = c.fetchAlphas(ctx); err == nil {
+				trace, err = c.work().replay(ctx, rows[k], nil)
 			}
 		}
 		if err != nil {

@@ -103,7 +103,7 @@ func (r *Result) join(ctx context.Context, data *market.Dataset) (err error) {
 func spanOf(data *market.Dataset, folds []*Result) (begin, end int, err error) {
 	whole := data.Tape()
 	for i, fold := range folds {
-		if fold.call == nil || fold.rows != 1 || fold.orders != nil || fold.folds != nil {
+		if fold.call == nil || fold.rows != 1 || fold.orders != nil || fold.names != nil || fold.folds != nil {
 			return 0, 0, fault.Setting.Errorf("fold %d is not an open result of one policy's backtest", i)
 		}
 		first := fold.job.Tape().First - whole.First

@@ -154,13 +154,13 @@ type code struct {
 	strategy *strategy.Compiled
 }
 
-// compile gives the job its distinct programs and the columns that they read, whose timed rows it returns.
-func (c *call) compile(ctx context.Context, inputs map[string]Input) (timed []*input.TimedRows, _ error) {
-	p, read, given := c.policies, c.policies.names(), columnNames(inputs)
-	scope := scope{policy.Scope{Horizons: c.job.Alphas.Horizons, Params: c.space.Params()}, c.space, &strategy.Cache{}}
+// compile gives the instruments that run the distinct programs, and those of the given columns that these read.
+func (c *call) compile(ctx context.Context, given []string, inputs map[*call]*partInputs) error {
+	p, read := c.policies, c.policies.names()
+	scope := scope{policy.Scope{Horizons: c.horizons(), Params: c.space.Params()}, c.space, &strategy.Cache{}, c.names}
 	for _, name := range scope.Params {
 		if slices.Contains(given, name) {
-			return nil, fault.Setting.Errorf("%.60q is both a column and a parameter; rename one", name)
+			return fault.Setting.Errorf("%.60q is both a column and a parameter; rename one", name)
 		}
 	}
 	if slices.ContainsFunc(p.strategies(), func(s *strategy.Strategy) bool { return s.Host != 0 }) {
@@ -181,26 +181,48 @@ func (c *call) compile(ctx context.Context, inputs map[string]Input) (timed []*i
 	needed := len(scope.Columns)
 	scope.Columns = append(scope.Columns, unread...)
 
-	compiled := make([]code, len(p.trees))
-	err := p.each(ctx, func(i int) (err error) {
-		compiled[i], err = compileTree(p.trees[i], scope)
+	compiled, err := c.compileNamed(ctx, scope)
+	if err != nil {
+		return err
+	}
+	c.codes, p.programs = distinct(compiled)
+	err = c.eachPart(ctx, func(ctx context.Context, _ int, part *call) (err error) {
+		part.policies, part.codes = p, c.codes
+		inputs[part].timedColumns, err = part.readColumns(ctx, inputs[part].Columns, scope.Columns, needed)
+		c.columnsRead, c.columnAxes = part.columnsRead, part.columnAxes
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if timed, err = c.readColumns(ctx, inputs, scope.Columns, needed); err != nil {
-		return nil, err
-	}
-	c.codes, p.programs = distinct(compiled)
 	c.lower(&lower.Cache{}, c.space.Taken("execution")...)
+	for _, part := range c.parts {
+		part.job.Policies, part.executions = c.job.Policies, c.executions
+	}
 	for _, name := range slices.Concat(unread, scope.Params) {
 		if !slices.Contains(read, name) {
 			progress.Warnf(ctx, "no policy reads %.60q, so it has no effect", name)
 		}
 	}
 	p.warnOfUnreadParams(ctx, c.space, compiled)
-	return timed, nil
+	return nil
+}
+
+// compileNamed compiles each policy, and keeps only the instruments that they name, if they name any.
+func (c *call) compileNamed(ctx context.Context, s scope) ([]code, error) {
+	compiled := make([]code, len(c.policies.trees))
+	err := c.policies.each(ctx, func(i int) (err error) {
+		compiled[i], err = compileTree(c.policies.trees[i], s)
+		return err
+	})
+	if err == nil {
+		err = c.keepNamed(compiled)
+	}
+	if err == nil && c.horizons() < s.Horizons { // the most were those of an instrument that is ignored
+		s.Horizons = c.horizons()
+		return c.compileNamed(ctx, s)
+	}
+	return compiled, err
 }
 
 // lower gives the job a policy for each of the call's codes, under each of some values of execution, with each set of
@@ -232,15 +254,16 @@ func (c *call) policyOf(code int32, execution string) int32 {
 // scope is what policies may read, with the rows that give their parameters.
 type scope struct {
 	policy.Scope
-	space      *setting.Space
-	strategies *strategy.Cache
+	space       *setting.Space
+	strategies  *strategy.Cache
+	instruments []string
 }
 
 func compileTree(tree *policy.Policy, s scope) (compiled code, err error) {
 	switch {
 	case tree.Strategy() != nil:
 		compiled.strategy, err = s.strategies.Compile(tree.Strategy(), strategy.Scope{
-			Horizons: s.Horizons, Columns: s.Columns, Params: s.Params, Values: s.space.ParamValues,
+			Horizons: s.Horizons, Columns: s.Columns, Params: s.Params, Values: s.space.ParamValues, Instruments: s.instruments,
 		})
 		if err != nil {
 			err = fault.Setting.Errorf("%w", err)

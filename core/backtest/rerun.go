@@ -9,7 +9,6 @@ import (
 	"fxt/core/fault"
 	"fxt/core/policy/program"
 	"fxt/core/setting"
-	"fxt/core/sim"
 	"fxt/core/sim/engine"
 	"fxt/core/stats"
 )
@@ -22,8 +21,8 @@ func (c *call) values(row int) (v setting.Values) {
 	return v
 }
 
-// changedJob has a version of one row for each change.
-func (c *call) changedJob(row int, changes ...change) *engine.Job {
+// changedJob is one instrument's part of changed.
+func (c *call) changedJob(row int, changes []change) *engine.Job {
 	job := c.job
 	job.Rows, job.Row = len(changes), func(index int, params []float64) engine.Row {
 		var v setting.Values
@@ -46,9 +45,9 @@ func (r *Result) pieces() []*Result {
 func (r *Result) rerun(ctx context.Context, row int, changes []change) ([]float64, error) {
 	pnl := make([]float64, len(changes))
 	for _, piece := range r.pieces() {
-		job, base := piece.changedJob(row, changes...), piece.space.Base()
-		out := engine.NewResults(job)
-		if _, err := piece.scheduler.Run(ctx, base.Device, base.Priority, job, out); err != nil {
+		changed := piece.changed(row, changes...)
+		out := engine.NewResults(changed.Job)
+		if _, err := changed.run(ctx, piece.scheduler, piece.space.Base(), out); err != nil {
 			return nil, err
 		}
 		for i := range pnl {
@@ -66,13 +65,13 @@ func (r *Result) replay(ctx context.Context, row int, alter change, curveEvents 
 	if r.folds != nil {
 		return r.replayFolds(ctx, alter, curveEvents)
 	}
-	if err := r.job.Alphas.Fetch(ctx); err != nil {
+	if err := r.fetchAlphas(ctx); err != nil {
 		return nil, err
 	}
 	if alter != nil {
-		return sim.Replay(ctx, r.changedJob(row, alter), 0, curveEvents)
+		return r.changed(row, alter).replay(ctx, 0, curveEvents)
 	}
-	trace, err := sim.Replay(ctx, &r.job, row, curveEvents)
+	trace, err := r.work().replay(ctx, row, curveEvents)
 	if err == nil && trace.Outcome != r.outcomes[row] && r.job.IsHosted() {
 		return nil, fault.Setting.Errorf("row %d came out differently when the strategy was run again for this table; "+
 			"seed what is random in on_start, and keep no state outside self", row)
@@ -111,9 +110,7 @@ func (r *Result) Queues(ctx context.Context, row, points int) ([]QueueRun, error
 				return nil, fault.Setting.Errorf("under queue_model=%q, %s", model, r.failure(trace))
 			}
 			run := QueueRun{Model: model, Pnl: stats.Currency(trace.Outcome.Pnl), Fills: trace.Outcome.Fills}
-			for _, point := range trace.Curve {
-				run.Equity = append(run.Equity, point.Equity)
-			}
+			run.Equity = r.replayed(trace).Sum(func(point *engine.CurvePoint) float64 { return point.Equity })
 			runs = append(runs, run)
 		}
 		return runs, nil
@@ -121,8 +118,8 @@ func (r *Result) Queues(ctx context.Context, row, points int) ([]QueueRun, error
 }
 
 func (c *call) rowRests(row int) bool {
-	if c.orders != nil {
-		return c.checks().RestsOrders()
+	if c.isScripted() {
+		return slices.ContainsFunc(c.each(), func(part *call) bool { return part.checks().RestsOrders() })
 	}
 	return c.job.Policies[c.job.Row(row, nil).Policy].Orders[program.Bids] > 0
 }

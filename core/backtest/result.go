@@ -46,8 +46,7 @@ func (r *Result) Close() {
 	if r.call == nil {
 		return
 	}
-	r.job.Data.Close()
-	r.job.Alphas.Release()
+	r.release()
 	r.summary.Release()
 	r.periods.Release()
 	r.closeFolds()
@@ -98,7 +97,7 @@ func (r *Result) share(record *arrow.Record) (arrow.Record, error) {
 
 // Settings returns every setting in force for a row, and "rules_version". If
 // the row has them it adds "params", and "policy" as text. What differs between
-// the folds of a joined result is nil.
+// the folds of a joined result is nil, and what differs between instruments is a map by their names.
 func (r *Result) Settings(row int) (map[string]any, error) {
 	return withRow(r, row, func() (map[string]any, error) {
 		if r.folds != nil {
@@ -108,6 +107,9 @@ func (r *Result) Settings(row int) (map[string]any, error) {
 		params := make([]float64, r.job.Params)
 		r.space.Row(r.gridRow(row), &values, params)
 		named := r.inForce(row, &values)
+		if err := r.addOwnSettings(row, named); err != nil {
+			return nil, err
+		}
 		named["rules_version"] = engine.RulesVersion
 		if r.policies != nil && r.policies.trees[r.policyIndex(row)] != nil {
 			named[setting.PolicyAxis] = r.policies.text(r.policyIndex(row))

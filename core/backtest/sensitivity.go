@@ -16,7 +16,8 @@ import (
 // Sensitivity is a row's net P&L as one cost changes and all else stays.
 type Sensitivity struct {
 	Setting string `json:"setting"`
-	// Current is the row's own value: the highest, if its folds differ.
+	// Current is the row's own value: the highest, if its folds differ. Instruments keep their proportions, and
+	// the values are those of the one whose own is furthest from 0.
 	Current float64 `json:"current"`
 	// Points ascend, and each is a backtest that was really run.
 	Points []Point `json:"points"`
@@ -93,9 +94,14 @@ func feeCost(maker, bps bool) cost {
 // lots pay: the maker's or the taker's, per lot unless it pays only basis points.
 func (r *Result) FeeSensitivity(ctx context.Context, row int) (Sensitivity, error) {
 	return withRow(r, row, func() (Sensitivity, error) {
-		o, v, plan := &r.outcomes[row], r.pieces()[0].values(row), r.job.Plan
-		maker := 2*o.MakerLots > o.Lots
-		bps := v.FeePerLot == 0 && v.MakerFeePerLot == 0 && (v.FeeBps != 0 || v.MakerFeeBps != 0)
+		o, plan := &r.outcomes[row], r.each()[0].job.Plan
+		var paysPerLot, paysBps bool
+		for _, part := range r.pieces()[0].each() {
+			v := part.values(row)
+			paysPerLot = paysPerLot || v.FeePerLot != 0 || v.MakerFeePerLot != 0
+			paysBps = paysBps || v.FeeBps != 0 || v.MakerFeeBps != 0
+		}
+		maker, bps := 2*o.MakerLots > o.Lots, paysBps && !paysPerLot
 		fee := feeCost(maker, bps)
 
 		// The range is guessed as if the fills stayed the same, which sizing and stops need not allow.
@@ -124,7 +130,13 @@ func (r *Result) FeeSensitivity(ctx context.Context, row int) (Sensitivity, erro
 func (r *Result) highest(row int, c cost) float64 {
 	value := math.Inf(-1)
 	for _, piece := range r.pieces() {
-		value = max(value, c.get(piece.values(row)))
+		var furthest float64
+		for _, part := range piece.each() {
+			if own := c.get(part.values(row)); math.Abs(own) > math.Abs(furthest) {
+				furthest = own
+			}
+		}
+		value = max(value, furthest)
 	}
 	return value
 }
@@ -136,7 +148,13 @@ func (r *Result) explore(ctx context.Context, row int, c cost, values, further [
 	try := func(values ...float64) error {
 		var changes []change
 		for _, value := range values {
-			changes = append(changes, func(v *setting.Values, space *setting.Space) { c.set(v, space, value) })
+			changes = append(changes, func(v *setting.Values, space *setting.Space) {
+				if own := c.get(*v); r.timeline != nil && own != s.Current && s.Current != 0 {
+					c.set(v, space, own*(value/s.Current))
+				} else {
+					c.set(v, space, value)
+				}
+			})
 		}
 		pnl, err := r.rerun(ctx, row, changes)
 		for i := range pnl {

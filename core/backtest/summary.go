@@ -53,18 +53,22 @@ func (c *call) summarise(
 	t.TextsInPlace(cellColumn, func(row int) int { return cellNameLength(c.gridRow(row)) },
 		func(name []byte, row int) { appendCellName(name[:0], c.gridRow(row)) })
 	c.addGridColumns(ctx, t)
-	backtest := c.backtests(out.Outcomes, out.Periods)
+	addStatistics(t, c.kellyLists(mem, kellyCaps), c.backtests(out.Outcomes, out.Periods))
+	return t.Finish()
+}
+
+// addStatistics takes over kellyLists, and leaves out that column if it is nil.
+func addStatistics(t *table.Builder, kellyLists arrow.Array, backtest func(row int) stats.Backtest) {
 	for _, s := range stats.All() {
 		switch {
 		case s.Count != nil:
 			t.Ints(s.Name, func(row int) int64 { return s.Count(backtest(row)) })
 		case s.Figure != nil:
 			t.Floats(s.Name, func(row int) float64 { return finite(s.Figure(backtest(row))) })
-		default:
-			t.Add(s.Name, c.kellyLists(mem, kellyCaps))
+		case kellyLists != nil:
+			t.Add(s.Name, kellyLists)
 		}
 	}
-	return t.Finish()
 }
 
 func finite(figure float64) float64 {
@@ -119,11 +123,11 @@ func (c *call) addPolicyColumn(ctx context.Context, t *table.Builder) {
 	t.Texts(setting.PolicyAxis, func(row int) string { return texts[c.policyIndex(row)] })
 }
 
-// kellyLists wraps the engine's samples, which mean nothing without alphas.
+// kellyLists wraps the engine's samples, which mean nothing without alphas, or for several instruments.
 // The most rows and samples together stay within 32-bit offsets.
 func (c *call) kellyLists(mem memory.Allocator, kellyCaps *memory.Buffer) arrow.Array {
 	kind, rows, samples := arrow.ListOf(arrow.PrimitiveTypes.Float64), c.job.Rows, c.job.Plan.Samples
-	if c.job.Alphas.Horizons == 0 {
+	if c.job.Horizons() == 0 {
 		builder := array.NewBuilder(mem, kind)
 		defer builder.Release()
 		builder.AppendNulls(rows)

@@ -97,7 +97,7 @@ func (t *Trials) compile(index, horizons int, strategies *strategy.Cache) (code,
 		return code{}, fault.Setting.Errorf("the tree of %.60s was made under compile=False, so it has no code for a "+
 			"sweep to run; make it again from its class", s.Name)
 	}
-	scope := scope{policy.Scope{Horizons: horizons, Params: t.c.space.Params()}, t.c.space, strategies}
+	scope := scope{policy.Scope{Horizons: horizons, Params: t.c.space.Params()}, t.c.space, strategies, nil}
 	if !slices.Contains(scope.Params, input.Regime) {
 		scope.Columns = []string{input.Regime}
 	}
@@ -143,6 +143,8 @@ func (r *Result) Recipe() (Recipe, error) {
 	return withRow(r, 0, func() (Recipe, error) {
 		if r.rows != r.space.Rows() {
 			return Recipe{}, errPartial
+		} else if r.names != nil {
+			return Recipe{}, fault.Setting.Errorf("a result of a dict of datasets cannot be saved")
 		}
 		alphas, trials := r.job.Alphas, newTrials(r.space, r.policies)
 		if r.folds != nil {

@@ -29,15 +29,13 @@ type demand struct {
 }
 
 // datasets returns those that the work reads on a GPU.
-func (d *demand) datasets() (all []*market.Dataset) {
-	if d.job != nil {
-		for _, part := range d.job.Parts() {
-			all = append(all, part.Data)
-		}
+func (d *demand) datasets() []*market.Dataset {
+	if d.job != nil && d.job.Joint != nil {
+		return d.job.Joint.Data
 	} else if d.Data != nil {
-		all = append(all, d.Data)
+		return []*market.Dataset{d.Data}
 	}
-	return all
+	return nil
 }
 
 // offer is what one GPU can do for a demand.

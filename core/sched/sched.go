@@ -129,7 +129,7 @@ func (s *Scheduler) runAtPriority(
 func (s *Scheduler) Run(
 	ctx context.Context, device, level string, job *engine.Job, out *engine.Results,
 ) (Placement, error) {
-	d := &demand{Request: lease.Request{Device: device, Priority: level}, job: job}
+	d := &demand{Request: lease.Request{Device: device, Priority: level, Data: job.Data}, job: job}
 	if d.CPUSeconds, d.GPUSeconds = estimate(job); job.IsHosted() {
 		d.Device = cpu
 	}

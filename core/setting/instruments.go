@@ -30,8 +30,8 @@ func UnknownInstrument(what, name string, known []string) error {
 }
 
 func errShared(spec *Spec) error {
-	return fault.Setting.Errorf("%s is the same for every instrument; only fees, latencies, the queue model and max_lots "+
-		"may differ", spec.Name)
+	return fault.Setting.Errorf("%s must be the same for every instrument; only fees, latencies, the queue model and "+
+		"max_lots may differ", spec.Name)
 }
 
 // takeDicts reads the settings that are given by instrument, and returns the others.

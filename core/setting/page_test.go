@@ -39,7 +39,7 @@ const pageFoot = `
 
 func page() string {
 	text := pageHead
-	var fixed, policyOnly []string
+	var fixed, policyOnly, byInstrument []string
 	for _, spec := range Table() {
 		value := fmt.Sprintf("~%#v~", spec.Default)
 		if spec.Follows != "" {
@@ -50,6 +50,9 @@ func page() string {
 		if spec.Fixed {
 			fixed = append(fixed, "~"+spec.Name+"~")
 		}
+		if spec.ByInstrument {
+			byInstrument = append(byInstrument, "~"+spec.Name+"~")
+		}
 		if spec.PolicyOnly {
 			policyOnly = append(policyOnly, "~"+spec.Name+"~")
 		}
@@ -57,6 +60,8 @@ func page() string {
 	text += "\nThese cannot vary in a grid: " + strings.Join(fixed, ", ") + ".\n"
 	text += "\nThese steer a policy, so ~fxt.simulate~ warns of them and refuses them in a grid: " +
 		strings.Join(policyOnly, ", ") + ".\n"
+	text += "\nWith [several instruments](instruments.md#settings) these also take a dict by instrument, and a grid's key " +
+		"such as ~latency_ns[spot]~: " + strings.Join(byInstrument, ", ") + ".\n"
 	return strings.ReplaceAll(text+pageFoot, "~", "`")
 }
 

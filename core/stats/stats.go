@@ -90,7 +90,7 @@ var all = []Statistic{
 	{Name: PeriodTStat, Figure: func(b Backtest) float64 {
 		var periods engine.Moments
 		for _, pnl := range b.Periods {
-			periods.Add(halfUnits(pnl))
+			periods.Add(HalfUnits(pnl))
 		}
 		return meanOverSD(b.Pnl, periods) * math.Sqrt(float64(periods.Count))
 	}},
@@ -113,8 +113,8 @@ func (s Statistic) Score(b Backtest) float64 {
 // Currency converts an amount from the engines' integer units.
 func Currency(money int64) float64 { return float64(money) / engine.MoneyScale }
 
-// halfUnits converts back, to the half unit at which equity is marked, so that equal amounts stay equal when summed.
-func halfUnits(currency float64) float64 { return math.RoundToEven(currency*2*engine.MoneyScale) / 2 }
+// HalfUnits converts back, to the half unit at which equity is marked, so that equal amounts stay equal when summed.
+func HalfUnits(currency float64) float64 { return math.RoundToEven(currency*2*engine.MoneyScale) / 2 }
 
 func (b Backtest) yearlyTrips() float64 {
 	switch {
@@ -134,7 +134,7 @@ func (b Backtest) datePnl() (dates engine.Moments) {
 	for _, end := range b.DateEnds {
 		sum := 0.0
 		for _, pnl := range b.Periods[begin:end] {
-			sum += halfUnits(pnl)
+			sum += HalfUnits(pnl)
 		}
 		dates.Add(sum)
 		begin = end

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import collections
 import inspect
 import os
 from collections.abc import Mapping
-from typing import Any
+from ctypes import POINTER, c_char_p, c_size_t
+from typing import Any, TypeAlias
 
 from fxt import _jobs
 from fxt._dataset import Dataset
@@ -13,16 +15,29 @@ from fxt._errors import SettingError
 from fxt._grid import grid_option
 from fxt._hosting import hosting
 from fxt._inputs import Inputs
-from fxt._library import lib
+from fxt._instruments import (
+    Instrument,
+    alphas_by_instrument,
+    check_several,
+    columns_by_instrument,
+    instruments_argument,
+    is_several,
+)
+from fxt._library import OUT_HANDLE, Input, declare, lib
 from fxt._policy import Policy
 from fxt._result import Result
 from fxt._settings import settings_help
 from fxt._signal import Imbalance, Signal
 from fxt._values import is_instance, kind_of, plain, to_json
 
+Data: TypeAlias = Dataset | Mapping[str, Dataset]
+
+_START_MANY = (POINTER(Instrument), c_size_t, c_char_p, POINTER(Input), c_size_t, OUT_HANDLE)
+_backtest_many, _simulate_many = declare("fxt_backtest_many", *_START_MANY), declare("fxt_simulate_many", *_START_MANY)
+
 
 def backtest(
-    data: Dataset,
+    data: Data,
     alphas: Any = None,
     *,
     policy: Policy | None = None,
@@ -36,7 +51,9 @@ def backtest(
     """Backtests a signal over every row of a grid.
 
     Args:
-        data: The market, from `fxt.load` or `fxt.synthetic`.
+        data: The market, from `fxt.load` or `fxt.synthetic`. Or a dict of them by name: a `Strategy` trades those that
+            it names, and any other policy runs on each as a portfolio. The alphas, each column, the fees, the
+            latencies, the queue model and `max_lots` may then be dicts by the same names.
         alphas: Probabilities of a rise, as an array or table of shape [events] or [events, horizons], or as a table
             with an `available_at` column. A CUDA tensor stays on its GPU, and a table may be a file's path. Or a
             `Signal`, a `Model`, `fxt.imbalance`, or None if the policy reads no alphas.
@@ -56,21 +73,23 @@ def backtest(
     return result
 
 
-def simulate(data: Dataset, orders: Any, *, grid: Any = None, progress: bool = True, **settings: Any) -> Result:
+def simulate(data: Data, orders: Any, *, grid: Any = None, progress: bool = True, **settings: Any) -> Result:
     """Replays your own requests, to check the simulator against live fills or to try orders from elsewhere.
 
     Args:
-        data: The market, from `fxt.load` or `fxt.synthetic`.
+        data: The market, from `fxt.load` or `fxt.synthetic`. Or a dict of them by name, and the orders then have an
+            `instrument` column.
         orders: A table with `ts` (when each is sent), `action` (new, cancel or modify), `order_id`, `side` (buy or
             sell), `qty`, `price` (null for a market order), and optionally `tif` (gtc, ioc, fok or post_only),
             `stop_price`, which makes a stop order, and `ts_arrived`, which replaces the latency.
         grid: A dict from settings to lists, whose product is run, or a table, whose rows are.
         progress: Whether a long call shows a progress bar.
     """
-    check_data(data)
+    check_datasets(data)
     inputs = Inputs()
     inputs.add_table("orders", orders)
-    return _run(lib.fxt_simulate, data, {"settings": settings}, inputs, grid, progress)
+    start = lib.fxt_simulate if isinstance(data, Dataset) else _simulate_many
+    return _run(start, data, {"settings": settings}, inputs, grid, progress)
 
 
 backtest.__doc__ = f"{inspect.getdoc(backtest)}\n\n{settings_help(with_policy=True)}"
@@ -78,23 +97,41 @@ simulate.__doc__ = f"{inspect.getdoc(simulate)}\n\n{settings_help(with_policy=Fa
 
 
 def run_policies(
-    data: Dataset, alphas: Any, options: dict[str, Any], *, grid: Any = None, columns: Any = None, progress: bool = True
+    data: Data, alphas: Any, options: dict[str, Any], *, grid: Any = None, columns: Any = None, progress: bool = True
 ) -> Result:
     """Calls fxt_backtest, whose options are more than `backtest` offers."""
-    check_data(data)
+    check_datasets(data)
     inputs = Inputs()
+    if isinstance(data, Dataset):
+        if alphas is not None:
+            options = {**options, **_add_alphas(inputs, "alphas", alphas, len(data))}
+        if columns is not None:
+            inputs.add_columns(columns, len(data))
+        return _run(lib.fxt_backtest, data, options, inputs, grid, progress)
+    events = collections.defaultdict(int, {name: len(one) for name, one in data.items()})
     if alphas is not None:
-        signal = alphas if isinstance(alphas, Signal) else Signal(alphas)
-        _check_alphas(signal.values)
-        built_in = isinstance(signal.values, Imbalance)
-        options = {**options, "alphas": {"imbalance": built_in, "scale": signal.scale, "max_age": signal.max_age}}
-        if is_instance(signal.values, "fxt._model", "Model"):
-            options["model"] = signal.values._handle.get()
-        elif not built_in:
-            inputs.add_numbers("alphas", signal.values, len(data))
+        _check_alphas(alphas)
+        each = alphas_by_instrument(alphas, data).items()
+        own = {name: _add_alphas(inputs, f"alphas[{name}]", values, events[name]) for name, values in each}
+        options = {**options, "instruments": own}
     if columns is not None:
-        inputs.add_columns(columns, len(data))
-    return _run(lib.fxt_backtest, data, options, inputs, grid, progress)
+        for name, own_columns in columns_by_instrument(columns, data).items():
+            for column, values in own_columns.items():
+                inputs.add_numbers(f"columns[{name}].{column}", values, events[name])
+    return _run(_backtest_many, data, options, inputs, grid, progress)
+
+
+def _add_alphas(inputs: Inputs, name: str, alphas: Any, events: int) -> dict[str, Any]:
+    """Returns the options that go with them."""
+    signal = alphas if isinstance(alphas, Signal) else Signal(alphas)
+    _check_alphas(signal.values)
+    built_in = isinstance(signal.values, Imbalance)
+    options: dict[str, Any] = {"alphas": {"imbalance": built_in, "scale": signal.scale, "max_age": signal.max_age}}
+    if is_instance(signal.values, "fxt._model", "Model"):
+        options["model"] = signal.values._handle.get()
+    elif not built_in:
+        inputs.add_numbers(name, signal.values, events)
+    return options
 
 
 def _check_alphas(values: object) -> None:
@@ -105,18 +142,29 @@ def _check_alphas(values: object) -> None:
         raise SettingError(f"{values} is a checkpoint, not alphas; pass fxt.load_model(path)")
 
 
+def check_datasets(data: Any) -> None:
+    """Is check_data where a dict of datasets will also do."""
+    if is_several(data):
+        check_several(data)
+    else:
+        check_data(data)
+
+
 def check_data(data: object) -> None:
     if not isinstance(data, Dataset):
         advice = "pass it to fxt.load first"
         if isinstance(data, (tuple, list)) and any(isinstance(part, Dataset) for part in data):
             advice = "pass one part, as from train, test = data.split(0.7)"
+        elif is_several(data):
+            advice = "pass one of its datasets"
         elif isinstance(data, (Imbalance, Signal, Policy)) or is_instance(data, "fxt._model", "Model"):
             advice = "the data comes first"
         raise SettingError(f"data must be an fxt.Dataset, not {kind_of(data)}; {advice}")
 
 
-def _run(start: Any, data: Dataset, options: dict[str, Any], inputs: Inputs, grid: Any, progress: bool) -> Result:
+def _run(start: Any, data: Data, options: dict[str, Any], inputs: Inputs, grid: Any, progress: bool) -> Result:
     encoded = to_json({**plain(options), "grid": grid_option(grid, options.get("settings") or {}, inputs)}).encode()
-    arguments = data._handle.get(), encoded, *inputs.arguments()
+    datasets = (data._handle.get(),) if isinstance(data, Dataset) else instruments_argument(data)
+    arguments = *datasets, encoded, *inputs.arguments()
     handle = _jobs.run(start, *arguments, take=_jobs.take_handle("result"), borrows=inputs, progress=progress)
     return Result(handle, progress)

@@ -98,11 +98,16 @@ def names_times(name: object) -> bool:
     return str(name).strip().lower() == _TIMES
 
 
+def holds_several(values: object, name: str) -> bool:
+    """Whether a value is a dict of inputs, and not the table of the one with that name."""
+    return isinstance(values, Mapping) and list(values) != [name] and not any(map(names_times, values))
+
+
 def each_column(columns: Any, events: int) -> dict[str, Any]:
     """Names each of a column's several choices as the library does, such as "flow[2]"."""
     named: dict[str, Any] = {}
     for name, values in named_columns(columns, events).items():
-        if isinstance(values, Mapping) and list(values) != [name] and not any(map(names_times, values)):
+        if holds_several(values, name):
             if not values:
                 raise SettingError(f"columns[{name!r}] is an empty dict")
             named |= {f"{name}[{plain(key)}]": choice for key, choice in values.items()}

@@ -64,8 +64,15 @@ class ResultTables:
         return self._table(table="trades", row=self._row(row))
 
     def pnl(self, row: int = 0, points: int = 4096) -> pa.Table:
-        """Returns realised P&L, equity and position at evenly spaced events, or at every event if `points` is 0."""
+        """Returns realised P&L, equity and position at evenly spaced events, or at every event if `points` is 0.
+
+        If several instruments ran, the amounts are their sums, and each has a column such as `position[spot]`.
+        """
         return self._table(table="pnl", row=self._row(row), points=whole(points))
+
+    def by_instrument(self, row: int = 0) -> pa.Table:
+        """Returns a row's statistics for each instrument, if the data was a dict."""
+        return self._table(table="by_instrument", row=self._row(row))
 
     def states(self, row: int = 0, points: int = 4096) -> pa.Table:
         """Returns a `Strategy`'s state at the events of `pnl`, with a column for each number in it."""

@@ -11,7 +11,8 @@ SETTINGS: list[dict[str, Any]] = ask(lib.fxt_settings)
 
 def describe(setting: dict[str, Any]) -> str:
     default = f"as {setting['follows']}" if setting.get("follows") else json.dumps(setting["default"])
-    return f"{setting['help']} Takes {setting['range']}. Default: {setting.get('otherwise', default)}."
+    takes = setting["range"] + (", or a dict by instrument" if setting["by_instrument"] else "")
+    return f"{setting['help']} Takes {takes}. Default: {setting.get('otherwise', default)}."
 
 
 def settings_help(*, with_policy: bool) -> str:

@@ -66,6 +66,5 @@ func (c *Call) Orders(ctx context.Context) error {
 		}
 	}
 	c.warnAboutRealism(ctx)
-	c.warnOfIdleAxes(ctx)
 	return nil
 }

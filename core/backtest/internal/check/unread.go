@@ -17,7 +17,9 @@ var intentSettings = []string{
 
 // WarnOfUnused points out inputs and axes that have no effect, as the backtests are then not those that were meant.
 func (c *Call) WarnOfUnused(ctx context.Context) {
-	c.warnAboutUnread(ctx)
+	if len(c.Bytecodes) > 0 {
+		c.warnAboutUnread(ctx)
+	}
 	c.warnOfIdleAxes(ctx)
 }
 

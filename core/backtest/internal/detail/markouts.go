@@ -14,29 +14,33 @@ import (
 
 // markout sums the fills of one liquidity at one horizon.
 type markout struct {
+	part                 *Part
 	maker                bool
 	horizon, fills, lots int64
 	ticks, money, fees   float64
 }
 
-// AddMarkouts adds a row for each liquidity that the fills have and each delay, in nanoseconds.
+// AddMarkouts adds a row for each instrument, each liquidity that its fills have and each delay, in nanoseconds.
 func (r Row) AddMarkouts(ctx context.Context, t *table.Builder, delays []int64) {
 	var sums []markout
-	for _, maker := range []bool{true, false} {
-		if slices.ContainsFunc(r.Trace.Fills, func(f engine.Fill) bool { return f.Order != 0 && f.Maker == maker }) {
-			for _, delay := range delays {
-				sums = append(sums, markout{maker: maker, horizon: delay})
+	for k, part := range r.Parts {
+		for _, maker := range []bool{true, false} {
+			if slices.ContainsFunc(part.Trace.Fills, func(f engine.Fill) bool { return f.Order != 0 && f.Maker == maker }) {
+				for _, delay := range delays {
+					sums = append(sums, markout{part: &r.Parts[k], maker: maker, horizon: delay})
+				}
 			}
 		}
 	}
 	_ = parallel.Chunks(ctx, len(sums), func(begin, end int) error { // the table reports an ended context
 		for i := begin; i < end && ctx.Err() == nil; i++ {
-			sums[i].add(r)
+			sums[i].add()
 		}
 		return nil
 	})
 	perLot := func(i int, total float64) float64 { return total / float64(sums[i].lots) } // NaN without lots
 	t.Rows = len(sums)
+	r.addNames(t, func(i int) *Part { return sums[i].part })
 	t.Texts("liquidity", func(i int) string { return liquidityName(sums[i].maker) })
 	t.Ints("horizon_ns", func(i int) int64 { return sums[i].horizon })
 	t.Ints("fills", func(i int) int64 { return sums[i].fills })
@@ -46,8 +50,8 @@ func (r Row) AddMarkouts(ctx context.Context, t *table.Builder, delays []int64) 
 	t.Floats("fee_usd", func(i int) float64 { return perLot(i, sums[i].fees) })
 }
 
-func (m *markout) add(r Row) {
-	fills, events, days := r.Trace.Fills, r.Data.Tape(), r.Data.Days()
+func (m *markout) add() {
+	fills, events, days := m.part.Trace.Fills, m.part.Data.Tape(), m.part.Data.Days()
 	for i := range fills {
 		fill := &fills[i]
 		for days[0].End() <= fill.Event {
@@ -61,6 +65,6 @@ func (m *markout) add(r Row) {
 		mid := float64(events.Touches[fill.Event+max(0, passed-1)].TwiceMid()) / 2
 		m.fills, m.lots, m.fees = m.fills+1, m.lots+fill.Lots, m.fees+stats.Currency(fill.Fee)
 		ticks := float64(tape.Direction(fill.Side)*fill.Lots) * (mid - float64(fill.Price))
-		m.ticks, m.money = m.ticks+ticks, m.money+ticks*r.Plan.TickValueAt(float64(fill.Price))
+		m.ticks, m.money = m.ticks+ticks, m.money+ticks*m.part.Plan.TickValueAt(float64(fill.Price))
 	}
 }

@@ -1,0 +1,138 @@
+package backtest
+
+import (
+	"context"
+	"slices"
+
+	"fxt/core/backtest/internal/check"
+	"fxt/core/backtest/internal/ordertable"
+	"fxt/core/internal/warned"
+	"fxt/core/market"
+	"fxt/core/portfolio"
+	"fxt/core/setting"
+	"fxt/core/sim/engine"
+)
+
+// call is a checked request: all that it takes to run, or to rerun, any row.
+type call struct {
+	// job has no Data or Alphas if several instruments run.
+	job   engine.Job
+	space *setting.Space
+	// A call has either policies or a table of orders.
+	policies *policies
+	orders   *ordertable.Table
+	// codes are the distinct policies, and executions the values of that setting that the job has each for.
+	codes      []code
+	executions []any
+	// columnsRead counts those that the policies name, of which columnAxes have several choices.
+	columnsRead int
+	columnAxes  []columnAxis
+	// only lists the rows of the space that are run, or is nil for all.
+	only []int
+	// warned is nil in a call that only joins others.
+	warned *warned.Log
+
+	// names is nil for a dataset alone. Otherwise parts has a call of its own for each of them that runs, with that
+	// name, its data, its inputs and its settings.
+	names []string
+	parts []*call
+	name  string
+	// timeline is nil unless several run, and portfolio unless they run apart.
+	timeline  *engine.Timeline
+	portfolio *portfolio.Portfolio
+}
+
+// newCall takes references to the data, which the caller releases. A dataset alone has no name.
+func newCall(ctx context.Context, instruments []Instrument, o Options, free []string) (*call, error) {
+	space, err := setting.NewSpace(o.Settings, o.Params, o.Grid, free)
+	if err != nil {
+		return nil, err
+	}
+	c := &call{space: space, names: namesOf(instruments)}
+	if err := checkColumnNames(space); err != nil {
+		return nil, err
+	} else if err := space.CheckInstruments(c.names); err != nil {
+		return nil, err
+	}
+	c.job = engine.Job{Rows: space.Rows(), Params: len(space.Params()), Row: c.row}
+	if err := c.narrow(o.Rows); err != nil {
+		return nil, err
+	}
+	for _, name := range c.names {
+		part := &call{job: c.job, only: c.only, name: name}
+		part.job.Row, c.parts = part.row, append(c.parts, part)
+	}
+	err = c.eachPart(ctx, func(_ context.Context, k int, part *call) (err error) {
+		if part != c {
+			if part.space, err = space.Of(part.name); err != nil {
+				return err
+			}
+		}
+		part.job.Data, part.job.Alphas = instruments[k].Data.Retain(), engine.AlphasOf(nil, 0)
+		if part.job.Plan, err = engine.NewPlan(part.job.Data); err != nil {
+			return err
+		}
+		return checkMemory(&part.job, hostMemory())
+	})
+	if err != nil {
+		c.release()
+		return nil, err
+	}
+	return c, nil
+}
+
+// each returns the call of each instrument that runs.
+func (c *call) each() []*call {
+	if c.parts != nil {
+		return c.parts
+	}
+	return []*call{c}
+}
+
+// datasets returns those of the instruments that run.
+func (c *call) datasets() (all []*market.Dataset) {
+	for _, part := range c.each() {
+		if part.job.Data != nil {
+			all = append(all, part.job.Data)
+		}
+	}
+	return all
+}
+
+// release lets go of the data and the alphas.
+func (c *call) release() {
+	for _, part := range c.each() {
+		if part.job.Data != nil {
+			part.job.Data.Close()
+			part.job.Alphas.Release()
+		}
+	}
+}
+
+// fetchAlphas brings them to the host, for a replay.
+func (c *call) fetchAlphas(ctx context.Context) error {
+	for _, part := range c.each() {
+		if err := part.job.Alphas.Fetch(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isScripted reports whether the call replays a table of orders.
+func (c *call) isScripted() bool {
+	return slices.ContainsFunc(c.each(), func(part *call) bool { return part.orders != nil })
+}
+
+// checks returns what package check needs of one instrument's call.
+func (c *call) checks() *check.Call {
+	checked := &check.Call{Job: &c.job, Space: c.space, Row: func(row int, params []float64) int {
+		return int(c.row(row, params).Policy) / max(1, len(c.executions)) / c.columnSets()
+	}}
+	for _, one := range c.codes {
+		if checked.Bytecodes = append(checked.Bytecodes, one.bytecode); one.strategy != nil {
+			checked.Strategies = append(checked.Strategies, one.strategy)
+		}
+	}
+	return checked
+}

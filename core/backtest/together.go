@@ -1,0 +1,82 @@
+package backtest
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"fxt/core/fault"
+	"fxt/core/internal/column"
+	"fxt/core/progress"
+)
+
+// checkTogether refuses datasets that cannot have been meant to run as one.
+func (c *call) checkTogether() error {
+	if len(c.parts) < 2 {
+		return nil
+	}
+	return c.checkOverlap()
+}
+
+// stretch is a closed interval in which one of the parts has events.
+type stretch struct {
+	first, last int64
+	part        int
+}
+
+// checkOverlap refuses an instrument that shares no moment with another, or in a portfolio no date's span.
+func (c *call) checkOverlap() error {
+	var stretches []stretch
+	for k, part := range c.parts {
+		days, local := part.job.Data.Days(), part.job.Tape().Local
+		if !c.isJoint() {
+			stretches = append(stretches, stretch{int64(days[0].Date), int64(days[len(days)-1].Date), k})
+			continue
+		}
+		for _, day := range days {
+			stretches = append(stretches, stretch{local[day.Start], local[day.End()-1], k})
+		}
+	}
+	slices.SortFunc(stretches, func(a, b stretch) int { return cmp.Compare(a.first, b.first) })
+	meets, longest := make([]bool, len(c.parts)), stretch{last: math.MinInt64}
+	for _, s := range stretches {
+		if s.first <= longest.last && s.part != longest.part {
+			meets[s.part], meets[longest.part] = true, true
+		}
+		if s.last > longest.last {
+			longest = s
+		}
+	}
+	alone := slices.Index(meets, false)
+	if alone < 0 {
+		return nil
+	}
+	advice := "a portfolio's instruments trade side by side, so check the dates, or backtest it alone"
+	if c.isJoint() {
+		advice = "a strategy would never see it trade beside them, so check the dates, the hours and the time zones"
+	}
+	one, other := c.parts[alone], c.parts[(alone+1)%len(c.parts)]
+	return fault.Data.Errorf("the instrument %.60q never overlaps with the others: it runs %s, and %.60q %s; %s",
+		one.name, one.spanInWords(), other.name, other.spanInWords(), advice)
+}
+
+func (c *call) spanInWords() string {
+	exchange := c.job.Tape().Exchange
+	return "from " + column.FormatTime(exchange[0]) + " to " + column.FormatTime(exchange[len(exchange)-1])
+}
+
+// warnOfOverlappingDates points out the first time that one instrument's date begins before another's last has ended.
+func (c *call) warnOfOverlappingDates(ctx context.Context) {
+	t := c.timeline
+	for _, day := range t.Plan.Days[1:] {
+		next, last := c.parts[t.Instrument[day.Begin]], c.parts[t.Instrument[day.Begin-1]]
+		opens, closes := next.job.Tape().Local[t.Event[day.Begin]], last.job.Tape().Local[t.Event[day.Begin-1]]
+		if opens < closes {
+			progress.Warnf(ctx, "a trading date of %.60q opens at %s, before %.60q ends the date before at %s, and the "+
+				"strategy does not decide on the new date until then; load them with the same hours= to avoid that",
+				next.name, column.FormatTime(opens), last.name, column.FormatTime(closes))
+			return
+		}
+	}
+}
