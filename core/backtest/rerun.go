@@ -62,7 +62,9 @@ func (r *Result) rerun(ctx context.Context, row int, changes []change) ([]float6
 // replay runs a row in the Go engine, with a curve at the given events. Without
 // a change, that also checks the engine that made the summary.
 func (r *Result) replay(ctx context.Context, row int, alter change, curveEvents []int) (*engine.Trace, error) {
-	if r.folds != nil {
+	if err := checkCurves(len(r.parts), len(curveEvents), hostMemory()); err != nil {
+		return nil, err
+	} else if r.folds != nil {
 		return r.replayFolds(ctx, alter, curveEvents)
 	}
 	if err := r.fetchAlphas(ctx); err != nil {

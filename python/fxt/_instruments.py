@@ -64,12 +64,21 @@ def columns_by_instrument(columns: Any, data: Mapping[str, Dataset]) -> dict[str
     each: dict[str, dict[str, Any]] = {}
     for name, values in named_columns(columns, 0).items():
         what = f"columns[{name!r}]"
+        if name in data and _is_inside_out(values, name, data):
+            raise SettingError(f"{what}: the column's name comes first, as in columns={{'flow': {{{name!r}: ...}}}}")
         choices = {name: values} if _names_any(values, data) else each_column({name: values}, 0)
         for choice, inner in choices.items():
             spread = _by_instrument if _is_dict_of(inner, name, data) else _for_each
             for instrument, own in spread(inner, data, what + choice.removeprefix(name)).items():
                 each.setdefault(instrument, {}).update(each_column({choice: own}, 0))
     return each
+
+
+def _is_inside_out(values: Any, name: str, data: Mapping[str, Dataset]) -> bool:
+    """Whether values are one instrument's columns, and not a column by instrument or with choices that are."""
+    if not holds_several(values, name) or _names_any(values, data):
+        return False
+    return all(isinstance(key, str) and not _names_any(one, data) for key, one in values.items())
 
 
 def _names_any(values: Any, data: Mapping[str, Dataset]) -> bool:
