@@ -83,7 +83,8 @@ func datasetInfo(data *market.Dataset, report map[string]any) map[string]any {
 	return map[string]any{
 		"events": data.Len(), "days": len(data.Days()), "depth": data.Depth(), "hours": data.Hours().String(),
 		"symbol": instrument.Symbol, "tick_size": instrument.TickSize(), "multiplier": instrument.Multiplier,
-		"lot_size": instrument.LotSize, "inverse": instrument.Inverse, "report": report,
+		"lot_size": instrument.LotSize, "inverse": instrument.Inverse, "currency": instrument.Currency,
+		"report": report,
 	}
 }
 

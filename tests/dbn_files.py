@@ -99,6 +99,7 @@ def definition(
     struct.pack_into("<qq", whole, quantity_at, units(quantity), units(tick_value))
     struct.pack_into("<i", whole, size_at, fields.pop("size", 2**31 - 1))
     texts = symbol, fields.pop("unit", "IPNT"), fields.pop("underlying", ""), fields.pop("kind", "F")
+    whole[symbol_at - 14 : symbol_at - 10] = fields.pop("currency", "").encode().ljust(4, b"\0")
     for at, text in zip((symbol_at, unit_at, unit_at + 31, kind_at), texts, strict=True):
         whole[at : at + len(text)] = text.encode()
     return record(0x13, bytes(whole[16:]), ts, **fields)

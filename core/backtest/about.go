@@ -1,6 +1,7 @@
 package backtest
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -13,6 +14,7 @@ type AboutInstrument struct {
 	Symbol     string  `json:"symbol"`
 	TickSize   float64 `json:"tick_size"`
 	Multiplier float64 `json:"multiplier"`
+	Currency   string  `json:"currency"`
 	Events     int     `json:"events"`
 }
 
@@ -22,6 +24,8 @@ type About struct {
 	Symbol     string  `json:"symbol"`
 	TickSize   float64 `json:"tick_size"`
 	Multiplier float64 `json:"multiplier"`
+	// Currency is the first that is known, or "".
+	Currency string `json:"currency"`
 	// Instruments has those that ran, if the datasets have names.
 	Instruments []AboutInstrument `json:"instruments,omitempty"`
 	Synthetic   bool              `json:"synthetic"`
@@ -52,9 +56,10 @@ func (c *call) describe() About {
 		data := part.job.Data
 		own := data.Instrument()
 		about.Symbol, about.TickSize, about.Multiplier = own.Symbol, own.TickSize(), own.Multiplier
+		about.Currency = cmp.Or(about.Currency, own.Currency)
 		if c.names != nil {
 			about.Instruments = append(about.Instruments,
-				AboutInstrument{part.name, own.Symbol, own.TickSize(), own.Multiplier, data.Len()})
+				AboutInstrument{part.name, own.Symbol, own.TickSize(), own.Multiplier, own.Currency, data.Len()})
 		}
 		symbols = append(symbols, part.name)
 		about.Synthetic = about.Synthetic || data.Report()["source"] == "synthetic"

@@ -8,6 +8,7 @@ import (
 
 	"fxt/core/fault"
 	"fxt/core/internal/column"
+	"fxt/core/market"
 	"fxt/core/progress"
 )
 
@@ -16,7 +17,24 @@ func (c *call) checkTogether() error {
 	if len(c.parts) < 2 {
 		return nil
 	}
-	return c.checkOverlap()
+	return cmp.Or(c.checkCurrencies(), c.checkOverlap())
+}
+
+// checkCurrencies lets one that is not known pass.
+func (c *call) checkCurrencies() error {
+	var first *call
+	for _, part := range c.parts {
+		own := part.job.Data.Instrument().Currency
+		if own == "" {
+			continue
+		}
+		first = cmp.Or(first, part)
+		if theirs := first.job.Data.Instrument().Currency; !market.SameMoney(own, theirs) {
+			return fault.Data.Errorf("%.60q is in %s and %.60q in %s, and their P&L cannot be added up; to convert at a fixed "+
+				"rate, load one with currency=%[2]q and its multiplier times that rate", first.name, theirs, part.name, own)
+		}
+	}
+	return nil
 }
 
 // stretch is a closed interval in which one of the parts has events.

@@ -21,6 +21,8 @@ type Options struct {
 	LotSize *float64 `json:"lot_size,omitempty"`
 	// Inverse overrules what is known of whether the contract is sized in the quote currency.
 	Inverse *bool `json:"inverse,omitempty"`
+	// Currency is that of the instrument's money, such as "USD".
+	Currency string `json:"currency,omitempty"`
 	// Trades, if false, accepts a source that says nothing of trades.
 	Trades *bool `json:"trades,omitempty"`
 	// Hours is like "17:00-16:00 America/Chicago".
@@ -37,15 +39,15 @@ type Options struct {
 
 // request is Options, checked. What was not given is zero or nil.
 type request struct {
-	instrument          string
-	tick                int64
-	multiplier, lotSize float64
-	hours               *market.Hours
-	zone                *time.Location
-	rename              map[string]string
-	maxEvents           int64
-	inverse             *bool
-	withoutTrades       bool
+	instrument, currency string
+	tick                 int64
+	multiplier, lotSize  float64
+	hours                *market.Hours
+	zone                 *time.Location
+	rename               map[string]string
+	maxEvents            int64
+	inverse              *bool
+	withoutTrades        bool
 
 	// tallied is set once the sources have been read for a root's rolls, which
 	// are nil if instrument turned out to be a book's own name.
@@ -79,6 +81,9 @@ func (o Options) check() (request, error) {
 	}
 	var err error
 	if r.tick, err = tickUnits(tickSize); err != nil {
+		return r, err
+	}
+	if r.currency, err = market.ParseCurrency(o.Currency); err != nil {
 		return r, err
 	}
 	if o.Hours != "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,7 +57,7 @@ func (l *loader) settleTerms(book *candidate, described *eventtable.Description)
 		t.inverse, t.tickIsFirm = described.Inverse, false
 		t.multiplierOrigin, t.defaults = origin, venue.Terms{
 			TickSize: described.TickSize, Multiplier: described.Multiplier, Origin: origin,
-			Hours: described.Hours, HoursOrigin: origin, CloseUnknown: described.CloseUnknown,
+			Hours: described.Hours, HoursOrigin: origin, CloseUnknown: described.CloseUnknown, Currency: described.Currency,
 		}
 	case venue.IsContinuous(symbol) && book.ID == 0 && book.Contract == "" && described == nil:
 		return t, fault.Data.Errorf(
@@ -82,7 +83,7 @@ func (l *loader) settleTerms(book *candidate, described *eventtable.Description)
 	t.layout = market.Layout{
 		Instrument: market.Instrument{
 			Symbol: symbol, Tick: cmp.Or(r.tick, tick), Multiplier: multiplier, LotSize: cmp.Or(r.lotSize, lotSize),
-			Inverse: t.inverse,
+			Inverse: t.inverse, Currency: cmp.Or(r.currency, t.defaults.Currency),
 		},
 		Hours: *cmp.Or(r.hours, &hours), Depth: book.Depth, RefineTick: r.tick == 0,
 	}
@@ -91,6 +92,9 @@ func (l *loader) settleTerms(book *candidate, described *eventtable.Description)
 	}
 	return t, cmp.Or(err, t.watch(r))
 }
+
+// fractions are the codes of cents and pence, which leave open what a multiplier gives.
+var fractions = []string{"USX", "USd", "GBX", "GBp"}
 
 // define replaces the defaults that a definition file states.
 func (t *terms) define(ctx context.Context, files definitionFiles, book *candidate, ts int64) error {
@@ -101,6 +105,9 @@ func (t *terms) define(ctx context.Context, files definitionFiles, book *candida
 	origin := fmt.Sprintf("the definition of %s in %s", definition.Symbol, filepath.Base(path))
 	if definition.TickSize != 0 {
 		t.defaults.TickSize, t.defaults.Origin = definition.TickSize, origin
+	}
+	if !slices.Contains(fractions, definition.Currency) {
+		t.defaults.Currency = cmp.Or(definition.Currency, t.defaults.Currency)
 	}
 	var multiplier float64
 	if multiplier, t.doubt = definedMultiplier(definition); multiplier != 0 {

@@ -56,7 +56,7 @@ func (d *Dataset) description() eventtable.Description {
 		Symbol: instrument.Symbol, TickSize: instrument.TickSize(), Multiplier: instrument.Multiplier,
 		LotSize: instrument.LotSize, Inverse: instrument.Inverse, Hours: d.Hours().String(), Depth: d.Depth(),
 		Chain: d.isChain(), TradesUnknown: new(d.TradesUnknown()), NeverShuts: d.NeverShuts(),
-		CloseUnknown: d.CloseUnknown(),
+		CloseUnknown: d.CloseUnknown(), Currency: instrument.Currency,
 	}
 }
 

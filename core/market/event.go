@@ -53,6 +53,8 @@ type Instrument struct {
 	LotSize float64
 	// Inverse marks a contract that is sized in the quote currency and settled in the base.
 	Inverse bool
+	// Currency is that of its amounts of money, such as "USD", or "" if it is not known.
+	Currency string
 }
 
 // TickSize returns the tick in price points.

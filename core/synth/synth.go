@@ -56,7 +56,7 @@ func Generate(ctx context.Context, o Options) (*market.Dataset, error) {
 		return nil, err
 	}
 	builder, err := market.NewBuilder(market.Layout{
-		Instrument: market.Instrument{Symbol: "SYNTH", Tick: tick, Multiplier: 50},
+		Instrument: market.Instrument{Symbol: "SYNTH", Tick: tick, Multiplier: 50, Currency: "USD"},
 		Hours:      hours,
 		Depth:      market.MaxDepth,
 	})

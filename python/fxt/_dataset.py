@@ -56,6 +56,11 @@ class Dataset:
         return bool(self._info["inverse"])
 
     @property
+    def currency(self) -> str | None:
+        """The currency of its money, such as "USD", or None if that is not known."""
+        return str(self._info["currency"]) or None
+
+    @property
     def report(self) -> dict[str, Any]:
         """What was read, assumed and dropped, and why."""
         return copy.deepcopy(self._info["report"] or {})
@@ -126,6 +131,7 @@ def load(
     multiplier: float | None = None,
     lot_size: float | None = None,
     inverse: bool | None = None,
+    currency: str | None = None,
     trades: bool | None = None,
     hours: str | None = None,
     timezone: str | None = None,
@@ -144,6 +150,7 @@ def load(
             the face value of one unit, in the quote currency.
         lot_size: The size of one lot, where sizes are fractional. Sizes are rounded down to it.
         inverse: Whether the contract is sized in the quote currency and settled in the base, if fxt does not know.
+        currency: That of its money, such as "EUR". Instruments that are backtested together must share one.
         trades: False accepts a source that says nothing of trades, whose resting orders are otherwise refused.
         hours: The trading day, such as "17:00-16:00 America/Chicago".
         timezone: The zone of times that name none. It is needed unless the market's hours are in UTC.
@@ -158,6 +165,7 @@ def load(
         multiplier=multiplier,
         lot_size=lot_size,
         inverse=inverse,
+        currency=currency,
         trades=trades,
         hours=hours,
         timezone=timezone,

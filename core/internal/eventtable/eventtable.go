@@ -40,10 +40,11 @@ type Description struct {
 	// Chain says that the symbol column names one contract after another.
 	Chain bool `json:"chain"`
 	// The rest may be absent.
-	Inverse       bool  `json:"inverse,omitempty"`
-	NeverShuts    bool  `json:"never_shuts,omitempty"`
-	TradesUnknown *bool `json:"trades_unknown,omitempty"`
-	CloseUnknown  bool  `json:"close_unknown,omitempty"`
+	Inverse       bool   `json:"inverse,omitempty"`
+	NeverShuts    bool   `json:"never_shuts,omitempty"`
+	TradesUnknown *bool  `json:"trades_unknown,omitempty"`
+	CloseUnknown  bool   `json:"close_unknown,omitempty"`
+	Currency      string `json:"currency,omitempty"`
 }
 
 // Metadata returns the description in the current version.

@@ -33,6 +33,7 @@ _LOAD_OPTIONS: dict[str, dict[str, Any]] = {
         "action": argparse.BooleanOptionalAction,
         "help": "Whether the contract is sized in the quote currency and settled in the base.",
     },
+    "currency": {"metavar": "CODE", "help": "The currency of its money, such as EUR."},
     "trades": {"action": "store_false", "default": None, "help": "Accept data that says nothing of trades."},
     "hours": {"metavar": "TEXT", "help": 'The trading day, such as "17:00-16:00 America/Chicago".'},
     "timezone": {"metavar": "ZONE", "help": "The zone of times that name none."},

@@ -38,6 +38,7 @@ type manifest struct {
 	Multiplier    float64        `json:"multiplier"`
 	LotSize       float64        `json:"lot_size"`
 	Inverse       bool           `json:"inverse"`
+	Currency      string         `json:"currency"`
 	Timezone      string         `json:"timezone"`
 	NeverShuts    bool           `json:"never_shuts"`
 	TradesUnknown bool           `json:"trades_unknown"`
@@ -85,7 +86,7 @@ func seal(ctx context.Context, folder string, built Result, stamp string) error 
 		Symbol: instrument.Symbol, Tick: instrument.Tick, Multiplier: instrument.Multiplier, LotSize: instrument.LotSize,
 		Hours: data.Hours().String(), Depth: data.Depth(), Warnings: built.Warnings, Report: data.Report(),
 		Inverse: instrument.Inverse, TradesUnknown: data.TradesUnknown(), ClockShift: data.ClockShift(),
-		NeverShuts: data.NeverShuts(), CloseUnknown: data.CloseUnknown(),
+		NeverShuts: data.NeverShuts(), CloseUnknown: data.CloseUnknown(), Currency: instrument.Currency,
 	}
 	if zone := data.NaiveZone(); zone != nil {
 		m.Timezone = zone.String()
@@ -146,7 +147,7 @@ func (m manifest) mapColumns(folder string) (*market.Dataset, error) {
 		days[i] = market.Day(day)
 	}
 	instrument := market.Instrument{
-		Symbol: m.Symbol, Tick: m.Tick, Multiplier: m.Multiplier, LotSize: m.LotSize, Inverse: m.Inverse,
+		Symbol: m.Symbol, Tick: m.Tick, Multiplier: m.Multiplier, LotSize: m.LotSize, Inverse: m.Inverse, Currency: m.Currency,
 	}
 	layout := market.Layout{Instrument: instrument, Hours: hours, Depth: m.Depth, ClockShift: m.ClockShift}
 	layout.Caveats = market.Caveats{TradesUnknown: m.TradesUnknown, NeverShuts: m.NeverShuts, CloseUnknown: m.CloseUnknown}

@@ -34,6 +34,8 @@ type Definition struct {
 	Class byte
 	// Unit is that of the quantity, and Underlying an option's future.
 	Unit, Underlying string
+	// Currency is that of its prices.
+	Currency string
 }
 
 // definitionLayout has the offsets of the fields that moved between versions.
@@ -45,6 +47,9 @@ var definitionLayouts = [...]definitionLayout{
 }
 
 const unitWidth, underlyingWidth = 31, 21
+
+// In every version the currency lies so far before the symbol.
+const currencyGap, currencyWidth = 14, 4
 
 // ReadDefinitions calls visit with each definition in a decompressed stream,
 // until it returns false.
@@ -73,6 +78,7 @@ func ReadDefinitions(ctx context.Context, name string, in *bufio.Reader, visit f
 				Quantity: amount(record[at.quantity:]), TickValue: amount(record[at.quantity+8:]),
 				Class: record[at.class], Unit: cString(record[at.unit:][:unitWidth]),
 				Underlying: cString(record[at.unit+unitWidth:][:underlyingWidth]),
+				Currency:   cString(record[at.symbol-currencyGap:][:currencyWidth]),
 				// contract_multiplier, then decay_quantity, then original_contract_size
 				Size: cmp.Or(count(record[at.sizes+8:]), count(record[at.sizes:])),
 			})

@@ -41,5 +41,6 @@ func newBook(k key, depth int) *source.Book {
 	if !isInverse && slices.Contains(inBaseUnits, k.exchange) {
 		terms.Multiplier = 1
 	}
+	terms.Currency = currencyOf(k, isInverse)
 	return &source.Book{Symbols: []string{k.symbol}, Exchange: k.exchange, Depth: depth, Terms: terms, Inverse: isInverse}
 }

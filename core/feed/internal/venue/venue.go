@@ -12,6 +12,8 @@ import (
 // Terms are a book's defaults. A zero TickSize or Multiplier is unknown.
 type Terms struct {
 	TickSize, Multiplier float64
+	// Currency is "" if it is not known.
+	Currency string
 	// Origin says where the tick size and the multiplier come from.
 	Origin string
 	// Hours is text for market.ParseHours, and HoursOrigin its reason.
@@ -29,7 +31,7 @@ type Terms struct {
 	fromExchange bool
 }
 
-const wholeDays = "00:00-00:00 UTC"
+const wholeDays, dollars = "00:00-00:00 UTC", "USD"
 
 // IsCME reports whether a Databento publisher is CME Globex.
 func IsCME(publisher uint16) bool { return publisher == 1 }
@@ -41,16 +43,17 @@ func IsICE(publisher uint16) bool { return slices.Contains(icePublishers, publis
 
 // weekdayVenues have no calendar here. Their days meet at a time when all their products are closed.
 var weekdayVenues = []struct {
-	name, hours string
+	// currency is empty if the products have several.
+	name, currency, hours string
 	// isSession says that the hours are also when each of the venue's products trades.
 	isSession  bool
 	publishers []uint16
 }{
-	{"ICE", "18:00-18:00 America/New_York Mon-Fri", false, icePublishers},
-	{"Eurex", "00:00-00:00 Europe/Berlin Mon-Fri", false, []uint16{101, 103}},
-	{"Cboe Futures", "17:00-17:00 America/Chicago Mon-Fri", false, []uint16{105, 106}},
-	{"Blue Ocean", "20:00-04:00 America/New_York Mon-Fri", true, []uint16{107}},
-	{"US options", "18:00-18:00 America/New_York Mon-Fri", false, []uint16{
+	{"ICE", "", "18:00-18:00 America/New_York Mon-Fri", false, icePublishers},
+	{"Eurex", "", "00:00-00:00 Europe/Berlin Mon-Fri", false, []uint16{101, 103}},
+	{"Cboe Futures", dollars, "17:00-17:00 America/Chicago Mon-Fri", false, []uint16{105, 106}},
+	{"Blue Ocean", dollars, "20:00-04:00 America/New_York Mon-Fri", true, []uint16{107}},
+	{"US options", dollars, "18:00-18:00 America/New_York Mon-Fri", false, []uint16{
 		20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 61, 108, 109,
 	}},
 }
@@ -104,7 +107,7 @@ func Lookup(publisher uint16, symbol string) Terms {
 	if IsUSEquities(publisher) {
 		const origin = "the default for US equities"
 		return Terms{
-			TickSize: 0.01, Multiplier: 1, Origin: origin,
+			TickSize: 0.01, Multiplier: 1, Currency: dollars, Origin: origin,
 			Hours: "US equities", HoursOrigin: origin, Watched: "09:30-13:00 America/New_York",
 		}
 	}
@@ -115,6 +118,7 @@ func Lookup(publisher uint16, symbol string) Terms {
 		if slices.Contains(v.publishers, publisher) {
 			return Terms{
 				Hours: v.hours, HoursOrigin: "the default for " + v.name, CloseUnknown: !v.isSession, Watched: wholeDays,
+				Currency: v.currency,
 			}
 		}
 	}
@@ -131,7 +135,7 @@ func lookUpCME(publisher uint16, symbol string) (Terms, bool) {
 	root := Root(symbol)
 	if future, calendar := findFuture(root); calendar != "" {
 		terms.TickSize, terms.Multiplier, terms.Hours = future.tickSize, future.multiplier, calendar
-		terms.Origin, terms.root = "the built-in terms of "+root, root
+		terms.Origin, terms.root, terms.Currency = "the built-in terms of "+root, root, dollars
 		return terms, true
 	}
 	// A spread or an option keeps the hours of the future that its symbol begins with.
