@@ -1,12 +1,13 @@
 package backtest
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"fxt/core/backtest/input"
 	"fxt/core/internal/warned"
-	"fxt/core/market"
 	"fxt/core/model"
 	"fxt/core/policy"
 	"fxt/core/policy/lower"
@@ -15,73 +16,63 @@ import (
 	"fxt/core/sim/engine"
 )
 
-// Labels are the columns that tell apart the rows of several Trials with one grid.
-type Labels struct{ columns []setting.Dimension }
-
-// NewLabels returns the labels that a Result would have, if there is one Trials.
-func NewLabels(all []*Trials) Labels {
-	spaces := make([]*setting.Space, len(all))
-	var copies, ownPolicies bool
-	for i, t := range all {
-		spaces[i], copies, ownPolicies = t.c.space, copies || t.Base().Copies > 1, ownPolicies || t.c.policies.perCopy
-	}
-	for _, t := range all {
-		ownPolicies = ownPolicies || t.c.policies.axis < 0 && t.c.policies.text(0) != all[0].c.policies.text(0)
-	}
-	columns := setting.Varying(spaces)
-	if copies {
-		columns = append(columns, setting.Dimension{Name: copyColumn, Type: setting.Integer})
-	}
-	if ownPolicies {
-		columns = append(columns, setting.Dimension{Name: setting.PolicyAxis})
-	}
-	return Labels{columns}
-}
-
-// Names returns the names of the columns.
-func (l Labels) Names() []string {
-	names := []string{}
-	for _, column := range l.columns {
-		names = append(names, column.Name)
-	}
-	return names
-}
-
 // Batch reads alphas once, and then runs any rows of any Trials over them as one job.
 type Batch struct {
-	runner      Runner
-	labels      Labels
-	job         engine.Job
+	runner Runner
+	labels Labels
+	// inputs is a call without settings, which holds each instrument's data and alphas.
+	inputs      *call
+	timedAlphas []*input.TimedRows
 	members     map[*Trials]*member
 	shapes      lower.Cache
 	strategies  strategy.Cache
-	timedAlphas *input.TimedRows
+	// last is the latest call that ran, whose timeline the next may share.
+	last *call
 	// warned is what reading the alphas gave.
 	warned warned.Log
 }
 
-// member holds the program and the text of each policy of some Trials.
+// member is some Trials that suit the batch.
 type member struct {
+	// programs and texts have an item for each policy.
 	programs []code
 	texts    []any
-	warned   warned.Log
+	// spaces has the settings of each instrument that runs.
+	spaces []*setting.Space
+	warned warned.Log
 }
 
-// NewBatch borrows the alphas until it returns, and runs a model on the device
-// that some of the trials name. The caller closes the batch.
-func (r Runner) NewBatch(
-	ctx context.Context, data *market.Dataset, alphas *Alphas, some *Trials, labels Labels,
-) (_ *Batch, err error) {
-	b := &Batch{runner: r, labels: labels, members: map[*Trials]*member{}}
-	if b.job.Plan, err = engine.NewPlan(data); err != nil {
-		return nil, err
+// NewBatch borrows the alphas until it returns, and runs a model on the device that some of the trials name. A dataset
+// alone has no name, and none has columns. The caller closes the batch.
+func (r Runner) NewBatch(ctx context.Context, instruments []Instrument, some *Trials, labels Labels) (*Batch, error) {
+	c := &call{names: namesOf(instruments)}
+	if len(instruments) != 1 || c.names != nil {
+		if err := CheckNames(instruments); err != nil {
+			return nil, err
+		}
 	}
+	for _, name := range c.names {
+		c.parts = append(c.parts, &call{name: name})
+	}
+	b := &Batch{runner: r, labels: labels, inputs: c, members: map[*Trials]*member{}}
 	where := model.Where{Device: some.Base().Device, Priority: some.Base().Priority}
-	if b.job.Alphas, b.timedAlphas, err = r.openAlphas(b.warned.Listen(ctx), data, alphas, where); err != nil {
-		return nil, err
-	}
-	b.job.Data = data.Retain()
-	if err := input.SetUpdates(ctx, &b.job, b.timedAlphas, nil); err != nil {
+	err := c.eachPart(b.warned.Listen(ctx), func(ctx context.Context, k int, part *call) error {
+		plan, err := engine.NewPlan(instruments[k].Data)
+		if err != nil {
+			return err
+		}
+		alphas, timed, err := r.openAlphas(ctx, instruments[k].Data, instruments[k].Alphas, where)
+		if err != nil {
+			return err
+		}
+		if alphas.Model != "" { // a model's last digits depend on the device, so the others follow the first
+			where.Device = cmp.Or(alphas.Device, "cpu")
+		}
+		part.job = engine.Job{Data: instruments[k].Data.Retain(), Plan: plan, Alphas: alphas}
+		b.timedAlphas = append(b.timedAlphas, timed)
+		return input.SetUpdates(ctx, &part.job, timed, nil)
+	})
+	if err != nil {
 		b.Close()
 		return nil, err
 	}
@@ -89,52 +80,107 @@ func (r Runner) NewBatch(
 }
 
 // Close lets go of the data and the alphas.
-func (b *Batch) Close() {
-	b.job.Alphas.Release()
-	b.job.Data.Close()
-}
+func (b *Batch) Close() { b.inputs.release() }
 
 // AlphasOnGPU reports whether a model ran on one.
-func (b *Batch) AlphasOnGPU() bool { return b.job.Alphas.Device != "" }
+func (b *Batch) AlphasOnGPU() bool {
+	return slices.ContainsFunc(b.inputs.each(), func(part *call) bool { return part.job.Alphas.Device != "" })
+}
 
-// Add checks that the trials' policies suit the alphas. Adding them again does nothing.
+// newCall returns a call of so many rows, which borrows the inputs of the instruments at some places, or else of all.
+func (b *Batch) newCall(space *setting.Space, rows int, places []int) *call {
+	c := &call{space: space, names: b.inputs.names}
+	for k, own := range b.inputs.each() {
+		part := c
+		if len(places) > 0 && !slices.Contains(places, k) {
+			continue
+		} else if c.names != nil {
+			part = &call{space: space, name: own.name}
+			c.parts = append(c.parts, part)
+		}
+		part.job = own.job
+		part.job.Rows, part.job.Params = rows, len(space.Params())
+	}
+	c.job.Rows, c.job.Params = rows, len(space.Params())
+	return c
+}
+
+// retain gives a call references of its own to what it borrowed.
+func (c *call) retain() {
+	for _, part := range c.each() {
+		part.job.Data = part.job.Data.Retain()
+		part.job.Alphas.Retain()
+	}
+}
+
+// Add checks that the trials suit the instruments and their alphas. Adding them again does nothing.
 func (b *Batch) Add(ctx context.Context, t *Trials) error {
 	if b.members[t] != nil {
 		return nil
 	}
-	if err := t.c.space.CheckInstruments(nil); err != nil {
+	if err := cmp.Or(t.CheckCompiled(), t.CheckInstruments(b.inputs.names), b.addRegime(ctx, t)); err != nil {
 		return err
 	}
-	p := t.c.policies
-	m := &member{programs: make([]code, len(p.trees)), texts: make([]any, len(p.trees))}
-	err := p.each(ctx, func(i int) (err error) {
-		m.programs[i], err = t.compile(i, b.job.Horizons(), &b.strategies)
-		m.texts[i] = p.text(i)
+	m, c := &member{}, b.newCall(t.c.space, t.Len(), nil)
+	c.retain() // compiling releases the instruments that the policies ignore
+	defer c.release()
+	ctx, c.policies = m.warned.Listen(ctx), new(*t.c.policies)
+	var err error
+	if m.programs, err = c.compileNamed(ctx, t.scope(c.horizons(), c.names, &b.strategies)); err != nil {
 		return err
+	}
+	c.codes, c.policies.programs = distinct(m.programs)
+	if err := cmp.Or(c.checkHorizons(), c.checkTogether()); err != nil {
+		return err
+	}
+	err = c.eachPart(ctx, func(ctx context.Context, _ int, part *call) (err error) {
+		if part.policies, part.codes = c.policies, c.codes; t.c.space.VariesByInstrument() {
+			if part.space, err = t.c.space.Of(part.name); err != nil {
+				return err
+			}
+		}
+		m.spaces = append(m.spaces, part.space)
+		return part.checks().Policies(ctx, false)
 	})
 	if err != nil {
 		return err
 	}
-	if b.job.Columns == nil && t.Reads(input.Regime) {
-		b.job.Columns = [][]float64{policy.Regime(b.job.Data)}
-		if err := input.SetUpdates(ctx, &b.job, b.timedAlphas, []*input.TimedRows{nil}); err != nil {
-			return err
+	c.policies.warnOfUnreadParams(ctx, c.space, m.programs)
+	m.texts = make([]any, len(m.programs))
+	err = c.policies.each(ctx, func(i int) error {
+		m.texts[i] = c.policies.text(i)
+		return nil
+	})
+	if err == nil {
+		b.members[t] = m
+	}
+	return err
+}
+
+// addRegime works out that column once some trials read it.
+func (b *Batch) addRegime(ctx context.Context, t *Trials) error {
+	if !t.Reads(input.Regime) {
+		return nil
+	}
+	return b.inputs.eachPart(ctx, func(ctx context.Context, k int, part *call) error {
+		if part.job.Columns != nil {
+			return nil
 		}
-	}
-	own := *p
-	alone := call{space: t.c.space, job: b.job, policies: &own}
-	alone.job.Rows = t.Len()
-	alone.codes, own.programs = distinct(m.programs)
-	if err := alone.checks().Policies(m.warned.Listen(ctx), false); err != nil {
+		job := part.job
+		job.Columns, b.last = [][]float64{policy.Regime(job.Data)}, nil
+		err := input.SetUpdates(ctx, &job, b.timedAlphas[k], []*input.TimedRows{nil})
+		if err == nil {
+			part.job = job
+		}
 		return err
-	}
-	p.warnOfUnreadParams(m.warned.Listen(ctx), t.c.space, m.programs)
-	b.members[t] = m
-	return nil
+	})
 }
 
 // Warnings returns those that adding some trials gave. A result's are of the data and the alphas alone.
 func (b *Batch) Warnings(t *Trials) []string { return b.members[t].warned.Messages() }
+
+// Kind is the same for added trials whose policies name the same instruments. Only those can run together.
+func (b *Batch) Kind(t *Trials) string { return fmt.Sprint(b.members[t].programs[0].instruments()) }
 
 // Pick is one row of some Trials.
 type Pick struct {
@@ -142,49 +188,67 @@ type Pick struct {
 	Row    int
 }
 
-// Run runs rows of trials that were added, on the device of the first. The
-// result's summary has the batch's labels, and cells numbered from 0.
+// Run runs rows of trials of one Kind, on the device of the first. The
+// result's summary has the batch's labels, and cells numbered from 0. Close it before the batch.
 func (b *Batch) Run(ctx context.Context, picks []Pick) (*Result, error) {
-	rows, copies, texts := make([]setting.Pick, len(picks)), make([]any, len(picks)), make([]any, len(picks))
-	var used []code
+	members, used := make([]*member, len(picks)), []code{}
 	uses, seen := make([]int, len(picks)), map[*code]int{}
 	for i, pick := range picks {
-		m, index := b.members[pick.Trials], pick.Trials.c.policyIndex(pick.Row)
-		rows[i] = setting.Pick{Space: pick.Trials.c.space, Row: pick.Row}
-		copies[i], texts[i] = int64(pick.Row)%pick.Trials.Base().Copies, m.texts[index]
-		use, known := seen[&m.programs[index]]
+		members[i] = b.members[pick.Trials]
+		own := &members[i].programs[pick.Trials.c.policyIndex(pick.Row)]
+		use, known := seen[own]
 		if !known {
 			use = len(used)
-			seen[&m.programs[index]], used = use, append(used, m.programs[index])
+			seen[own], used = use, append(used, *own)
 		}
 		uses[i] = use
 	}
-	columns := slices.Clone(b.labels.columns)
-	for i := range columns {
-		switch columns[i].Name {
-		case copyColumn:
-			columns[i].Values = copies
-		case setting.PolicyAxis:
-			columns[i].Values, columns[i].Type = texts, setting.Text
-		}
-	}
-	c := &call{space: setting.Gather(columns, rows), job: b.job, warned: &b.warned}
+	c := b.newCall(b.labels.gather(picks, b.inputs.names, func(pick Pick) any {
+		return b.members[pick.Trials].texts[pick.Trials.c.policyIndex(pick.Row)]
+	}), len(picks), used[0].instruments())
 	var places []int32
+	c.warned, c.picks = &b.warned, picks
 	c.codes, places = distinct(used)
 	c.lower(&b.shapes, "market", passive)
-	c.job.Rows, c.job.Params = len(picks), picks[0].Trials.c.job.Params
-	c.job.Row = func(index int, params []float64) engine.Row {
-		var v setting.Values
-		own, at := picks[index].Trials.c, picks[index].Row
-		own.space.Row(own.gridRow(at), &v, params)
-		row := own.rowFrom(at, &v)
-		row.Policy = c.policyOf(places[uses[index]], v.Execution)
-		return row
+	for k, part := range c.each() {
+		part.codes, part.job.Policies = c.codes, c.job.Policies
+		part.job.Row = func(index int, params []float64) engine.Row {
+			var v setting.Values
+			members[index].spaces[k].Row(picks[index].Row, &v, params)
+			row := picks[index].Trials.c.rowFrom(picks[index].Row, &v)
+			row.Policy = c.policyOf(places[uses[index]], v.Execution)
+			return row
+		}
+	}
+	c.job.Row = c.each()[0].job.Row
+	if err := b.combine(ctx, c); err != nil {
+		return nil, err
 	}
 	result, err := b.runner.execute(ctx, c)
 	if err == nil {
-		c.job.Data = c.job.Data.Retain()
-		c.job.Alphas.Retain()
+		c.retain()
 	}
 	return result, err
+}
+
+// combine spares each chunk of a portfolio's rows the merging of its events.
+func (b *Batch) combine(ctx context.Context, c *call) error {
+	last := b.last
+	if last == nil || last.portfolio == nil || len(c.codes[0].instruments()) > 0 {
+		err := c.combine(ctx)
+		if err == nil {
+			b.last = c
+		}
+		return err
+	}
+	c.portfolio, c.timeline, c.job.Plan = last.portfolio.WithRows(c.jobs()), last.timeline, last.job.Plan
+	return nil
+}
+
+// pickedSettings is Result.Settings for a batch's call, whose own space has only the labels.
+func (c *call) pickedSettings(index int) (map[string]any, error) {
+	pick, own := c.picks[index], *c
+	own.space, own.policies, own.picks = pick.Trials.c.space, pick.Trials.c.policies, nil
+	own.job.Row = func(_ int, params []float64) engine.Row { return c.job.Row(index, params) }
+	return (&Result{call: &own, rows: pick.Trials.Len()}).Settings(pick.Row)
 }

@@ -29,6 +29,8 @@ type call struct {
 	columnAxes  []columnAxis
 	// only lists the rows of the space that are run, or is nil for all.
 	only []int
+	// picks are the rows of a Batch's call.
+	picks []Pick
 	// warned is nil in a call that only joins others.
 	warned *warned.Log
 
@@ -87,6 +89,14 @@ func (c *call) each() []*call {
 		return c.parts
 	}
 	return []*call{c}
+}
+
+func (c *call) jobs() []*engine.Job {
+	jobs := make([]*engine.Job, len(c.parts))
+	for k, part := range c.parts {
+		jobs[k] = &part.job
+	}
+	return jobs
 }
 
 // datasets returns those of the instruments that run.

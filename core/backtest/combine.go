@@ -58,11 +58,7 @@ func (c *call) isJoint() bool { return len(c.codes) > 0 && len(c.codes[0].instru
 
 // combine makes the call's job from those of its instruments.
 func (c *call) combine(ctx context.Context) (err error) {
-	jobs := make([]*engine.Job, len(c.parts))
-	for k, part := range c.parts {
-		jobs[k] = &part.job
-	}
-	switch {
+	switch jobs := c.jobs(); {
 	case c.parts == nil:
 		return nil
 	case len(jobs) == 1:

@@ -22,25 +22,34 @@ type Instrument struct {
 	Columns map[string]Input
 }
 
-// CheckNames refuses names that a call's instruments cannot have.
+// CheckNames refuses instruments without data, or with names that they cannot have.
 func CheckNames(instruments []Instrument) error {
-	if len(instruments) == 0 {
+	names := make([]string, len(instruments))
+	for k, one := range instruments {
+		if names[k] = one.Name; one.Data == nil {
+			return fault.Setting.Errorf("the instrument %.60q has no dataset", one.Name)
+		}
+	}
+	return CheckInstrumentNames(names)
+}
+
+// CheckInstrumentNames is CheckNames before there is data.
+func CheckInstrumentNames(names []string) error {
+	if len(names) == 0 {
 		return fault.Setting.Errorf("the data is an empty dict; give at least one dataset")
 	}
 	seen := map[string]bool{}
-	for _, one := range instruments {
+	for _, name := range names {
 		switch {
-		case one.Name == "":
+		case name == "":
 			return fault.Setting.Errorf("an instrument's name cannot be empty")
-		case strings.ContainsAny(one.Name, "[]"):
+		case strings.ContainsAny(name, "[]"):
 			return fault.Setting.Errorf(`the instrument %.60q needs a name without square brackets, which a grid's `+
-				`"latency_ns[name]" uses`, one.Name)
-		case seen[one.Name]:
-			return fault.Setting.Errorf("two instruments are named %.60q", one.Name)
-		case one.Data == nil:
-			return fault.Setting.Errorf("the instrument %.60q has no dataset", one.Name)
+				`"latency_ns[name]" uses`, name)
+		case seen[name]:
+			return fault.Setting.Errorf("two instruments are named %.60q", name)
 		}
-		seen[one.Name] = true
+		seen[name] = true
 	}
 	return nil
 }

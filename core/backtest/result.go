@@ -102,6 +102,8 @@ func (r *Result) Settings(row int) (map[string]any, error) {
 	return withRow(r, row, func() (map[string]any, error) {
 		if r.folds != nil {
 			return r.sharedSettings()
+		} else if r.picks != nil {
+			return r.pickedSettings(row)
 		}
 		var values setting.Values
 		params := make([]float64, r.job.Params)

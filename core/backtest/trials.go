@@ -1,7 +1,6 @@
 package backtest
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -9,8 +8,6 @@ import (
 
 	"fxt/core/backtest/input"
 	"fxt/core/fault"
-	"fxt/core/market"
-	"fxt/core/market/tape"
 	"fxt/core/policy"
 	"fxt/core/policy/bytecode"
 	"fxt/core/policy/strategy"
@@ -62,13 +59,23 @@ func (t *Trials) Len() int { return t.c.job.Rows }
 // Base returns the settings that the grid starts from.
 func (t *Trials) Base() setting.Values { return t.c.space.Base() }
 
-// Settings is Result.Settings.
-func (t *Trials) Settings(row int) (map[string]any, error) {
+// Settings is Result.Settings on datasets of some names. Without those, it leaves out what differs between instruments.
+func (t *Trials) Settings(row int, names []string) (map[string]any, error) {
 	if t.joined != nil {
 		return maps.Clone(t.joined), nil
 	}
-	return (&Result{call: &t.c, rows: t.Len()}).Settings(row)
+	c := t.c
+	c.names = names
+	settings, err := (&Result{call: &c, rows: t.Len()}).Settings(row)
+	maps.DeleteFunc(settings, func(name string, _ any) bool { return names == nil && c.space.Differs(name) })
+	return settings, err
 }
+
+// CheckInstruments refuses settings that do not suit datasets of some names, which are nil for a dataset alone.
+func (t *Trials) CheckInstruments(names []string) error { return t.c.space.CheckInstruments(names) }
+
+// HasStrategies reports whether any policy is one, and so may name instruments.
+func (t *Trials) HasStrategies() bool { return t.c.policies.strategies() != nil }
 
 // Params returns the names of the parameters that the call gives.
 func (t *Trials) Params() []string { return t.c.space.Params() }
@@ -76,32 +83,38 @@ func (t *Trials) Params() []string { return t.c.space.Params() }
 // Reads reports whether any policy reads a name.
 func (t *Trials) Reads(name string) bool { return slices.Contains(t.c.policies.names(), name) }
 
-// NeedAlphas reports whether a policy reads alphas. It is an error if no alphas would do for one.
-func (t *Trials) NeedAlphas(ctx context.Context) (bool, error) {
+// NeedAlphas reports whether a policy reads alphas, on datasets of some names. It is an error if no alphas would do.
+func (t *Trials) NeedAlphas(ctx context.Context, names []string) (bool, error) {
 	var need atomic.Bool
 	var strategies strategy.Cache
 	err := t.c.policies.each(ctx, func(i int) (err error) {
-		if _, err = t.compile(i, 0, &strategies); err != nil {
+		if _, err = compileTree(t.c.policies.trees[i], t.scope(0, names, &strategies)); err != nil {
 			need.Store(true)
-			_, err = t.compile(i, bytecode.MaxHorizons, &strategies)
+			_, err = compileTree(t.c.policies.trees[i], t.scope(bytecode.MaxHorizons, names, &strategies))
 		}
 		return err
 	})
 	return need.Load(), err
 }
 
-// compile compiles one of the policies for a Batch, which has no columns but the regime, and no Python to call.
-func (t *Trials) compile(index, horizons int, strategies *strategy.Cache) (code, error) {
-	tree := t.c.policies.trees[index]
-	if s := tree.Strategy(); s != nil && s.Host != 0 {
-		return code{}, fault.Setting.Errorf("the tree of %.60s was made under compile=False, so it has no code for a "+
-			"sweep to run; make it again from its class", s.Name)
+// CheckCompiled refuses a strategy that needs Python, which a Batch cannot call.
+func (t *Trials) CheckCompiled() error {
+	for _, s := range t.c.policies.strategies() {
+		if s.Host != 0 {
+			return fault.Setting.Errorf("the tree of %.60s was made under compile=False, so it has no code for a "+
+				"sweep to run; make it again from its class", s.Name)
+		}
 	}
-	scope := scope{policy.Scope{Horizons: horizons, Params: t.c.space.Params()}, t.c.space, strategies, nil}
-	if !slices.Contains(scope.Params, input.Regime) {
-		scope.Columns = []string{input.Regime}
+	return nil
+}
+
+// scope is that of a Batch, which has no columns but the regime.
+func (t *Trials) scope(horizons int, names []string, strategies *strategy.Cache) scope {
+	s := scope{policy.Scope{Horizons: horizons, Params: t.c.space.Params()}, t.c.space, strategies, names}
+	if !slices.Contains(s.Params, input.Regime) {
+		s.Columns = []string{input.Regime}
 	}
-	return compileTree(tree, scope)
+	return s
 }
 
 // Options returns options that give these trials, which are the same however those were spelt.
@@ -124,43 +137,3 @@ func (t *Trials) Options() (o Options) {
 	}
 	return o
 }
-
-// Recipe is what a result was made from.
-type Recipe struct {
-	Trials *Trials
-	// Data is a reference of its own, which the caller closes.
-	Data *market.Dataset
-	// Imbalance marks the built-in signal. Other alphas are [events][Horizons].
-	Imbalance bool
-	Horizons  int
-	Alphas    func() []float32
-	// Whole is false if the result also took orders or columns, ran Python, or joins several.
-	Whole bool
-}
-
-// Recipe returns what the result was made from.
-func (r *Result) Recipe() (Recipe, error) {
-	return withRow(r, 0, func() (Recipe, error) {
-		if r.rows != r.space.Rows() {
-			return Recipe{}, errPartial
-		} else if r.names != nil {
-			return Recipe{}, fault.Setting.Errorf("a result of a dict of datasets cannot be saved")
-		}
-		alphas, trials := r.job.Alphas, newTrials(r.space, r.policies)
-		if r.folds != nil {
-			var err error
-			if trials.joined, err = r.sharedSettings(); err != nil {
-				return Recipe{}, err
-			}
-		}
-		onlyRegime := len(r.job.Columns) == 1 && trials.Reads(input.Regime) &&
-			bytes.Equal(tape.BytesOf(r.job.Columns[0]), tape.BytesOf(policy.Regime(r.job.Data)))
-		return Recipe{
-			Trials: trials, Data: r.job.Data.Retain(),
-			Imbalance: alphas.Imbalance, Horizons: alphas.Horizons, Alphas: alphas.Host,
-			Whole: r.orders == nil && r.folds == nil && !r.job.IsHosted() && (len(r.job.Columns) == 0 || onlyRegime),
-		}, nil
-	})
-}
-
-var errPartial = fault.Setting.Errorf("the result holds only some rows of its grid, so it cannot be saved")

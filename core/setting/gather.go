@@ -19,13 +19,17 @@ func Varying(spaces []*Space) []Dimension {
 	var columns []Dimension
 	for i := range table {
 		spec := &table[i]
-		isAxis := slices.ContainsFunc(first.dimensions, func(d Dimension) bool { return d.Name == spec.Name })
-		if spec.Fixed || isAxis || !given.given[spec.Name] {
-			continue
+		candidates := ownColumns(spaces, spec)
+		if !spec.Fixed && given.given[spec.Name] {
+			plain := Dimension{Name: spec.Name, Type: spec.Type, settings: given.withFollowers(spec)}
+			candidates = slices.Insert(candidates, 0, plain)
 		}
-		axis, value := first.origin(spec)
-		if slices.ContainsFunc(spaces, func(s *Space) bool { a, v := s.origin(spec); return a != axis || v != value }) {
-			columns = append(columns, Dimension{Name: spec.Name, Type: spec.Type, settings: given.withFollowers(spec)})
+		for _, column := range candidates {
+			axis, value := first.originOf(&column)
+			differs := func(s *Space) bool { a, v := s.originOf(&column); return a != axis || v != value }
+			if first.axisNamed(column.Name) < 0 && slices.ContainsFunc(spaces, differs) {
+				columns = append(columns, column)
+			}
 		}
 	}
 	for _, d := range first.dimensions {
@@ -35,6 +39,39 @@ func Varying(spaces []*Space) []Dimension {
 		columns = append(columns, d)
 	}
 	return columns
+}
+
+// ownColumns returns one for each instrument that any of the spaces gives its own value of a setting.
+func ownColumns(spaces []*Space, spec *Spec) (columns []Dimension) {
+	named := map[string]any{}
+	for _, s := range spaces {
+		maps.Copy(named, s.dicts[spec])
+	}
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		columns = append(columns, Dimension{Name: spec.Name + "[" + name + "]", Type: spec.Type, own: spec, instrument: name})
+	}
+	return columns
+}
+
+func (s *Space) axisNamed(name string) int {
+	return slices.IndexFunc(s.dimensions, func(d Dimension) bool { return d.Name == name })
+}
+
+// several is the value of a setting that is given by instrument.
+type several struct{}
+
+// originOf is origin for a column of Varying.
+func (s *Space) originOf(column *Dimension) (axis int, value any) {
+	if column.isParam {
+		return s.axisNamed(column.Name), nil
+	} else if column.own != nil {
+		own, _ := s.Of(column.instrument) // only limits can be wrong, and running finds those
+		return own.origin(column.own)
+	}
+	if axis, value = s.origin(column.settings[0]); s.axisNamed(column.Name) < 0 && s.Differs(column.Name) {
+		return -1, several{}
+	}
+	return axis, value
 }
 
 // origin returns the place of the axis that sets a setting, or else -1 and its one value.
@@ -53,8 +90,9 @@ type Pick struct {
 }
 
 // Gather returns a space whose rows are the picks. Its columns are those of
-// Varying, and any others that come with a value for each pick.
-func Gather(columns []Dimension, picks []Pick) *Space {
+// Varying, and any others that come with a value for each pick. A column is blank where its setting is
+// given by instrument, and if its instrument is not among the names.
+func Gather(columns []Dimension, picks []Pick, names []string, blanks map[Type]any) *Space {
 	gathered := *picks[0].Space
 	gathered.rows, gathered.base.Copies, gathered.dimensions = len(picks), 1, slices.Clone(columns)
 	for c := range gathered.dimensions {
@@ -68,10 +106,12 @@ func Gather(columns []Dimension, picks []Pick) *Space {
 		for i, pick := range picks {
 			switch s := pick.Space; {
 			case i > 0 && s == picks[i-1].Space:
-			case column.isParam:
-				axis = slices.IndexFunc(s.dimensions, func(d Dimension) bool { return d.Name == column.Name })
+			case column.own != nil && !slices.Contains(names, column.instrument):
+				axis, value = -1, blanks[column.Type]
 			default:
-				axis, value = s.origin(column.settings[0])
+				if axis, value = s.originOf(column); value == (several{}) {
+					value = blanks[column.Type]
+				}
 			}
 			if axis >= 0 {
 				d := &pick.Space.dimensions[axis]

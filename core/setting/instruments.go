@@ -65,6 +65,17 @@ func (s *Space) varies(spec *Spec) bool {
 	return s.dicts[spec] != nil || slices.ContainsFunc(s.dimensions, func(d Dimension) bool { return d.own == spec })
 }
 
+// Differs is varies for a setting by name, which may be following another.
+func (s *Space) Differs(name string) bool {
+	spec := find(name)
+	return spec != nil && (s.varies(spec) || !s.given[name] && s.Differs(spec.Follows))
+}
+
+// VariesByInstrument reports whether any setting does.
+func (s *Space) VariesByInstrument() bool {
+	return len(s.dicts) > 0 || slices.ContainsFunc(s.dimensions, func(d Dimension) bool { return d.own != nil })
+}
+
 // CheckInstruments refuses settings by instrument that do not suit the names of a call's datasets, which are nil for a
 // dataset alone.
 func (s *Space) CheckInstruments(names []string) error {

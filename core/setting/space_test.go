@@ -60,7 +60,7 @@ func TestAnOmittedSettingIsToldFromItsDefaultValue(t *testing.T) {
 		require.NoError(t, err)
 		spaces, picks = append(spaces, space), append(picks, Pick{Space: space})
 	}
-	gathered := Gather(Varying(spaces), picks)
+	gathered := Gather(Varying(spaces), picks, nil, nil)
 	for row, want := range []bool{true, false, true} {
 		var v Values
 		gathered.Row(row, &v, nil)

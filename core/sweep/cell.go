@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -22,19 +23,9 @@ const timeLayout = "2006-01-02T15:04:05.000000000Z"
 // writeCell writes a row that a result holds at an index. The summary comes
 // last, so that a folder which has one is complete.
 func (p *plan) writeCell(ctx context.Context, dir string, row int, result *backtest.Result, index int) error {
-	c := p.cellOf(row)
-	settings, err := p.trials[c].Settings(row - p.firsts[c])
+	settings, err := result.Settings(index)
 	if err != nil {
 		return err
-	}
-	ran, err := result.Settings(index)
-	if err != nil {
-		return err
-	}
-	for name, value := range settings {
-		if value == nil { // it follows the data, which trials do not have
-			settings[name] = ran[name]
-		}
 	}
 	summary, err := result.Summary()
 	if err != nil {
@@ -72,6 +63,9 @@ func (p *plan) writeCell(ctx context.Context, dir string, row int, result *backt
 	return nil
 }
 
+// formulaStarts would make a spreadsheet run an instrument's name. The quote is escaped too, so that it can be taken off.
+const formulaStarts = "=+-@\t\r'"
+
 // writeCSV stands in for Arrow's writer, which leaves the zone off times.
 func writeCSV(w io.Writer, record arrow.Record) error {
 	out := csv.NewWriter(w)
@@ -89,6 +83,9 @@ func writeCSV(w io.Writer, record arrow.Record) error {
 				line[c] = strconv.FormatFloat(values.Value(row), 'f', -1, 64)
 			default:
 				line[c] = values.ValueStr(row)
+			}
+			if record.ColumnName(c) == "instrument" && strings.IndexAny(line[c], formulaStarts) == 0 {
+				line[c] = "'" + line[c]
 			}
 		}
 		err = out.Write(line)

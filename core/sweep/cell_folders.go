@@ -99,7 +99,7 @@ func (p *plan) writeCells(
 			wanted = append(wanted, [2]int{index, row})
 		}
 	}
-	points := min(cmp.Or(p.CurvePoints, math.MaxInt), result.Events())
+	points := min(cmp.Or(p.CurvePoints, math.MaxInt), result.Events()) * max(1, len(result.About().Instruments))
 	slots := make(chan struct{}, max(1, min(len(wanted), pointsAtOnce/points)))
 	quiet := progress.WithListener(ctx, progress.Listener{}) // the replays' own progress would interleave
 	return parallel.Each(ctx, len(wanted), func(i int) error {
@@ -121,28 +121,20 @@ func countingFolders(ctx context.Context, rows spans) (wrote func()) {
 func (in *inputs) writeFolders(ctx context.Context, done finished, rows spans) error {
 	wrote := countingFolders(ctx, rows)
 	for _, g := range in.plan.groups(rows) {
-		for rest := g.rows; rest != nil; {
-			chunk := rest.within(0, rest.after(blockRows))
-			result, err := in.rerun(ctx, g, chunk)
-			if err == nil {
-				if err = done.confirm(ctx, chunk, result); err == nil {
-					err = in.plan.writeCells(ctx, in.dir, result, chunk, chunk, wrote)
-				}
-				result.Close()
-			}
-			if ctx.Err() == nil && fault.KindOf(err) != fault.Other {
-				progress.Warnf(ctx, "%d backtests get no folder: %v", rest.count(), err)
-				break
-			} else if err != nil {
-				return err
-			}
-			rest = rest.without(chunk)
+		err := in.reopenGroup(ctx, g)
+		if err == nil {
+			err = in.rerun(ctx, g, done, wrote)
+		}
+		if ctx.Err() == nil && fault.KindOf(err) != fault.Other {
+			progress.Warnf(ctx, "%d backtests get no folder: %v", in.plan.withoutFolders(in.dir, g.rows).count(), err)
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (in *inputs) rerun(ctx context.Context, g *group, rows spans) (*backtest.Result, error) {
+func (in *inputs) reopenGroup(ctx context.Context, g *group) error {
 	err := in.reopen(ctx, g.source)
 	if err == nil {
 		err = in.readAlphas(ctx, g.cells[0])
@@ -150,8 +142,25 @@ func (in *inputs) rerun(ctx context.Context, g *group, rows spans) (*backtest.Re
 	for i := 0; i < len(g.cells) && err == nil; i++ {
 		err = in.batch.Add(ctx, in.plan.trials[g.cells[i]])
 	}
-	if err != nil {
-		return nil, err
+	return err
+}
+
+func (in *inputs) rerun(ctx context.Context, g *group, done finished, wrote func()) error {
+	for _, alike := range in.together(g) {
+		for rest := alike.rows; rest != nil; {
+			chunk := rest.within(0, rest.after(blockRows))
+			result, err := in.batch.Run(ctx, in.plan.picks(chunk))
+			if err != nil {
+				return err
+			}
+			if err = done.confirm(ctx, chunk, result); err == nil {
+				err = in.plan.writeCells(ctx, in.dir, result, chunk, chunk, wrote)
+			}
+			if result.Close(); err != nil {
+				return err
+			}
+			rest = rest.without(chunk)
+		}
 	}
-	return in.batch.Run(ctx, in.plan.picks(rows))
+	return nil
 }

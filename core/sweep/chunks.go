@@ -37,7 +37,7 @@ func (r *run) runGroup(ctx context.Context, g *group) error {
 	found := r.contents()
 	header := part{Source: g.source, Fingerprints: found.fingerprints, ModelOn: found.ModelOn}
 	length := shortestChunk(r.mayUseGPU(g.cells[0]))
-	for rest := g.rows.without(r.done); rest != nil || last != nil; {
+	for rest := g.rows; rest != nil || last != nil; {
 		chunk := rest.within(0, rest.after(length))
 		rest = rest.without(chunk)
 		var next *backtest.Result

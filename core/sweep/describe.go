@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -78,23 +79,29 @@ func deciding(defaults map[string]any) map[string]any {
 
 func (p *plan) shareSettings() error {
 	for i, t := range p.trials {
-		own, err := t.Settings(0)
+		own, err := t.Settings(0, p.Sources[p.Cells[i].Source].names())
 		if err != nil {
 			return err
 		}
 		if i == 0 {
 			p.Settings = own
 		}
-		maps.DeleteFunc(p.Settings, func(name string, value any) bool { return name == "params" || own[name] != value })
+		maps.DeleteFunc(p.Settings, func(name string, value any) bool {
+			return name == "params" || !reflect.DeepEqual(own[name], value)
+		})
 	}
 	if slices.Contains(p.Columns, setting.PolicyAxis) {
 		delete(p.Settings, setting.PolicyAxis)
 	} else if own, is := p.Cells[0].Policy.(*policy.Policy); is && p.Settings[setting.PolicyAxis] != nil {
 		p.Settings[setting.PolicyAxis] = own.String() // without the first row's parameters
 	}
+	varies := map[string]bool{}
+	for _, column := range p.Columns {
+		name, _, _ := setting.SplitKey(column)
+		varies[name] = true
+	}
 	for _, spec := range setting.Table() {
-		follows := slices.Contains(p.Columns, spec.Follows) && p.Cells[0].Settings[spec.Name] == nil
-		if follows || slices.Contains(p.Columns, spec.Name) {
+		if varies[spec.Name] || varies[spec.Follows] && p.Cells[0].Settings[spec.Name] == nil {
 			delete(p.Settings, spec.Name)
 		}
 	}

@@ -21,7 +21,7 @@ import (
 type sweepFile struct {
 	// dir is what paths are relative to.
 	dir string
-	// keys returns the grid's keys in the order that they were written.
+	// keys returns a mapping's keys in the order that they were written.
 	keys func(grid map[string]any) []string
 	// policyGrids and places spare many cells from reading one file, or listing one source, many times.
 	policyGrids map[string][]any
@@ -113,7 +113,8 @@ func (f *sweepFile) readGrid(value any) error {
 		return fault.Setting.Errorf("grid must map settings to lists of values")
 	}
 	for _, key := range f.keys(grid) {
-		name := plainKey(key)
+		stem, _, _ := setting.SplitKey(key)
+		name := plainKey(stem)
 		values, ok := grid[key].([]any)
 		switch {
 		case slices.Contains(inputKeys, name):
@@ -123,9 +124,9 @@ func (f *sweepFile) readGrid(value any) error {
 		case name == setting.PolicyAxis:
 			values = f.withStrategies(f.dir, values)
 		case !slices.Contains(settingKeys, name):
-			name = key // a parameter's name is case-sensitive
+			name = stem // a parameter's name is case-sensitive
 		}
-		f.Grid.Axes = append(f.Grid.Axes, setting.Axis{Name: name, Values: values})
+		f.Grid.Axes = append(f.Grid.Axes, setting.Axis{Name: name + key[len(stem):], Values: values})
 	}
 	return nil
 }
@@ -136,7 +137,8 @@ func (f *sweepFile) readCell(index int, entry any, base map[string]any) error {
 		return err
 	}
 	for _, axis := range f.Grid.Axes {
-		if own[axis.Name] != nil {
+		name, instrument, isOwn := setting.SplitKey(axis.Name)
+		if byName, _ := own[name].(map[string]any); own[axis.Name] != nil || isOwn && byName[instrument] != nil {
 			return fault.Setting.Errorf("%s is in the grid too, which would replace this value", axis.Name)
 		}
 	}
@@ -150,15 +152,7 @@ func (f *sweepFile) readCell(index int, entry any, base map[string]any) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
-	options := maps.Clone(base)
-	for _, pair := range alternatives {
-		if own[pair[0]] != nil || own[pair[1]] != nil {
-			delete(options, pair[0])
-			delete(options, pair[1])
-		}
-	}
-	maps.Copy(options, own)
-	return f.addCell(name, options)
+	return f.addCell(name, inherit(base, own))
 }
 
 func (f *sweepFile) addCell(name string, options map[string]any) (err error) {
@@ -171,7 +165,7 @@ func (f *sweepFile) addCell(name string, options map[string]any) (err error) {
 	if c.Policies, err = f.policies(options["policy_grid"]); err != nil {
 		return err
 	}
-	s, err := readSource(options, f.dir)
+	s, err := f.readSource(options)
 	if err != nil {
 		return err
 	}

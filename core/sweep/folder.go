@@ -3,6 +3,7 @@ package sweep
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
@@ -95,7 +96,7 @@ func (f *Folder) Periods(ctx context.Context, mem memory.Allocator) (arrow.Recor
 	markets := map[string]bool{}
 	for _, parts := range f.done.blocks {
 		for _, p := range parts {
-			markets[p.Fingerprints.Data] = true
+			markets[fmt.Sprint(p.Fingerprints.Data, p.About.Instruments)] = true
 		}
 	}
 	if len(markets) > 1 {
@@ -139,9 +140,13 @@ func (f *Folder) Replay(ctx context.Context, runner backtest.Runner, name string
 	if f.plan.Sources[f.plan.Cells[c].Source].ModelOn == onCPU {
 		o.Settings["device"] = onCPU
 	}
-	err = in.signal.lend(ctx, in.data, func(alphas *backtest.Alphas) (err error) {
-		o.Alphas = alphas
-		result, err = runner.Run(ctx, in.data, o)
+	err = in.signal.lend(ctx, in.data, func(instruments []backtest.Instrument) (err error) {
+		if in.data.Names != nil {
+			result, err = runner.RunMany(ctx, instruments, o)
+		} else {
+			o.Alphas = instruments[0].Alphas
+			result, err = runner.Run(ctx, instruments[0].Data, o)
+		}
 		return err
 	})
 	if err != nil {

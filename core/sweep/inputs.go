@@ -2,12 +2,10 @@ package sweep
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"fxt/core/backtest"
 	"fxt/core/fault"
-	"fxt/core/market"
+	"fxt/core/feed"
 )
 
 // inputs keeps the latest source's data and alphas, in memory and on a device,
@@ -17,13 +15,13 @@ type inputs struct {
 	plan   *plan
 	dir    string
 
-	data *market.Dataset
+	data *feed.Collection
 	// dataKey is the origin of data, or of dataErr, which many sources need not each wait for.
 	dataKey, dataPrint string
 	dataErr            error
 
 	source *source
-	signal openSignal
+	signal openSignals
 	batch  *backtest.Batch
 }
 
@@ -37,14 +35,14 @@ func (in *inputs) open(ctx context.Context, index int) (fingerprints, error) {
 	if s.Unrepeatable != "" {
 		return fingerprints{}, fault.Data.Errorf("the backtests cannot be run again: %s", s.Unrepeatable)
 	}
-	signal, err := s.open(ctx, in.dir)
+	signal, err := s.openSignals(ctx, in.dir)
 	if err != nil {
 		return fingerprints{}, err
 	}
 	if s.key() != in.dataKey {
 		in.close()
 		if in.data, in.dataErr = s.load(ctx); in.dataErr == nil {
-			in.dataPrint, in.dataErr = dataFingerprint(ctx, in.data)
+			in.dataPrint, in.dataErr = s.fingerprint(ctx, in.data)
 		}
 		if ctx.Err() == nil {
 			in.dataKey = s.key()
@@ -98,13 +96,15 @@ func (in *inputs) readAlphas(ctx context.Context, cell int) (err error) {
 			return err
 		}
 	}
-	return in.signal.lend(ctx, in.data, func(alphas *backtest.Alphas) (err error) {
-		in.batch, err = in.runner.NewBatch(ctx, in.data, alphas, where, in.plan.labels)
-		if in.signal.path != "" && err != nil && !strings.Contains(err.Error(), in.signal.path) {
-			return fmt.Errorf("%s: %w", in.signal.path, err)
-		}
+	return in.signal.lend(ctx, in.data, func(instruments []backtest.Instrument) (err error) {
+		in.batch, err = in.runner.NewBatch(ctx, instruments, where, in.plan.labels)
 		return err
 	})
+}
+
+// together cuts a group whose cells have been added into those that can run as one job.
+func (in *inputs) together(g *group) []*group {
+	return groupBy(in.plan, g.rows, g.cells, func(c int) string { return in.batch.Kind(in.plan.trials[c]) })
 }
 
 func (in *inputs) closeSource() {

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -19,18 +18,33 @@ import (
 	"fxt/core/internal/spelling"
 	"fxt/core/policy"
 	"fxt/core/setting"
-	"fxt/core/synth"
 )
 
 // The keys of base and of a cell.
 var (
 	settingKeys = settingNames()
-	inputKeys   = append(fieldNames[feed.Options](), "data", "synthetic", "alphas", "checkpoint", "policy_grid")
+	datasetKeys = append(fieldNames[feed.Options](), "data", "synthetic", "alphas", "checkpoint")
+	inputKeys   = slices.Concat(datasetKeys, []string{"instruments", "policy_grid"})
 	baseKeys    = slices.Concat(settingKeys, inputKeys, fieldNames[limits](), []string{setting.PolicyAxis})
 	cellKeys    = slices.Concat(settingKeys, inputKeys, []string{"name", setting.PolicyAxis})
 	// Of each pair only one is given, and a cell's choice replaces the base's.
-	alternatives = [][2]string{{"data", "synthetic"}, {"alphas", "checkpoint"}, {setting.PolicyAxis, "policy_grid"}}
+	alternatives = [][2]string{
+		{"data", "synthetic"}, {"instrument", "instruments"}, {"alphas", "checkpoint"}, {setting.PolicyAxis, "policy_grid"},
+	}
 )
+
+// inherit returns the options of a base, with those that a cell or a dataset has of its own.
+func inherit(base, own map[string]any) map[string]any {
+	options := maps.Clone(base)
+	for _, pair := range alternatives {
+		if own[pair[0]] != nil || own[pair[1]] != nil {
+			delete(options, pair[0])
+			delete(options, pair[1])
+		}
+	}
+	maps.Copy(options, own)
+	return options
+}
 
 func settingNames() (names []string) {
 	for _, spec := range setting.Table() {
@@ -180,57 +194,6 @@ func resolveGlob(dir, pattern string) string {
 		return path
 	}
 	return resolve(globCharacter.ReplaceAllString(dir, `\$0`), pattern)
-}
-
-func readSource(options map[string]any, dir string) (s source, err error) {
-	for _, pair := range alternatives {
-		if options[pair[0]] != nil && options[pair[1]] != nil {
-			return s, fault.Setting.Errorf("give %s or %s, not both", pair[0], pair[1])
-		}
-	}
-	if err := errors.Join(setFields(&s.Load, options), setFields(&s.signal, options)); err != nil {
-		return s, err
-	}
-	s.Load.CacheDir, s.Checkpoint = resolve(dir, s.Load.CacheDir), resolve(dir, s.Checkpoint)
-	if strings.EqualFold(s.Alphas, imbalance) {
-		s.Alphas = imbalance
-	} else {
-		s.Alphas = resolve(dir, s.Alphas)
-	}
-	if options["synthetic"] != nil {
-		return s, s.readSynthetic(options["synthetic"])
-	}
-	paths, isList := options["data"].([]any)
-	if !isList && options["data"] != nil {
-		paths = []any{options["data"]}
-	}
-	if len(paths) == 0 {
-		return s, fault.Setting.Errorf("there is no data; give data: PATH, or synthetic: {events: N}")
-	}
-	for _, value := range paths {
-		path, err := asText("data", value)
-		if err != nil {
-			return s, err
-		}
-		s.Data = append(s.Data, resolveGlob(dir, path))
-	}
-	return s, nil
-}
-
-func (s *source) readSynthetic(value any) error {
-	s.Load.CacheDir = ""
-	if !reflect.ValueOf(s.Load).IsZero() {
-		return fault.Setting.Errorf("the options that read files, such as max_events, do not apply to a synthetic market")
-	}
-	s.Synthetic = &synth.Options{Days: 5, Edge: 1}
-	options, err := readOptions(value, fieldNames[synth.Options](), nil)
-	if err == nil {
-		err = setFields(s.Synthetic, options)
-	}
-	if err != nil {
-		return fmt.Errorf("synthetic: %w", err)
-	}
-	return nil
 }
 
 // policies reads a policy grid that is written in place, or else named by its path.

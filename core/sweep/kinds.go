@@ -44,6 +44,9 @@ func isOwnKind(path string, size int64) bool {
 		start, _ := io.ReadAll(io.LimitReader(content, length)) // what cannot be read is not recognised
 		return start
 	}
+	if alphasName.MatchString(filepath.Base(path)) {
+		return string(head(int64(len(npyMagic)))) == npyMagic
+	}
 	switch filepath.Base(path) {
 	case manifestFile:
 		return bytes.Contains(head(size), []byte(`"fxt_version"`))
@@ -57,12 +60,11 @@ func isOwnKind(path string, size int64) bool {
 		return json.NewDecoder(content).Decode(&fields) == nil && fields["format_version"] != nil && fields["cell"] != nil
 	case tradesFile:
 		const header = "entry_ts,exit_ts,side,peak_qty,"
-		return string(head(int64(len(header)))) == header
+		const named = "instrument,"
+		return bytes.HasPrefix(bytes.TrimPrefix(head(int64(len(named+header))), []byte(named)), []byte(header))
 	case curveFile: // bare numbers, known by the trades that are written before them and removed after
 		trades := filepath.Join(filepath.Dir(path), tradesFile)
 		return size%4 == 0 && exists(trades) && checkKinds(filepath.Dir(path), tradesFile) == nil
-	case alphasFile:
-		return string(head(int64(len(npyMagic)))) == npyMagic
 	case reportFile:
 		return bytes.Contains(head(64<<10), []byte("Made by fxt "))
 	}

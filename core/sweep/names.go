@@ -25,7 +25,8 @@ var (
 	// A name is one folder, is not hidden, and is no formula to a spreadsheet or flag to a command.
 	allowedName  = regexp.MustCompile(`^[\pL\pN_]([\pL\pM\pN_.,=+@%() -]*[\pL\pM\pN_%)])?$`)
 	numberedName = regexp.MustCompile(`^cell_\d{4,}$`)
-	takenNames   = []string{manifestFile, aggregateFile, frontierFile, partsFolder, alphasFile, reportFile}
+	alphasName   = regexp.MustCompile(`^fxt_alphas(_\d+)?\.npy$`)
+	takenNames   = []string{manifestFile, aggregateFile, frontierFile, partsFolder, reportFile}
 )
 
 func numbered(index int) string { return fmt.Sprintf("cell_%04d", index) }
@@ -35,7 +36,7 @@ func checkName(name string) error {
 	case !allowedName.MatchString(name) || len(name) > longestName:
 		return fault.Setting.Errorf("the name %.60q cannot be a folder inside the output; use up to %d bytes of letters, "+
 			"digits and _, with spaces or . , = + - @ %% ( ) between them", name, longestName)
-	case slices.Contains(takenNames, strings.ToLower(name)):
+	case slices.Contains(takenNames, strings.ToLower(name)), alphasName.MatchString(strings.ToLower(name)):
 		return fault.Setting.Errorf("the name %q is that of one of the output's own files; choose another", name)
 	}
 	return nil

@@ -80,7 +80,8 @@ func readOnlyPlan(m manifest) (*plan, error) {
 
 func (m *manifest) gridParams() (names []string) {
 	for _, axis := range m.Grid.Axes {
-		if axis.Name != setting.PolicyAxis && axis.Choices == nil && !slices.Contains(settingKeys, axis.Name) {
+		name, _, hasKey := setting.SplitKey(axis.Name)
+		if name != setting.PolicyAxis && axis.Choices == nil && !hasKey && !slices.Contains(settingKeys, name) {
 			names = append(names, axis.Name)
 		}
 	}
@@ -141,22 +142,17 @@ type group struct {
 	rows   spans
 }
 
-// groups cuts rows into batches, with those of one market, and then of one source, next to each other.
-func (p *plan) groups(rows spans) []*group {
-	type key struct {
-		source           int
-		device, priority string
-	}
-	var groups []*group
-	known := map[key]*group{}
-	for c, t := range p.trials {
+// groupBy cuts the rows of some cells into a group for each key.
+func groupBy[K comparable](p *plan, rows spans, cells []int, key func(cell int) K) (groups []*group) {
+	known := map[K]*group{}
+	for _, c := range cells {
 		own := rows.within(p.firsts[c], p.firsts[c+1])
 		if own == nil {
 			continue
 		}
-		k := key{p.Cells[c].Source, t.Base().Device, t.Base().Priority}
+		k := key(c)
 		if known[k] == nil {
-			known[k] = &group{source: k.source}
+			known[k] = &group{source: p.Cells[c].Source}
 			groups = append(groups, known[k])
 		}
 		g := known[k]
@@ -165,6 +161,22 @@ func (p *plan) groups(rows spans) []*group {
 			g.rows = g.rows.with(s[0], s[1])
 		}
 	}
+	return groups
+}
+
+// groups cuts rows into batches, with those of one market, and then of one source, next to each other.
+func (p *plan) groups(rows spans) []*group {
+	type key struct {
+		source           int
+		device, priority string
+	}
+	cells := make([]int, len(p.trials))
+	for c := range cells {
+		cells[c] = c
+	}
+	groups := groupBy(p, rows, cells, func(c int) key {
+		return key{p.Cells[c].Source, p.trials[c].Base().Device, p.trials[c].Base().Priority}
+	})
 	order, markets := make([]int, len(p.Sources)), map[string]int{}
 	for i, s := range slices.Backward(p.Sources) {
 		markets[s.key()] = i

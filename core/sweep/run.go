@@ -52,8 +52,11 @@ func (r *run) runRows(ctx context.Context, claimOnly bool) error {
 		if err := r.claim(ctx, g.source, r.contents()); err != nil {
 			return err
 		}
-		if !claimOnly {
-			if err := r.runGroup(ctx, g); err != nil {
+		if g.rows = g.rows.without(r.done); claimOnly {
+			continue
+		}
+		for _, alike := range r.together(g) {
+			if err := r.runGroup(ctx, alike); err != nil {
 				return err
 			}
 		}

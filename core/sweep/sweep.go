@@ -79,13 +79,8 @@ func (o Options) plan(ctx context.Context) (*plan, error) {
 	places := map[string]int{}
 	for c, t := range p.trials {
 		s := m.Sources[p.Cells[c].Source]
-		need, err := t.NeedAlphas(ctx)
-		if err != nil {
+		if err := s.check(ctx, t); err != nil {
 			return nil, p.Cells[c].blame(err)
-		}
-		if need && s.signal == (signal{}) {
-			return nil, p.Cells[c].blame(fault.Setting.Errorf("the policy reads a signal, and none was given; give a " +
-				"checkpoint, a file of alphas, or imbalance as the alphas"))
 		}
 		p.Cells[c].Source = placeOf(&p.Sources, places, s)
 	}

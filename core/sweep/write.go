@@ -3,17 +3,9 @@ package sweep
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
-	"encoding/json"
-	"fmt"
-	"io"
-	"path/filepath"
-
-	"github.com/apache/arrow/go/v17/arrow"
 
 	"fxt/core/backtest"
 	"fxt/core/fault"
-	"fxt/core/market/tape"
 )
 
 // limits say how much is written of each backtest.
@@ -61,7 +53,7 @@ func (o Output) Check() error {
 
 // inspect takes any earlier run for a different one.
 func (o Output) inspect() (earlierRun, error) {
-	if err := checkKinds(o.Dir, alphasFile); err != nil {
+	if err := checkKinds(o.Dir, savedAlphas(o.Dir)...); err != nil {
 		return earlierRun{}, err
 	}
 	return new(plan).inspect(o.Dir, o.Overwrite)
@@ -76,7 +68,7 @@ func (o Output) Write(ctx context.Context, result *backtest.Result) (int, error)
 	if err != nil {
 		return 0, err
 	}
-	defer recipe.Data.Close()
+	defer recipe.Close()
 	s, err := sourceOf(ctx, recipe)
 	if err != nil {
 		return 0, err
@@ -117,75 +109,10 @@ func (o Output) takeFolder(p *plan, shared bool) error {
 		err = earlier.remove(o.Dir, nil, shared)
 	}
 	if err == nil {
-		err = removeOwn(o.Dir, alphasFile)
+		err = removeOwn(o.Dir, savedAlphas(o.Dir)...)
 	}
 	if err != nil {
 		return err
 	}
 	return p.write(o.Dir)
-}
-
-func (s *source) saveAlphas(ctx context.Context, dir string, recipe backtest.Recipe) error {
-	if s.Alphas != alphasFile {
-		return nil
-	}
-	path := filepath.Join(dir, alphasFile)
-	err := writeAtomically(path, func(w io.Writer) error { return writeAlphas(w, recipe) })
-	if err == nil {
-		s.Fingerprints.Alphas, err = fileFingerprint(ctx, path)
-	}
-	return err
-}
-
-// largestAlphas is the most bytes of alphas that are kept so that a saved row can be replayed.
-const largestAlphas = 256 << 20
-
-func sourceOf(ctx context.Context, recipe backtest.Recipe) (s source, err error) {
-	if s.Fingerprints.Data, err = dataFingerprint(ctx, recipe.Data); err != nil {
-		return s, err
-	}
-	if view := recipe.Data.Tape(); view.Len() != view.Whole.Len() {
-		s.Events = &span{view.First, view.First + view.Len()}
-	}
-	switch {
-	case !s.recall(recipe.Data.Report()):
-		s.Unrepeatable = "their data was a table in memory"
-	case !recipe.Whole:
-		s.Unrepeatable = "they came from orders, columns, folds or compile=False, which are not saved"
-	case recipe.Imbalance:
-		s.Alphas, s.Fingerprints.Alphas = imbalance, imbalance
-	case recipe.Data.Len()*recipe.Horizons*arrow.Float32SizeBytes > largestAlphas:
-		s.Unrepeatable = "their alphas are larger than 256 MB, and were not saved"
-	case recipe.Horizons > 0:
-		s.Alphas = alphasFile
-	}
-	if s.Unrepeatable != "" {
-		s.Fingerprints.Alphas = "unknown" // which no run matches
-	}
-	return s, nil
-}
-
-// recall reads from a dataset's report how to load it again, if that can be done.
-func (o *origin) recall(report map[string]any) bool {
-	said := report["origin"]
-	if report["source"] == "synthetic" {
-		said = map[string]any{"synthetic": report}
-	}
-	text, err := json.Marshal(said)
-	return err == nil && json.Unmarshal(text, o) == nil && (o.Data != nil || o.Synthetic != nil)
-}
-
-const npyMagic = "\x93NUMPY\x01\x00"
-
-// writeAlphas writes version 1.0 of numpy's format, whose header ends at a multiple of 64 bytes.
-func writeAlphas(w io.Writer, recipe backtest.Recipe) error {
-	const headerBytes = 128 - 10
-	header := fmt.Sprintf("{'descr': '<f4', 'fortran_order': False, 'shape': (%d, %d), }",
-		recipe.Data.Len(), recipe.Horizons)
-	start := binary.LittleEndian.AppendUint16([]byte(npyMagic), headerBytes)
-	if _, err := fmt.Fprintf(w, "%s%-*s\n", start, headerBytes-1, header); err != nil {
-		return err
-	}
-	_, err := w.Write(tape.BytesOf(recipe.Alphas()))
-	return err
 }

@@ -13,6 +13,7 @@ from fxt._errors import Error, SettingError
 from fxt._grid import bounded_axes
 from fxt._library import OUT_HANDLE, declare
 from fxt._strategy_files import with_strategies
+from fxt._sweep_data import with_data
 from fxt._sweep_handle import Sweep
 from fxt._values import plain, whole
 
@@ -41,7 +42,8 @@ def sweep(
     If cells fail, the others are finished and written, and then an `fxt.Error` lists the failures.
 
     Args:
-        grid: A YAML file with `base`, `cells` and `grid`, or a dict of the same.
+        grid: A YAML file with `base`, `cells` and `grid`, or a dict of the same. Its `data` is a path, a dataset,
+            or a dict of those by instrument.
         out: The folder for the results.
         max_cells: Run only the first so many cells or, if none are listed, backtests.
         overwrite: Replace a different run in the folder, which is otherwise refused.
@@ -89,7 +91,7 @@ def run_sweep(
         raise SettingError("--shard must be I/N, and is empty")
     options = {"dir": folder_path(out), "max_cells": whole(max_cells), "overwrite": plain(overwrite)}
     if isinstance(grid, Mapping):
-        contents = plain(_bounded(grid))
+        contents = plain(with_data(_bounded(grid)))
         options |= {
             "contents": contents,
             "axes": list(axes) if isinstance(axes := contents.get("grid"), dict) else None,

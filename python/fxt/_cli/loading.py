@@ -1,6 +1,7 @@
 """The flags that say how market data is read."""
 
 import argparse
+from collections.abc import Container
 from typing import Any
 
 import fxt
@@ -58,15 +59,24 @@ def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name)) is not None}
 
 
-def add_data_argument(parser: argparse.ArgumentParser) -> None:
+def add_data_argument(parser: argparse._ActionsContainer, *, required: bool = True) -> None:
     text = "Market files, folders or globs."
-    parser.add_argument("--data", required=True, nargs="+", action="extend", metavar="PATH", help=text)
+    parser.add_argument("--data", required=required, nargs="+", action="extend", metavar="PATH", help=text)
 
 
-def add_load_arguments(parser: argparse.ArgumentParser) -> None:
+def add_load_arguments(parser: argparse.ArgumentParser, repeated: Container[str] = ()) -> None:
+    """Each of the `repeated` gives a list of text, for `load_value` to read."""
     add = parser.add_argument_group("reading the data").add_argument
     for name, details in _LOAD_OPTIONS.items():
-        add(_OTHER_FLAGS.get(name, flag(name)), dest=name, **details)
+        as_list: dict[str, Any] = {"action": "append", "type": str} if name in repeated else {}
+        add(_OTHER_FLAGS.get(name, flag(name)), dest=name, **details | as_list)
+
+
+def load_value(name: str, text: str) -> Any:
+    try:
+        return _LOAD_OPTIONS.get(name, {}).get("type", str)(text)
+    except ValueError:
+        raise fxt.SettingError(f"argument {flag(name)}: invalid value: {text!r}") from None
 
 
 def load_options(options: argparse.Namespace) -> dict[str, Any]:

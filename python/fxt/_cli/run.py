@@ -1,9 +1,11 @@
 """Backtest a strategy, a signal or a grid of policies, and write each backtest's files."""
 
 import argparse
+import functools
 from typing import Any
 
-from fxt._cli.loading import add_data_argument, add_load_arguments, count, flag, given, load_options
+from fxt._cli.instruments import BY_INSTRUMENT, add_data_arguments, with_instruments
+from fxt._cli.loading import add_load_arguments, count, flag, given, load_options
 from fxt._cli.overview import show_report
 from fxt._errors import SettingError
 from fxt._settings import SETTINGS, describe
@@ -17,9 +19,9 @@ _PLACEHOLDERS = {"duration": "TIME", "integer": "N", "number": "X", "text": "NAM
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s --data PATH --out DIR [--checkpoint FILE | --alphas FILE|imbalance] [options]"
     add = parser.add_argument
-    add_data_argument(parser)
+    add_data_arguments(parser)
     add("--out", required=True, metavar="DIR", help="The folder for the results.")
-    signal = parser.add_mutually_exclusive_group().add_argument
+    signal = functools.partial(parser.add_mutually_exclusive_group().add_argument, action="append")
     signal("--checkpoint", metavar="FILE", help="A trained model.")
     signal("--alphas", metavar="FILE|imbalance", help="A .npy, Parquet, Arrow or CSV file, or the built-in signal.")
     policy = parser.add_mutually_exclusive_group().add_argument
@@ -29,23 +31,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-folders", metavar="N", type=count, help="How many of the best backtests get a folder. Default: 1000.")
     add("--overwrite", action="store_true", help="Replace a different run in the folder.")
 
-    add_load_arguments(parser)
+    add_load_arguments(parser, BY_INSTRUMENT)
 
     add = parser.add_argument_group("settings").add_argument
     for setting in SETTINGS:
         alone: dict[str, Any] = {"nargs": "?", "const": "true"} if setting["type"] == "bool" else {}
+        action = "append" if setting["name"] in BY_INSTRUMENT else "store"
         text = describe(setting).replace("%", "%%")
-        add(flag(setting["name"]), metavar=_PLACEHOLDERS[setting["type"]], help=text, **alone)
+        add(flag(setting["name"]), metavar=_PLACEHOLDERS[setting["type"]], help=text, action=action, **alone)
 
 
 def execute(options: argparse.Namespace) -> None:
-    if (options.alphas or "").endswith(".safetensors"):
-        raise SettingError(f"{options.alphas} is a checkpoint, not alphas; pass it with --checkpoint")
+    for path in options.alphas or ():
+        if path.endswith(".safetensors"):
+            raise SettingError(f"{path} is a checkpoint, not alphas; pass it with --checkpoint")
     names = ["data", "checkpoint", "alphas", "policy_grid", "curve_points", "max_folders"]
     base = given(options, *names, *(setting["name"] for setting in SETTINGS)) | load_options(options)
     if options.strategy is not None:
         base["policy"] = {"strategy": options.strategy}
-    run = {"dir": options.out, "contents": {"base": plain(base)}, "overwrite": options.overwrite}
+    run = {
+        "dir": options.out,
+        "contents": {"base": plain(with_instruments(base, options))},
+        "overwrite": options.overwrite,
+    }
     with Sweep(with_strategies(run)) as sweep:
         report = sweep.run()
     show_report(report, options.out)
