@@ -3,7 +3,6 @@ package sim
 import (
 	"math"
 
-	"fxt/core/market/tape"
 	"fxt/core/sim/engine"
 )
 
@@ -12,12 +11,15 @@ const never = math.MaxInt64
 
 // backtest is one row of a job on its way through a day.
 type backtest struct {
-	plan     *engine.Plan
-	tape     *tape.Tape
-	row      engine.Row
-	inFlight inFlight
-	ledger   ledger
-	exchange exchange
+	plan *engine.Plan
+	// local has the time of each event, and row the settings that all instruments share.
+	local       []int64
+	row         *engine.Row
+	instruments []*instrument
+	// joint is nil if there is one. With several, joined has the day's outcome, and twiceGain their gain so far.
+	joint     *engine.Joint
+	joined    engine.Outcome
+	twiceGain int64
 	// trader is nil when a script is replayed.
 	trader *trader
 	log    *recorder
@@ -57,55 +59,70 @@ func (b *backtest) advance(w *window, until int) {
 			b.logAccount(2*b.next - 1)
 		}
 	}
-	b.exchange.passOver(b.next, b.next) // while those books are in the cache
+	for _, n := range b.instruments {
+		n.exchange.passOver(n.nextAt(b.next), n.nextAt(b.next)) // while those books are in the cache
+	}
 }
 
 // step applies the next event, or stops, a request or a timer that come before it.
 func (b *backtest) step(w *window) {
 	event, t := b.next, b.trader
-	if b.exchange.triggeredAt < b.tape.Exchange[event] {
-		b.exchange.sendStops(event - 1)
+	for _, n := range b.instruments {
+		if n.receiveDue(event) {
+			return
+		}
 	}
-	if b.inFlight.arrivesBefore(b.tape.Exchange[event]) {
-		b.exchange.receive(b.inFlight.takeRequest(), event-1)
-		return
-	}
-	if t != nil && t.nextTimer() < b.tape.Local[event] {
+	if t != nil && t.nextTimer() < b.local[event] {
 		if t.onTimer(w, event-1); b.skips || b.log != nil { // a replay needs every event, but not every timer
-			b.skipIdleTimers()
+			b.skipIdleTimers(w)
 		}
 		return
 	}
-	if changes := w.changesAt(event); changes&engine.Tradable == 0 {
-		b.exchange.passOver(event, event+1)
-	} else if b.exchange.rests() {
-		b.exchange.applyEvent(event, changes)
+	n, own := b.instrumentOf(event)
+	if n.applyEvent(own, w.changesAt(event)); b.joint == nil {
+		n.ledger.mark(w.twiceMark(event))
+	} else {
+		b.mark(n, own)
 	}
-	if b.exchange.holdsStops() {
-		b.exchange.watchTrade(event)
-	}
-	b.ledger.mark(w.twiceMark(event))
 	if t != nil {
 		t.onEvent(w, event)
 	}
 	b.next++
 }
 
+// instrumentOf returns whose an event is, and its row there.
+func (b *backtest) instrumentOf(event int) (*instrument, int) {
+	if b.joint == nil {
+		return b.instruments[0], event
+	}
+	return b.instruments[b.joint.Instrument[event]], int(b.joint.Event[event])
+}
+
+// outcome returns the day's.
+func (b *backtest) outcome() *engine.Outcome {
+	if b.joint == nil {
+		return &b.instruments[0].ledger.outcome
+	}
+	return &b.joined
+}
+
 func (b *backtest) logAccount(mark int) {
-	if l := &b.ledger; b.logs && l.outcome.Fills != b.loggedFills {
+	if !b.logs {
+		return
+	} else if l := &b.instruments[0].ledger; l.outcome.Fills != b.loggedFills {
 		b.accounts = append(b.accounts, engine.AccountChange{Mark: int64(mark), Account: l.Account})
 		b.loggedFills = l.outcome.Fills
 	}
 }
 
 func (b *backtest) openDay(day *engine.Day) {
-	b.accounts, b.loggedFills = b.accounts[:0], 0
+	b.accounts, b.loggedFills, b.joined, b.twiceGain = b.accounts[:0], 0, engine.Outcome{}, 0
 	b.day, b.next, b.segment, b.periodGains = day, int(day.Begin), int(day.FirstSegment), b.periodGains[:0]
-	b.inFlight.openDay(day)
-	b.ledger.openDay(b.tape.Exchange[day.Begin])
-	b.exchange.openDay(day)
+	for _, n := range b.instruments {
+		n.openDay(day)
+	}
 	if b.trader != nil {
-		b.trader.openDay(day, b.ledger.account)
+		b.trader.openDay(day)
 	}
 }
 
@@ -115,45 +132,39 @@ func (b *backtest) endSegment(w *window, segment *engine.Segment) {
 	} else if segment.Sample != engine.NoSlot {
 		b.kellyCaps[segment.Sample] = 0
 	}
+	n, last := b.instrumentOf(b.next - 1)
 	if segment.End == b.day.End {
-		b.closeDay(w)
+		b.closeDay(w, n)
+	} else if last+1 == int(n.day.End) {
+		b.closeInstrument(n, true)
 	}
-	if segment.Period != engine.NoSlot {
-		b.periodGains = append(b.periodGains, b.ledger.twiceGain(w.twiceMark(b.next-1)))
+	if segment.Period != engine.NoSlot && b.joint == nil {
+		b.periodGains = append(b.periodGains, n.ledger.twiceGain(w.twiceMark(last)))
+	} else if segment.Period != engine.NoSlot {
+		b.periodGains = append(b.periodGains, b.twiceGain)
 	}
 	b.segment++
 }
 
-// closeDay applies the stops and requests of the last event's time, expires the rest, closes the position if it
-// must, and marks once more.
-func (b *backtest) closeDay(w *window) {
-	last, t := b.next-1, b.trader
-	now := b.tape.Exchange[last]
-	if t != nil && min(t.timer, t.wake) == b.tape.Local[last] {
+// closeDay fires a timer of the last event's time, closes that event's instrument, and marks once more.
+func (b *backtest) closeDay(w *window, n *instrument) {
+	last, t, now := b.next-1, b.trader, n.tape.Exchange[n.day.End-1]
+	if t != nil && min(t.timer, t.wake) == b.local[last] {
 		t.onTimer(w, last)
 	}
-	if b.exchange.triggeredAt != never {
-		b.exchange.sendStops(last)
-	}
-	for b.inFlight.hasRequest(now) {
-		if r := b.inFlight.takeRequest(); r.Arrival <= now {
-			b.exchange.receive(r, last)
-		} else {
-			b.exchange.expireInFlight(r)
+	if b.joint != nil {
+		b.closeJointDay(n)
+	} else {
+		n.close(false)
+		n.inFlight.lastArrival = 0 // what has expired holds nothing back
+		for b.day.EndsData != 0 && n.inFlight.hasRequest(never) {
+			n.exchange.receive(n.inFlight.takeRequest(), closed)
 		}
-	}
-	b.exchange.expireResting()
-	if b.row.FlattenAtClose != 0 || b.day.EndsContract != 0 {
-		b.exchange.closePosition(now)
+		n.ledger.closeDay(now, w.twiceMark(last))
 	}
 	if t != nil {
-		if t.closeDay(moment{w, last, b.tape.Local[last], true}, now); t.faulted {
-			b.ledger.outcome.Status = engine.Faulted
+		if t.closeDay(moment{w, last, b.local[last], true}, now); t.faulted {
+			b.outcome().Status = engine.Faulted
 		}
 	}
-	b.inFlight.lastArrival = 0 // what has expired holds nothing back
-	for b.day.EndsData != 0 && b.inFlight.hasRequest(never) {
-		b.exchange.receive(b.inFlight.takeRequest(), closed)
-	}
-	b.ledger.closeDay(now, w.twiceMark(last))
 }

@@ -32,8 +32,10 @@ type speed struct {
 type batch struct {
 	reading
 	speed
-	first   int
+	first int
+	// rows are the first instrument's settings, and ownRows each one's.
 	rows    []engine.Row
+	ownRows [][]engine.Row
 	params  []float64
 	layouts map[*program.Program]*layout
 	// free releases the machine code.
@@ -45,14 +47,18 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 	b := &batch{
 		speed: s, first: first, layouts: map[*program.Program]*layout{}, free: func() {}, host: engine.HostOf(ctx),
 	}
-	b.rows, b.params = job.BuildRows(first, end)
+	for _, part := range job.Parts() {
+		b.rows, b.params = part.BuildRows(first, end)
+		b.ownRows = append(b.ownRows, b.rows)
+	}
+	b.rows = b.ownRows[0]
 	for k := range b.rows {
 		if row := &b.rows[k]; job.Rests(row) {
 			b.queues = b.queues || row.QueueModel == engine.Proportional
 			b.windowEvents = min(b.windowEvents, restingWindowEvents)
 		}
 	}
-	b.job, b.events = job, min(job.Data.Len(), b.windowEvents)+1
+	b.job, b.events = job, min(job.Events(), b.windowEvents)+1
 	var functions []*machine.Functions
 	for k := 0; k < len(b.rows) && len(job.Policies) > 0; k++ {
 		policy := &job.Policies[b.rows[k].Policy]
@@ -74,33 +80,51 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 
 func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest {
 	job := b.job
-	n := &backtest{
-		plan: job.Plan, tape: &job.Tape().Tape, row: b.rows[k], log: log, skips: b.skips, kellyCaps: kellyCaps,
+	made := &backtest{
+		plan: job.Plan, local: job.Local(), joint: job.Joint, log: log, skips: b.skips, kellyCaps: kellyCaps,
 		logs: job.LogsAccounts,
 	}
-	n.inFlight = inFlight{row: &n.row, script: job.Script}
-	n.ledger = ledger{terms: &job.Plan.Terms, tick: n.tape.Tick, row: &n.row, log: log}
-	n.exchange = exchange{tape: n.tape, book: liquidity{tape: n.tape}, row: &n.row, ledger: &n.ledger, log: log}
-	if n.exchange.defers = b.skips && n.row.QueueModel != engine.Proportional; len(job.Policies) == 0 {
-		return n
+	for number, part := range job.Parts() {
+		n := &instrument{plan: part.Plan, tape: &part.Tape().Tape, row: b.ownRows[number][k], log: log}
+		if job.Joint != nil {
+			n.track, n.log = &job.Joint.Tracks[number], log.newPart()
+		}
+		n.inFlight = inFlight{row: &n.row, script: job.Script}
+		n.ledger = ledger{terms: &n.plan.Terms, tick: n.tape.Tick, row: &n.row, log: n.log}
+		n.exchange = exchange{tape: n.tape, book: liquidity{tape: n.tape}, row: &n.row, ledger: &n.ledger, log: n.log}
+		n.exchange.defers = b.skips && n.row.QueueModel != engine.Proportional
+		made.instruments = append(made.instruments, n)
 	}
-	policy := &job.Policies[n.row.Policy]
+	if made.row = &made.instruments[0].row; len(job.Policies) > 0 {
+		made.trader = b.newTrader(made, b.params[k*job.Params:])
+	}
+	return made
+}
+
+func (b *batch) newTrader(of *backtest, params []float64) *trader {
+	policy := &b.job.Policies[of.row.Policy]
 	s := strategy{layout: b.layouts[policy.Program], policy: policy}
-	s.frame, s.starts = s.Functions.NewFrame(), make([]int, len(policy.Variables))
+	s.variables, s.starts = variables{&s.own[0], s.Functions.NewFrame()}, make([]int, len(policy.Variables))
 	for _, at := range s.ofMarket {
 		s.starts[at] = b.planeStart(slices.Index(b.series, policy.Series(policy.Variables[at])))
 	}
 	s.lookbacks = make([]int, policy.Count(program.VarLookback))
-	n.exchange.toTrader, n.inFlight.eachFill = &n.inFlight, policy.Fill != nil
-	n.trader = &trader{
-		strategy: s, job: job, tape: n.tape, row: &n.row, inFlight: &n.inFlight, exchange: &n.exchange, log: log,
-		sizer: newSizer(&n.row, job.Horizons()), inputs: policy.Inputs(), working: newSlots(policy.Orders),
+	t := &trader{
+		strategy: s, job: b.job, local: of.local, row: of.row, log: of.log, sizer: newSizer(of.row, b.job.Horizons()),
+		inputs: policy.Inputs(),
+	}
+	for number, n := range of.instruments {
+		n.exchange.toTrader, n.inFlight.eachFill = &n.inFlight, s.hearsOfFills
+		t.managers = append(t.managers, &orderManager{
+			instrument: n, number: number, trader: t, variables: variables{&s.own[number], s.frame},
+			working: newSlots(s.own[number].firstSlots),
+		})
 	}
 	if policy.Host != 0 {
-		n.trader.hosted = newHosted(b.host, policy)
+		t.hosted = newHosted(b.host, policy, len(s.of[program.VarAnswer]))
 	}
-	n.trader.bindSettings(b.params[k*job.Params:])
-	return n
+	t.bindSettings(params)
+	return t
 }
 
 // daysAtOnce is above 1 if that is both safe and needed to keep the cores busy.
@@ -151,7 +175,7 @@ func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(back
 					out.Periods[(b.first+k)*plan.Periods+period+p] = toCurrency(gain - periodStarts[k])
 					periodStarts[k] = gain
 				}
-				if outcomes[k].Append(&finished.ledger.outcome); finished.logs {
+				if outcomes[k].Append(finished.outcome()); finished.logs {
 					out.Accounts[b.first+k] = append(out.Accounts[b.first+k], finished.accounts...)
 				}
 			}

@@ -15,10 +15,15 @@ func (x *exchange) expireInFlight(r *request) {
 	}
 }
 
-func (x *exchange) expireResting() {
+// expireResting reports each order's end, if asked to.
+func (x *exchange) expireResting(now int64, reports bool) {
 	for side := range x.resting {
-		for orders := &x.resting[side]; orders.levels() > 0; x.remove(orders, orders.level(0).first) {
-			x.log.end(orders.level(0).first.id, engine.Expired, "resting at the close")
+		for orders := &x.resting[side]; orders.levels() > 0; {
+			o := orders.level(0).first
+			x.log.end(o.id, engine.Expired, "resting at the close")
+			if x.remove(orders, o); reports {
+				x.reportOrder(o, now, 0, true)
+			}
 		}
 	}
 }

@@ -19,6 +19,9 @@ type recorder struct {
 	explains    int64
 	explanation *engine.Decision
 
+	// point is the account at the last event marked.
+	point engine.CurvePoint
+
 	// The open trip, whose prices are sums of ticks × lots until it closes.
 	trip     engine.Trip
 	tripLots int64
@@ -115,15 +118,28 @@ func (r *recorder) closeTrip(now, peakLots, fees, pnl int64) {
 	r.Trips = append(r.Trips, trip)
 }
 
-// curve needs Outcome to be that of the days before.
-func (r *recorder) curve(event int, l *ledger, twiceMark int64) {
+// newPart returns the recorder of one of several instruments.
+func (r *recorder) newPart() *recorder {
+	if r == nil {
+		return nil
+	}
+	part := &recorder{}
+	r.Parts = append(r.Parts, &part.Trace)
+	return part
+}
+
+// marked needs Outcome to be that of the days before.
+func (r *recorder) marked(event int, l *ledger, twiceGain int64) {
+	if r == nil {
+		return
+	}
 	// Marking at the average cost, not subtracting from equity, keeps this the same between fills.
 	open := float64(l.cash)
 	if l.terms.FaceValue == 0 {
 		open = float64((open + float64(float64(l.Position)*l.Entry)) * float64(l.terms.TickValue))
 	}
-	r.Curve = append(r.Curve, engine.CurvePoint{
-		Event: event, Equity: toCurrency(r.Outcome.TwiceGain + l.twiceGain(twiceMark)), Position: l.Position,
+	r.point = engine.CurvePoint{
+		Event: event, Equity: toCurrency(r.Outcome.TwiceGain + twiceGain), Position: l.Position,
 		Realised: (float64(r.Outcome.Pnl+l.outcome.Pnl-l.fees) + open) / engine.MoneyScale,
-	})
+	}
 }

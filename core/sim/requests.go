@@ -23,9 +23,9 @@ type workingOrder struct {
 	wanted bool
 }
 
-func newSlots(orders [program.Groups]int) (slots []workingOrder) {
-	for group, count := range orders {
-		for k := range count {
+func newSlots(firstSlots [program.Groups + 1]int) (slots []workingOrder) {
+	for group := range program.Groups {
+		for k := range firstSlots[group+1] - firstSlots[group] {
 			slots = append(slots, workingOrder{index: program.Slot(group, k)})
 		}
 	}
@@ -67,62 +67,61 @@ type want struct {
 type room struct{ toWant, toSend int64 }
 
 // sendRequests gives the room under max_lots first to the order that takes, then to stops, and then to quotes.
-func (t *trader) sendRequests(function program.Function, at moment) {
-	take := t.taking
-	if t.takes && take == 0 {
-		take = int64(t.result(program.VarTake, 0))
+func (m *orderManager) sendRequests(function program.Function, at moment) {
+	take := m.taking
+	if m.takes && take == 0 {
+		take = int64(m.result(program.VarTake, 0))
 	}
 	rooms := [2]room{{never, never}, {never, never}}
-	if t.declares && t.quotes && t.row.MaxLotsGiven != 0 {
-		rooms = t.rooms(take)
+	if m.trader.declares && m.quotes && m.row.MaxLotsGiven != 0 {
+		rooms = m.rooms(take)
 	}
-	if t.quotes && function == program.FnDecide {
-		t.complete = rooms[tape.Bid].toSend == never
+	if m.quotes && function == program.FnDecide {
+		m.complete = rooms[tape.Bid].toSend == never
 		for _, group := range [...]int{program.SellStops, program.BuyStops, program.Bids, program.Asks} {
-			if t.firstSlots[group] < t.firstSlots[group+1] {
-				t.keep(function, at, group, &rooms[program.SideOf(group)])
+			if m.firstSlots[group] < m.firstSlots[group+1] {
+				m.keep(function, at, group, &rooms[program.SideOf(group)])
 			}
 		}
-		t.kept = true
 	}
-	if take == 0 || t.taking != 0 {
+	if take == 0 || m.taking != 0 {
 		return
 	} else if rooms[sideOf(take)].toSend < 0 {
-		t.kept = false
+		m.trader.kept = false
 		return
 	}
-	t.orders++
-	t.taking, t.stale, t.settled = take, true, false
-	r := t.send(at.now, t.orders, sideOf(take), abs(take))
+	m.trader.orders++
+	m.taking, m.trader.stale, m.trader.settled = take, true, false
+	r := m.send(at.now, m.trader.orders, sideOf(take), abs(take))
 	r.slot, r.Market = takingSlot, 1
-	if limit := t.result(program.VarLimit, 0); t.has(program.VarLimit) && !math.IsNaN(limit) {
+	if limit := m.result(program.VarLimit, 0); m.has(program.VarLimit) && !math.IsNaN(limit) {
 		r.Market, r.TIF, r.Price = 0, engine.IOC, int32(limit)
 	}
-	t.explain(function, at, 0)
+	m.explain(function, at, 0)
 }
 
-func (t *trader) rooms(take int64) (rooms [2]room) {
+func (m *orderManager) rooms(take int64) (rooms [2]room) {
 	for side := range rooms {
 		direction := tape.Direction(side)
-		lots := int64(t.row.MaxLots) - direction*t.known.Position - max(0, direction*take)
+		lots := int64(m.row.MaxLots) - direction*m.known.Position - max(0, direction*take)
 		rooms[side] = room{lots, lots}
 	}
-	for k := range t.working {
-		rooms[program.SideOf(t.working[k].index%program.Groups)].toSend -= t.working[k].exposure()
+	for k := range m.working {
+		rooms[program.SideOf(m.working[k].index%program.Groups)].toSend -= m.working[k].exposure()
 	}
 	return rooms
 }
 
 // readWants returns a group's, nearest first, with one for each price.
-func (t *trader) readWants(group int, room *room) []want {
-	wants, direction := t.wants[:0], int32(tape.Direction(group&1))
-	for k := range t.firstSlots[group+1] - t.firstSlots[group] {
+func (m *orderManager) readWants(group int, room *room) []want {
+	wants, direction := m.wants[:0], int32(tape.Direction(group&1))
+	for k := range m.firstSlots[group+1] - m.firstSlots[group] {
 		from := program.Slot(group, k)
-		w := want{lots: int64(t.result(program.VarQuoteLots, from)), from: from, has: -1}
+		w := want{lots: int64(m.result(program.VarQuoteLots, from)), from: from, has: -1}
 		if w.lots == 0 {
 			continue
 		}
-		w.price = int32(t.result(program.VarQuotePrice, from))
+		w.price = int32(m.result(program.VarQuotePrice, from))
 		at := len(wants)
 		for at > 0 && direction*wants[at-1].price < direction*w.price {
 			at--
@@ -136,7 +135,7 @@ func (t *trader) readWants(group int, room *room) []want {
 			wants[at] = w
 		}
 	}
-	t.wants = wants
+	m.wants = wants
 	for k := range wants {
 		if room.toWant <= 0 {
 			return wants[:k]
@@ -150,9 +149,9 @@ func (t *trader) readWants(group int, room *room) []want {
 // keep brings a group's orders to the prices and sizes wanted. One at a wanted price stays there. The others move to
 // the prices that are left, nearest to nearest, or are cancelled. A new one is sent only while there are fewer than are
 // wanted, counting those with a request in flight, which must wait for its answer.
-func (t *trader) keep(function program.Function, at moment, group int, room *room) {
-	wants, first := t.readWants(group, room), t.firstSlots[group]
-	orders, live, spare := t.working[first:t.firstSlots[group+1]], 0, 0
+func (m *orderManager) keep(function program.Function, at moment, group int, room *room) {
+	wants, first := m.readWants(group, room), m.firstSlots[group]
+	orders, live, spare := m.working[first:m.firstSlots[group+1]], 0, 0
 	for slot := range orders {
 		o := &orders[slot]
 		if o.wanted = false; !o.isLive() {
@@ -166,7 +165,7 @@ func (t *trader) keep(function program.Function, at moment, group int, room *roo
 		if live++; !o.wanted && !o.inFlight {
 			spare++
 		} else if !o.wanted && !o.cancelling {
-			t.complete = false
+			m.complete = false
 		}
 	}
 	for _, w := range wants {
@@ -179,20 +178,20 @@ func (t *trader) keep(function program.Function, at moment, group int, room *roo
 			}
 		}
 		if slot < 0 || orders[slot].inFlight {
-			t.complete = t.complete && slot >= 0 && orders[slot].remaining == w.lots
+			m.complete = m.complete && slot >= 0 && orders[slot].remaining == w.lots
 			continue
 		}
 		o := &orders[slot]
 		growth := min(w.lots-o.exposure(), max(0, room.toSend))
 		if isNew := o.id == 0; isNew || growth != 0 || o.price != w.price {
 			room.toSend -= max(0, growth)
-			if t.request(at.now, first+slot, w.price, o.exposure()+growth); isNew {
-				t.explain(function, at, 1+w.from)
+			if m.request(at.now, first+slot, w.price, o.exposure()+growth); isNew {
+				m.explain(function, at, 1+w.from)
 			}
 		}
 	}
 	for ; spare > 0; spare-- {
-		t.request(at.now, first+nearestSpare(orders, group), 0, 0)
+		m.request(at.now, first+nearestSpare(orders, group), 0, 0)
 	}
 }
 
@@ -209,19 +208,19 @@ func nearestSpare(orders []workingOrder, group int) int {
 }
 
 // request places, modifies or, with 0 lots, cancels a slot's order.
-func (t *trader) request(now int64, slot int, price int32, lots int64) {
-	w := &t.working[slot]
+func (m *orderManager) request(now int64, slot int, price int32, lots int64) {
+	w := &m.working[slot]
 	action, restsAt, group := engine.Modify, w.price, w.index%program.Groups
 	if w.id == 0 {
-		t.orders++
-		action, *w = engine.New, workingOrder{index: w.index, id: t.orders}
+		m.trader.orders++
+		action, *w = engine.New, workingOrder{index: w.index, id: m.trader.orders}
 	} else if lots == 0 {
 		action, w.cancelling = engine.Cancel, true
 	}
 	if w.inFlight = true; lots != 0 {
 		w.price, w.remaining, w.excess = price, lots, max(0, w.remaining-lots)
 	}
-	r := t.send(now, w.id, program.SideOf(group), lots)
+	r := m.send(now, w.id, program.SideOf(group), lots)
 	r.Action, r.TIF, r.Price, r.RestsAt, r.seen, r.slot = action, engine.PostOnly, price, restsAt, w.filled, slot
 	if group >= program.SellStops {
 		r.Stop, r.TIF = 1, engine.GTC
@@ -229,13 +228,13 @@ func (t *trader) request(now int64, slot int, price int32, lots int64) {
 }
 
 // send returns a request that is on its way, for the caller to complete.
-func (t *trader) send(now, order int64, side int, lots int64) *request {
-	r := t.inFlight.requests.push()
+func (m *orderManager) send(now, order int64, side int, lots int64) *request {
+	r := m.inFlight.requests.push()
 	r.Sent, r.Arrival, r.Order, r.Side, r.Lots = now, engine.AfterLatency, order, uint8(side), lots
-	if !t.declares {
-		r.tag = uint8(t.result(program.VarTag, side))
+	if !m.trader.declares {
+		r.tag = uint8(m.result(program.VarTag, side))
 	}
-	t.inFlight.send(r)
-	t.stale, t.settled = t.stale || t.holdsOrders, t.settled && !t.policy.ReadsOrders
+	m.inFlight.send(r)
+	m.trader.stale, m.trader.settled = m.trader.stale || m.trader.holdsOrders, m.trader.settled && !m.trader.policy.ReadsOrders
 	return r
 }

@@ -29,7 +29,7 @@ func Reference(ctx context.Context, job *engine.Job, out *engine.Results) error 
 func run(ctx context.Context, job *engine.Job, out *engine.Results, s speed) error {
 	var done atomic.Int64
 	advanced := func(backtestEvents int) {
-		progress.Advance(ctx, engine.Stage, done.Add(int64(backtestEvents)), int64(job.Rows)*int64(job.Data.Len()))
+		progress.Advance(ctx, engine.Stage, done.Add(int64(backtestEvents)), int64(job.Rows)*int64(job.Events()))
 	}
 	if job.LogsAccounts {
 		out.Accounts = make([][]engine.AccountChange, job.Rows)
@@ -82,9 +82,11 @@ func replay(
 	}
 	rows := newBatch(ctx, job, row, row+1, speed{compiles: true, windowEvents: maxWindowEvents})
 	defer rows.free()
-	log.latest, log.inverse = map[int64]int{}, job.Plan.FaceValue != 0
-	log.Curve = make([]engine.CurvePoint, 0, len(curveEvents))
 	b := rows.newBacktest(0, make([]float64, job.Plan.Samples), log)
+	for _, n := range b.instruments {
+		n.log.latest, n.log.inverse = map[int64]int{}, n.plan.FaceValue != 0
+		n.log.Curve, n.log.point.Event = make([]engine.CurvePoint, 0, len(curveEvents)), -1
+	}
 	windows := newWindows(1)
 	for d := range job.Plan.Days {
 		b.openDay(&job.Plan.Days[d])
@@ -93,17 +95,27 @@ func replay(
 				if err := b.reach(ctx, w, curveEvents[0]+1); err != nil {
 					return err
 				}
-				log.curve(curveEvents[0], &b.ledger, w.twiceMark(curveEvents[0]))
+				for _, n := range b.instruments {
+					if b.joint == nil {
+						log.marked(curveEvents[0], &n.ledger, n.ledger.twiceGain(w.twiceMark(curveEvents[0])))
+					}
+					n.log.Curve = append(n.log.Curve, n.log.point)
+				}
 				atCurve(b)
 			}
-			progress.Advance(ctx, "replay", int64(w.end), int64(job.Data.Len()))
+			progress.Advance(ctx, "replay", int64(w.end), int64(job.Events()))
 			return b.reach(ctx, w, w.end)
 		})
 		if err != nil {
 			return err
 		}
-		if log.Outcome.Append(&b.ledger.outcome); b.trader != nil {
+		if log.Outcome.Append(b.outcome()); b.trader != nil {
 			log.earlierOrders += b.trader.orders
+		}
+		for k := 0; b.joint != nil && k < len(b.instruments); k++ {
+			n := b.instruments[k]
+			n.log.Outcome.Append(&n.ledger.outcome)
+			n.log.earlierOrders = log.earlierOrders
 		}
 	}
 	return nil

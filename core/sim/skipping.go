@@ -11,13 +11,19 @@ import (
 // only mark the position, move queues, deliver reports that lead to nothing, and update the program's state. The last
 // two it does itself.
 func (b *backtest) nextWake(w *window, end int) int {
-	x, t, horizon := &b.exchange, b.trader, end
-	if end = firstAfter(b.tape.Exchange, min(b.inFlight.quietUntil(), x.triggeredAt), b.next, end); end == b.next {
-		return end
-	}
-	if x.watched = 0; x.rests() || x.holdsStops() {
-		x.watched = x.changesThatMatter(b.next)
-		end = w.firstWith(x.watched&^queueChanges, b.next, end)
+	t, horizon := b.trader, end
+	if b.joint != nil {
+		end = b.nextJointWake(w, end)
+	} else {
+		n := b.instruments[0]
+		x := &n.exchange
+		if end = firstAfter(n.tape.Exchange, min(n.inFlight.quietUntil(), x.triggeredAt), b.next, end); end == b.next {
+			return end
+		}
+		if x.watched = 0; x.rests() || x.holdsStops() {
+			x.watched = x.changesThatMatter(b.next)
+			end = w.firstWith(x.watched&^queueChanges, b.next, end)
+		}
 	}
 	if t == nil {
 		return end
@@ -25,12 +31,12 @@ func (b *backtest) nextWake(w *window, end int) int {
 		end = min(end, int(b.day.FirstTradable))
 	}
 	if t.declares {
-		end = firstAfter(b.tape.Local, t.nextTimer()-1, b.next, end)
+		end = firstAfter(b.local, t.nextTimer()-1, b.next, end)
 	} else {
-		end = firstAfter(b.tape.Local, t.timer, b.next, end)
+		end = firstAfter(b.local, t.timer, b.next, end)
 	}
-	for from := b.next; from < end; t.deliver(moment{w, from, b.tape.Local[from], false}) {
-		wake := firstAfter(b.tape.Local, b.inFlight.nextNews()-1, from, end)
+	for from := b.next; from < end; t.deliver(moment{w, from, b.local[from], false}) {
+		wake := firstAfter(b.local, t.nextNews()-1, from, end)
 		if from < wake && b.row.Interval == 0 && t.canAct() {
 			if decision := t.nextDecision(w, from, wake, horizon); decision < wake {
 				return decision
@@ -44,12 +50,15 @@ func (b *backtest) nextWake(w *window, end int) int {
 }
 
 // skipIdleTimers passes over the timers that could only repeat the one that has just fired.
-func (b *backtest) skipIdleTimers() {
+func (b *backtest) skipIdleTimers(w *window) {
 	t, updates := b.trader, b.trader.job.Updates.Times
-	if b.row.Interval == 0 || b.tape.Tradable(b.next-1) && t.canAct() && (!t.settled || t.readsClock) {
+	if b.row.Interval == 0 || w.isTradable(b.next-1) && t.canAct() && (!t.settled || t.readsClock) {
 		return
 	}
-	change := min(b.tape.Local[b.next], b.inFlight.quietUntil(), b.inFlight.nextNews(), t.wake)
+	change := min(b.local[b.next], t.nextNews(), t.wake)
+	for _, n := range b.instruments {
+		change = min(change, n.inFlight.quietUntil())
+	}
 	if t.updates < len(updates) {
 		change = min(change, updates[t.updates])
 	}
@@ -60,11 +69,13 @@ func (b *backtest) skipIdleTimers() {
 
 // skipTo passes over the events before the one that nextWake gave.
 func (b *backtest) skipTo(w *window, wake int) {
-	if b.next >= wake {
+	if b.next >= wake || b.joint != nil {
+		b.next = wake
 		return
 	}
-	b.ledger.mark(w.twiceMarksOf(b.next, wake)...)
-	for x, side := &b.exchange, 0; x.watched&queueChanges != 0 && side < 2; side++ {
+	n := b.instruments[0]
+	n.ledger.mark(w.twiceMarksOf(b.next, wake)...)
+	for x, side := &n.exchange, 0; x.watched&queueChanges != 0 && side < 2; side++ {
 		own, orders := x.watched&((engine.TouchFell|engine.QueueChanged)<<side), &x.resting[side]
 		for event := b.next; own != 0 && orders.queued > 0; event++ {
 			if event = w.firstWith(own, event, wake); event == wake {
@@ -160,7 +171,7 @@ func firstAfter(times []int64, limit int64, from, end int) int {
 }
 
 // searchAfter is apart so that firstAfter is inlined.
-func searchAfter(times []int64, limit int64, from, end int) int {
+func searchAfter[T int32 | int64](times []T, limit T, from, end int) int {
 	for near := min(end, from+8); from < near; from++ {
 		if times[from] > limit {
 			return from

@@ -14,55 +14,89 @@ type layout struct {
 	Functions *machine.Functions
 	// ofMarket lists the variables that change with the market, and pasts those of VarPast.
 	ofMarket, pasts []int
-	// places has those of the trader's variables and of the results, by kind and index. One that the program lacks has
-	// the place of a register, where writing does no harm.
-	places [program.VarFound][]uint16
-	// kinds has a bit for each kind of variable, and horizons counts those that the program sizes by.
-	kinds    uint64
+	// own has the places of each instrument's.
+	own []places
+	// horizons counts those that the program sizes by.
 	horizons int
-	// firstSlots says where each group's orders start among the trader's.
-	firstSlots [program.Groups + 1]int
 
-	takes, quotes, declares, opens, onlyTakes, onlyReadsTouch, readsClock, holdsOrders bool
+	quotes, declares, opens, hearsOfFills, onlyTakes, onlyReadsTouch, readsClock, readsQueues, holdsOrders bool
 }
 
 func newLayout(p *program.Program) *layout {
 	l := &layout{
-		Functions: machine.Interpreted(p), takes: p.Takes(), quotes: p.Quotes(), declares: p.Declares,
+		Functions: machine.Interpreted(p), quotes: p.Quotes(), declares: p.Declares, hearsOfFills: p.Fill != nil,
 		opens: p.Start != nil || p.Day != nil, onlyTakes: p.OnlyTakes(), onlyReadsTouch: p.ReadsOnlyTheTouch(),
-		readsClock:  p.ReadsClock(),
-		holdsOrders: p.HoldsOrders(),
+		readsClock: p.ReadsClock(), readsQueues: p.Count(program.VarQueueAhead) > 0, holdsOrders: p.HoldsOrders(),
 	}
-	indexes := program.MaxHorizons
-	for group, count := range p.Orders {
-		l.firstSlots[group+1], indexes = l.firstSlots[group]+count, max(indexes, 1+program.Slot(0, count))
-	}
-	for kind := range l.places {
-		l.places[kind] = slices.Repeat([]uint16{uint16(len(p.Variables))}, max(indexes, 1+p.Count(program.Kind(kind))))
+	for instrument := range max(1, len(p.Instruments)) {
+		l.own = append(l.own, placesOf(p, instrument))
 	}
 	for at, v := range p.Variables {
-		switch l.kinds |= 1 << v.Kind; {
+		switch {
 		case v.OfMarket():
 			l.ofMarket = append(l.ofMarket, at)
 		case v.Kind == program.VarPast:
 			l.pasts = append(l.pasts, at)
-		case v.Kind < program.VarFound && int(v.Index) < len(l.places[v.Kind]):
-			l.places[v.Kind][v.Index] = uint16(at)
-		}
-		if v.Kind == program.VarScale || v.Kind == program.VarWeight {
+		case v.Kind == program.VarScale || v.Kind == program.VarWeight:
 			l.horizons = max(l.horizons, int(v.Index)+1)
 		}
 	}
 	return l
 }
 
-func (l *layout) has(kind program.Kind) bool { return l.kinds>>kind&1 != 0 }
+// places says where one instrument's variables are in a frame, and those that all share.
+type places struct {
+	// of has those of the trader's variables and of the results, by kind and index. One that the program lacks has the
+	// place of a register, where writing does no harm.
+	of [program.VarFound][]uint16
+	// kinds has a bit for each kind of variable.
+	kinds uint64
+	// firstSlots says where each group's orders start among the instrument's.
+	firstSlots    [program.Groups + 1]int
+	takes, quotes bool
+}
+
+func placesOf(p *program.Program, instrument int) places {
+	own, indexes := p.Of(instrument), program.MaxHorizons
+	l := places{takes: own.Takes(), quotes: own.Quotes()}
+	for group, count := range own.Orders {
+		l.firstSlots[group+1], indexes = l.firstSlots[group]+count, max(indexes, 1+program.Slot(0, count))
+	}
+	spare := []uint16{uint16(len(p.Variables))}
+	for kind := range l.of {
+		l.of[kind] = slices.Repeat(spare, max(indexes, 1+p.Count(program.Kind(kind))))
+	}
+	for at, v := range p.Variables {
+		if v.Kind.OfInstrument() && int(v.Instrument) != instrument {
+			continue
+		}
+		if l.kinds |= 1 << v.Kind; v.Kind < program.VarFound && v.Kind != program.VarPast {
+			missing := max(0, int(v.Index)+1-len(l.of[v.Kind]))
+			l.of[v.Kind] = append(l.of[v.Kind], slices.Repeat(spare, missing)...)
+			l.of[v.Kind][v.Index] = uint16(at)
+		}
+	}
+	return l
+}
+
+// variables are a row's values of those.
+type variables struct {
+	*places
+	frame []float64
+}
+
+func (v *variables) set(kind program.Kind, index int, value float64) {
+	v.frame[v.of[kind][index]] = value
+}
+func (v *variables) result(kind program.Kind, index int) float64 { return v.frame[v.of[kind][index]] }
+
+func (l *places) has(kind program.Kind) bool { return l.kinds>>kind&1 != 0 }
 
 // strategy is one row's program, with the values of its variables.
 type strategy struct {
 	*layout
+	variables
 	policy *program.Policy
-	frame  []float64
 	// starts says where each market variable's plane is in a window.
 	starts []int
 	// stale is set when what the trader knows has changed since the frame was filled.
@@ -84,7 +118,8 @@ func (t *trader) bindSettings(params []float64) {
 }
 
 func (t *trader) setting(v program.Variable, params []float64) float64 {
-	switch row := t.row; v.Kind {
+	n := t.managers[v.Instrument].instrument
+	switch row := &n.row; v.Kind {
 	case program.VarParam:
 		return params[v.Index]
 	case program.VarConstant:
@@ -92,13 +127,13 @@ func (t *trader) setting(v program.Variable, params []float64) float64 {
 	case program.VarVote:
 		return float64(int(1) << t.policy.Horizons[v.Index])
 	case program.VarTickSize:
-		return float64(t.tape.Tick) / engine.MoneyScale
+		return float64(n.tape.Tick) / engine.MoneyScale
 	case program.VarTick:
-		return float64(t.tape.Tick)
+		return float64(n.tape.Tick)
 	case program.VarMultiplier:
-		return t.job.Plan.Multiplier
+		return n.plan.Multiplier
 	case program.VarLotSize:
-		return t.job.Plan.LotSize
+		return n.plan.LotSize
 	default:
 		settings := [...]float64{
 			row.Threshold, row.ExitThreshold, row.RebalanceBand, row.MinLots, row.MaxLots, float64(row.MaxLotsGiven),
@@ -110,42 +145,48 @@ func (t *trader) setting(v program.Variable, params []float64) float64 {
 // refresh brings the frame up to date with what the trader knows.
 func (t *trader) refresh() {
 	if t.stale {
-		t.readKnowledge()
+		t.set(program.VarDayLength, 0, float64(t.day.Close-t.day.Open))
+		for index, h := range t.policy.Horizons[:t.horizons] {
+			t.set(program.VarScale, index, t.sizer.scales[h])
+			t.set(program.VarWeight, index, t.sizer.weights[h])
+		}
+		if t.has(program.VarMeanWeight) {
+			t.set(program.VarMeanWeight, 0, t.sizer.meanWeight())
+		}
+		for _, m := range t.managers {
+			m.readKnowledge()
+		}
 		t.Functions[program.FnHold].Run(t.frame)
 		t.stale = false
 	}
 }
 
-func (t *trader) readKnowledge() {
-	l, frame, known := t.layout, t.frame, &t.known
-	set := func(kind program.Kind, index int, value float64) { frame[l.places[kind][index]] = value }
-	set(program.VarDayLength, 0, float64(t.day.Close-t.day.Open))
+func (m *orderManager) readKnowledge() {
+	l, frame, known, t := m.places, m.frame, &m.known, m.trader
+	set := func(kind program.Kind, index int, value float64) { frame[l.of[kind][index]] = value }
 	set(program.VarPosition, 0, float64(known.Position))
 	set(program.VarEntryPrice, 0, known.Entry)
-	set(program.VarWaiting, 0, truth(t.taking != 0))
-	for index, h := range t.policy.Horizons[:l.horizons] {
-		set(program.VarScale, index, t.sizer.scales[h])
-		set(program.VarWeight, index, t.sizer.weights[h])
-	}
-	if l.kinds&(1<<program.VarMeanWeight) != 0 {
-		set(program.VarMeanWeight, 0, t.sizer.meanWeight())
+	set(program.VarWaiting, 0, truth(m.taking != 0))
+	if l.has(program.VarHours) {
+		set(program.VarHours, 0, float64(m.day.Open-t.day.Open))
+		set(program.VarHours, 1, float64(m.day.Close-t.day.Open))
 	}
 	if l.kinds&(1<<program.VarTickValue|1<<program.VarAnchor|1<<program.VarAnchorGain) != 0 {
-		terms, anchor := &t.job.Plan.Terms, math.Floor(2*known.Entry)
+		terms, anchor := &m.plan.Terms, math.Floor(2*known.Entry)
 		set(program.VarTickValue, 0, terms.TickValueAt(max(1, known.Entry)))
 		set(program.VarAnchor, 0, anchor)
 		set(program.VarAnchorGain, 0, float64(known.TwiceGainAt(terms, int64(anchor))))
 	}
 	if l.kinds&(1<<program.VarSince|1<<program.VarIdleSince) != 0 {
 		set(program.VarSince, 0, t.sinceOpen(known.since, known.since != never, math.Inf(-1)))
-		set(program.VarIdleSince, 0, t.sinceOpen(t.knownAt, t.idle(), math.Inf(1)))
+		set(program.VarIdleSince, 0, t.sinceOpen(m.knownAt, m.idle(), math.Inf(1)))
 	}
 	if l.kinds&(1<<program.VarTrips|1<<program.VarLastTripPnl) != 0 {
 		set(program.VarTrips, 0, float64(known.trips))
 		set(program.VarLastTripPnl, 0, float64(known.lastPnl))
 	}
-	for k := 0; (l.has(program.VarWorkingLots) || l.has(program.VarWorkingPrice)) && k < len(t.working); k++ {
-		w := &t.working[k]
+	for k := 0; (l.has(program.VarWorkingLots) || l.has(program.VarWorkingPrice)) && k < len(m.working); k++ {
+		w := &m.working[k]
 		set(program.VarWorkingLots, w.index, truth(w.id != 0)*float64(w.remaining))
 		set(program.VarWorkingPrice, w.index, float64(w.price))
 		set(program.VarInFlight, w.index, truth(w.inFlight))
@@ -176,22 +217,29 @@ func (t *trader) read(at moment) {
 	if at.between {
 		t.readSinceEvent(at)
 	}
-	for k := 0; t.has(program.VarQueueAhead) && k < t.firstSlots[program.SellStops]; k++ {
-		w, ahead := &t.working[k], math.NaN()
-		if w.id != 0 && !w.inFlight {
-			ahead = t.exchange.aheadOf(w.index%program.Groups, w.id, w.price, at.event)
-		}
-		t.set(program.VarQueueAhead, w.index, ahead)
+	for k := 0; t.readsQueues && k < len(t.managers); k++ {
+		t.managers[k].readQueues(at.event)
 	}
 	if t.refresh(); t.pasts != nil {
 		t.readPast(at)
 	}
 }
 
+// readQueues asks the exchange, as they follow from the events received.
+func (m *orderManager) readQueues(event int) {
+	for k := range m.working[:m.firstSlots[program.SellStops]] {
+		w, ahead := &m.working[k], math.NaN()
+		if w.id != 0 && !w.inFlight {
+			ahead = m.exchange.aheadOf(w.index%program.Groups, w.id, w.price, m.nextAt(event+1)-1)
+		}
+		m.set(program.VarQueueAhead, w.index, ahead)
+	}
+}
+
 // readSinceEvent replaces what differs between events: the clock, the trade, and any timed row that has come since.
 func (t *trader) readSinceEvent(at moment) {
 	updates := &t.job.Updates
-	isNewer := t.updates > 0 && updates.Times[t.updates-1] > t.tape.Local[at.event]
+	isNewer := t.updates > 0 && updates.Times[t.updates-1] > t.local[at.event]
 	for _, place := range t.ofMarket {
 		switch series := t.policy.Series(t.policy.Variables[place]); {
 		case series.Kind == program.VarClock:
@@ -199,7 +247,7 @@ func (t *trader) readSinceEvent(at moment) {
 		case series.Kind == program.VarTradePrice || series.Kind == program.VarTradeSize:
 			t.frame[place] = 0
 		case series.Kind == program.VarAlpha && isNewer:
-			t.frame[place] = alphaOf(updates.Alphas[(t.updates-1)*t.job.Horizons()+int(series.Index)])
+			t.frame[place] = engine.AlphaOf(updates.Alphas[(t.updates-1)*t.job.Horizons()+int(series.Index)])
 		case series.Kind == program.VarColumn && isNewer:
 			t.frame[place] = updates.Columns[series.Index][t.updates-1]
 		}
@@ -212,21 +260,18 @@ func (t *trader) readPast(at moment) {
 	first := min(at.event, int(t.day.FirstTradable))
 	for k, last := range t.lookbacks {
 		time := at.now - int64(t.result(program.VarLookback, k))
-		if last < first || last > at.event || t.tape.Local[last] > time {
+		if last < first || last > at.event || t.local[last] > time {
 			last = first
 		}
-		t.lookbacks[k] = searchAfter(t.tape.Local, time, last+1, at.event+1) - 1
+		t.lookbacks[k] = searchAfter(t.local, time, last+1, at.event+1) - 1
 	}
 	for _, place := range t.pasts {
-		lookback, series := program.PastOf(t.policy.Variables[place].Index)
-		t.frame[place] = marketValue(t.job.Plan, t.tape, t.day, series, t.lookbacks[lookback])
+		v := t.policy.Variables[place]
+		lookback, series := program.PastOf(v.Index)
+		n, event := t.managers[v.Instrument].instrument, t.lookbacks[lookback]
+		if n.track != nil {
+			event = int(max(n.track.Shown[event], min(int32(n.day.FirstTradable), n.track.Shown[at.event])))
+		}
+		t.frame[place] = marketValue(n.plan, n.tape, series, event)
 	}
-}
-
-func (s *strategy) set(kind program.Kind, index int, value float64) {
-	s.frame[s.places[kind][index]] = value
-}
-
-func (s *strategy) result(kind program.Kind, index int) float64 {
-	return s.frame[s.places[kind][index]]
 }

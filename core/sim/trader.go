@@ -12,30 +12,21 @@ import (
 // trader runs a policy on what has been reported, at the moments when it decides.
 type trader struct {
 	strategy
-	job      *engine.Job
-	tape     *tape.Tape
-	row      *engine.Row
-	inFlight *inFlight
-	day      *engine.Day
-	// exchange is asked only for queues, which follow from the events received.
-	exchange *exchange
+	job   *engine.Job
+	local []int64
+	row   *engine.Row
+	day   *engine.Day
+	// managers has one for each instrument.
+	managers []*orderManager
 	hosted   *hosted
 	log      *recorder
 
-	known account
-	// knownAt is when the last report was delivered.
-	knownAt int64
-	sizer   sizer
-	orders  int64
-	// taking is the signed lots of the order that takes, while its final report is due.
-	taking  int64
-	working []workingOrder
-	wants   []want
+	sizer  sizer
+	orders int64
 	// settled says that the last decision changed nothing, and that neither a report nor a new touch has come since.
 	settled bool
 	// kept says that wanting the same orders as the last decision would send nothing.
-	// complete adds that none had to wait for a request in flight, or for room.
-	kept, complete bool
+	kept bool
 
 	// timer is when the row's settings next have it decide between events, and wake when the strategy has.
 	timer, wake int64
@@ -52,98 +43,62 @@ type trader struct {
 	before []float64
 }
 
-func (t *trader) openDay(day *engine.Day, known account) {
-	t.day, t.known, t.orders, t.updates, t.stale, t.settled, t.kept = day, known, 0, 0, true, false, false
+func (t *trader) openDay(day *engine.Day) {
+	t.day, t.orders, t.updates, t.stale, t.settled, t.kept = day, 0, 0, true, false, false
 	t.faulted, t.closed, t.lastTimer, t.wokenAfter, t.followedTo = false, false, 0, -1, 0
+	for _, m := range t.managers {
+		m.known = m.ledger.account
+	}
 	t.setWake(math.Inf(1))
-	t.setTimer(t.tape.Local[day.Begin] - 1)
+	t.setTimer(t.local[day.Begin] - 1)
 }
 
 // closeDay delivers every report, too late for any order, and forgets the orders that have expired.
 func (t *trader) closeDay(last moment, exchangeTime int64) {
-	if t.closed = true; !t.idle() {
-		t.deliverBy(never-1, last)
-		t.taking, t.knownAt = 0, exchangeTime
-		for k := range t.working {
-			t.working[k] = workingOrder{index: t.working[k].index}
+	t.closed = true
+	for _, m := range t.managers {
+		if !m.idle() {
+			m.deliverBy(never-1, last)
+			m.taking, m.knownAt = 0, exchangeTime
+			for k := range m.working {
+				m.working[k] = workingOrder{index: m.working[k].index}
+			}
 		}
 	}
 }
 
-func (t *trader) idle() bool {
-	for k := range t.working {
-		if t.working[k].isLive() {
-			return false
-		}
+// nextNews returns when the next report or answer is due.
+func (t *trader) nextNews() int64 {
+	next := int64(never)
+	for _, m := range t.managers {
+		next = min(next, m.inFlight.nextNews())
 	}
-	return t.known.Position == 0 && t.taking == 0
+	return next
 }
 
 // deliver takes in the reports and answers that are due.
 func (t *trader) deliver(at moment) {
-	if t.inFlight.nextNews() > at.now {
-		return
-	}
-	// Most news only acknowledges orders that are as they were wanted, which changes no decision.
-	for answers := &t.inFlight.answers; t.complete && !t.holdsOrders && t.inFlight.nextReport() > at.now; answers.pop() {
-		if answers.len() == 0 || answers.front().due > at.now {
-			return
+	for _, m := range t.managers {
+		if m.inFlight.nextNews() <= at.now {
+			m.deliver(at)
 		}
-		a := answers.front()
-		if a.slot == takingSlot || a.finished != t.working[a.slot].cancelling {
-			break
-		}
-		t.working[a.slot].onAnswer(a.finished)
 	}
-	t.rewind(at)
-	t.deliverBy(at.now, at)
 }
 
-func (t *trader) deliverBy(due int64, at moment) {
-	f := t.inFlight
-	for t.knownAt = due; f.nextReport() <= due; {
-		r := f.reports.pop()
-		t.known = r.account
-		t.sizer.learn(r.closed)
-		for range r.orders {
-			fill := f.orderFills.pop()
-			t.working[fill.slot].onFill(fill)
-		}
-		if f.eachFill {
-			// The last fill comes with its order's answer, so that on_fill can send another.
-			if f.nextReport() > due {
-				t.takeAnswers(due)
-			}
-			t.onFill(at, *f.fills.pop())
-		}
-	}
-	t.takeAnswers(due)
-}
-
-func (t *trader) takeAnswers(due int64) {
-	for answers := &t.inFlight.answers; answers.len() > 0 && answers.front().due <= due; {
-		if a := answers.pop(); a.slot == takingSlot {
-			t.taking = 0
-		} else {
-			t.working[a.slot].onAnswer(a.finished)
-		}
-	}
-	t.stale, t.settled, t.kept, t.complete = true, false, false, false
-}
-
-func (t *trader) onFill(at moment, fills [2]reportedFill) {
+func (t *trader) onFill(at moment, instrument int, fills [2]reportedFill) {
 	for side, fill := range fills {
 		if t.stale = true; fill.lots != 0 {
 			t.set(program.VarFill, 0, float64(tape.Direction(side)*fill.lots))
 			t.set(program.VarFill, 1, fill.price)
 			t.set(program.VarFill, 2, truth(fill.maker))
+			t.set(program.VarFill, 3, float64(instrument))
 			t.call(program.FnFill, at)
 		}
 	}
 }
 
 // canAct is false while a decision would be ignored.
-func (t *trader) canAct() bool { return (t.taking == 0 || !t.onlyTakes) && !t.faulted }
+func (t *trader) canAct() bool { return (!t.onlyTakes || t.managers[0].taking == 0) && !t.faulted }
 
 // nextOnStride returns the first event from the given one at which the stride lets the policy decide.
 func (t *trader) nextOnStride(event int) int {
@@ -154,7 +109,7 @@ func (t *trader) nextOnStride(event int) int {
 }
 
 func (t *trader) onEvent(w *window, event int) {
-	at, changes := moment{w, event, t.tape.Local[event], false}, w.changesAt(event)
+	at, changes := moment{w, event, t.local[event], false}, w.changesAt(event)
 	t.deliver(at)
 	if event == int(t.day.FirstTradable) {
 		if !t.started {
@@ -172,23 +127,24 @@ func (t *trader) onEvent(w *window, event int) {
 
 // nextTimer is when the program next runs, unless an event comes first.
 func (t *trader) nextTimer() int64 {
-	if t.inFlight.eachFill {
-		return min(t.timer, t.wake, t.inFlight.nextReport())
+	next := min(t.timer, t.wake)
+	for k := 0; t.hearsOfFills && k < len(t.managers); k++ {
+		next = min(next, t.managers[k].inFlight.nextReport())
 	}
-	return min(t.timer, t.wake)
+	return next
 }
 
 // onTimer runs on the book of the last event received, which a slow feed may have brought after a report was due.
 func (t *trader) onTimer(w *window, event int) {
-	at, times := moment{w, event, max(t.nextTimer(), t.lastTimer, t.tape.Local[event]), true}, t.job.Updates.Times
+	at, times := moment{w, event, max(t.nextTimer(), t.lastTimer, t.local[event]), true}, t.job.Updates.Times
 	t.lastTimer, t.updates = at.now, firstAfter(times, at.now, t.updates, len(times))
 	t.rewind(at)
 	t.deliver(at)
 	switch {
-	case min(t.timer, t.wake) <= at.now && t.tape.Tradable(event) && t.canAct():
+	case min(t.timer, t.wake) <= at.now && w.isTradable(event) && t.canAct():
 		t.call(program.FnDecide, at)
 	case t.wake <= at.now && event+1 < int(t.day.End):
-		t.setWake(float64(t.tape.Local[event+1] - t.day.Open)) // the book may be tradable then
+		t.setWake(float64(t.local[event+1] - t.day.Open)) // the book may be tradable then
 	case t.wake <= at.now:
 		t.setWake(math.Inf(1))
 	}
@@ -198,9 +154,9 @@ func (t *trader) onTimer(w *window, event int) {
 	} else if t.wokenAfter != event {
 		t.wakes, t.wokenAfter = 0, event
 	}
-	if t.wakes++; t.wakes >= engine.MaxWakes && at.now-t.tape.Local[event] < int64(t.wakes)*engine.LeastWakeGap {
+	if t.wakes++; t.wakes >= engine.MaxWakes && at.now-t.local[event] < int64(t.wakes)*engine.LeastWakeGap {
 		t.fault(at, program.Line{}, fmt.Sprintf("it was woken, or told of a fill, %d times in %d ns without an event, "+
-			"which looks endless; give wake_at a later time", t.wakes, at.now-t.tape.Local[event]))
+			"which looks endless; give wake_at a later time", t.wakes, at.now-t.local[event]))
 	}
 }
 
@@ -246,7 +202,10 @@ func (t *trader) call(function program.Function, at moment) {
 		fault := t.policy.Faults[int(t.result(program.VarFault, 0))-1]
 		t.fault(at, t.line(fault.Line), fault.Message)
 	} else if !t.closed {
-		t.sendRequests(function, at)
+		t.kept = t.kept || t.quotes && function == program.FnDecide
+		for _, m := range t.managers {
+			m.sendRequests(function, at)
+		}
 	}
 }
 
@@ -257,8 +216,10 @@ func (t *trader) prepare(function program.Function, at moment) {
 	} else if t.log != nil && t.log.explains != 0 && t.log.explanation == nil {
 		t.before = t.view()
 	}
-	t.set(program.VarTake, 0, 0)
-	t.set(program.VarLimit, 0, math.NaN())
+	for _, m := range t.managers {
+		m.set(program.VarTake, 0, 0)
+		m.set(program.VarLimit, 0, math.NaN())
+	}
 	t.set(program.VarFault, 0, 0)
 }
 

@@ -26,11 +26,11 @@ func (t *trader) line(place int) program.Line {
 }
 
 // explain records the decision that has just sent a new order, if that is the one asked about.
-func (t *trader) explain(function program.Function, at moment, line int) {
-	if t.log != nil && t.log.explains == t.log.earlierOrders+t.orders {
+func (m *orderManager) explain(function program.Function, at moment, line int) {
+	if t := m.trader; t.log != nil && t.log.explains == t.log.earlierOrders+t.orders {
 		t.log.explanation = &engine.Decision{
-			Event: at.event, Time: at.now, Function: function, Line: t.line(int(t.result(program.VarLine, line))),
-			Before: t.before, After: t.view(),
+			Event: at.event, Time: at.now, Function: function, Line: t.line(int(m.result(program.VarLine, line))),
+			Before: t.before, After: t.view(), Instrument: m.number,
 		}
 	}
 }
@@ -44,10 +44,10 @@ type hosted struct {
 // hostedBacktests numbers them, as several calls may share a host.
 var hostedBacktests atomic.Int64
 
-func newHosted(host program.Host, p *program.Policy) *hosted {
+func newHosted(host program.Host, p *program.Policy, answers int) *hosted {
 	return &hosted{host, program.Call{
 		Strategy: p.Host, Backtest: hostedBacktests.Add(1), Names: p.Shown, Shown: make([]float64, len(p.Shown)),
-		Answer: make([]float64, p.Count(program.VarAnswer)+1),
+		Answer: make([]float64, answers),
 	}}
 }
 

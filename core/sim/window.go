@@ -52,6 +52,10 @@ func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 		w.planes = make([]float64, r.planeStart(max(1, len(r.series))))
 	}
 	w.first, w.end, w.twiceMarks, w.untradable = max(int(day.Begin), begin-1), end, w.twiceMarks[:0], w.untradable[:0]
+	if r.job.Joint != nil {
+		r.loadJoint(w, day)
+		return
+	}
 	var alphas []float32
 	for from := 0; from < end-w.first; from += engine.BlockEvents {
 		alphas = r.loadBlock(w, day, from, min(end-w.first, from+engine.BlockEvents), alphas)
@@ -76,7 +80,7 @@ func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []f
 		switch horizons := r.job.Horizons(); series.Kind {
 		case program.VarAlpha:
 			for k := range values {
-				values[k] = alphaOf(alphas[k*horizons+index])
+				values[k] = engine.AlphaOf(alphas[k*horizons+index])
 			}
 		case program.VarColumn:
 			copy(values, r.job.Columns[index][first:])
@@ -90,7 +94,7 @@ func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []f
 			}
 		default:
 			for k := range values {
-				values[k] = marketValue(r.job.Plan, t, day, series, first+k)
+				values[k] = marketValue(r.job.Plan, t, series, first+k)
 			}
 		}
 		if block := from / engine.BlockEvents; r.bounds {
@@ -98,6 +102,32 @@ func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []f
 		}
 	}
 	return alphas
+}
+
+// loadJoint leaves out the marks and the bounds, as such a backtest steps at each move and does not search.
+func (r *reading) loadJoint(w *window, day *engine.Day) {
+	joint := r.job.Joint
+	for at, changes := range joint.Changes[w.first:w.end] {
+		if w.changes[at] = changes; changes&engine.Tradable == 0 {
+			w.untradable = append(w.untradable, w.first+at)
+		}
+	}
+	for s, series := range r.series {
+		values, part := w.planes[r.planeStart(s)+machine.Events:][:w.end-w.first], joint.Parts[series.Instrument]
+		isTrade := series.Kind == program.VarTradePrice || series.Kind == program.VarTradeSize
+		for k := range values {
+			switch event := w.first + k; {
+			case series.Kind == program.VarColumn:
+				values[k] = r.job.Columns[series.Index][event]
+			case series.Kind == program.VarClock:
+				values[k] = float64(joint.Local[event] - day.Open)
+			case isTrade && joint.Instrument[event] != series.Instrument:
+				values[k] = 0
+			default:
+				values[k] = marketValue(part.Plan, &part.Tape().Tape, series, int(joint.Tracks[series.Instrument].Shown[event]))
+			}
+		}
+	}
 }
 
 // boundsOf has no branches, which the values would defeat. Go's max is its min with three negations.
@@ -109,22 +139,16 @@ func boundsOf(values []float64) (low, high float64) {
 	return low, -negatedHigh
 }
 
-func alphaOf(alpha float32) float64 {
-	if alpha != alpha {
-		return 0.5
+// marketValue reads the book or the trades. At the event -1 there are none yet.
+func marketValue(plan *engine.Plan, t *tape.Tape, series program.Variable, event int) float64 {
+	if event < 0 {
+		return math.NaN()
 	}
-	return float64(alpha)
-}
-
-// marketValue reads any market variable but an alpha or a column.
-func marketValue(plan *engine.Plan, t *tape.Tape, day *engine.Day, series program.Variable, event int) float64 {
 	switch series.Kind {
 	case program.VarBid:
 		return float64(t.Touches[event].Bid)
 	case program.VarAsk:
 		return float64(t.Touches[event].Ask)
-	case program.VarClock:
-		return float64(t.Local[event] - day.Open)
 	case program.VarTradePrice:
 		price, _ := engine.TradeOf(&t.Records[event])
 		return price
@@ -145,6 +169,7 @@ func marketValue(plan *engine.Plan, t *tape.Tape, day *engine.Day, series progra
 }
 
 func (w *window) changesAt(event int) engine.Changes { return w.changes[event-w.first] }
+func (w *window) isTradable(event int) bool          { return w.changesAt(event)&engine.Tradable != 0 }
 func (w *window) twiceMark(event int) int64          { return w.twiceMarks[w.markAt[event-w.first]] }
 
 // twiceMarksOf returns the marks that the events [from, end) pass through. There must be such an event.

@@ -14,6 +14,9 @@ type Rules struct{ l lowering }
 // NewRules returns the rules in a graph.
 func NewRules(g *program.Graph) *Rules { return &Rules{lowering{Graph: g}} }
 
+// Load returns a variable of the graph's instrument.
+func (r *Rules) Load(kind program.Kind, index int) *program.Node { return r.l.Load(kind, index) }
+
 // Input is an expression's, in its own unit.
 func (r *Rules) Input(input bytecode.Input) *program.Node { return r.l.input(input) }
 

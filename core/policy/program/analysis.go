@@ -5,6 +5,9 @@ import "math"
 // Literal returns n if it is known already. A truth is 1 or 0.
 func (n *Node) Literal() (_ float64, isKnown bool) { return n.number(), n.isLiteral() }
 
+// Variable returns what n loads.
+func (n *Node) Variable() Variable { return n.variable }
+
 // IsFixed reports whether n is the same throughout a backtest.
 func (n *Node) IsFixed() bool { return !n.varies }
 

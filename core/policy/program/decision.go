@@ -10,6 +10,8 @@ type Decision struct {
 	Take, Limit, Line *Node
 	Quotes            [Groups][]Quote
 	Tags              [2]*Node
+	// Others has just those four for each instrument after the first.
+	Others []Decision
 	// State has the next value of each VarState.
 	State       []*Node
 	Wake, Fault *Node
@@ -25,7 +27,7 @@ type result struct {
 // Compile returns the program of a policy that is one decision, with the tests that let the engines skip events.
 func (d Decision) Compile() *Program {
 	c, g := newCompiler(&Program{Filtered: d.Filter != nil, Lasts: len(d.State) > 0}), d.Take.graph
-	sends := d.takes(len(d.Quotes[Bids])+len(d.State) > 0)
+	sends := d.takes(g, len(d.Quotes[Bids])+len(d.State) > 0)
 	for side, quotes := range d.Quotes {
 		for _, q := range quotes {
 			stands := q.Lots.Equal(g.Load(VarWorkingLots, side)).
@@ -41,12 +43,21 @@ func (d Decision) Compile() *Program {
 	return c.finish()
 }
 
+// instruments yields what is wanted of each, with the graph that loads its variables.
+func (d *Decision) instruments(yield func(*Graph, *Decision) bool) {
+	for k, own := range append([]Decision{*d}, d.Others...) {
+		if !yield(d.Take.graph.For(k), &own) {
+			return
+		}
+	}
+}
+
 // takes holds if the decision sends a taking order.
-func (d *Decision) takes(mayWait bool) *Node {
+func (d *Decision) takes(g *Graph, mayWait bool) *Node {
 	if !mayWait {
 		return d.Take.IsTrue()
 	}
-	return d.Take.IsTrue().And(d.Take.graph.LoadWithin(VarWaiting, 0, 0, 1).IsTrue().Not())
+	return d.Take.IsTrue().And(g.LoadWithin(VarWaiting, 0, 0, 1).IsTrue().Not())
 }
 
 func (d *Decision) changes() *Node {
@@ -60,7 +71,7 @@ func (d *Decision) changes() *Node {
 func (d *Decision) nextState() (results []result) {
 	for k, next := range d.State {
 		if next != next.graph.Load(VarState, k) {
-			results = append(results, result{Variable{VarState, uint16(k)}, next})
+			results = append(results, result{Variable{Kind: VarState, Index: uint16(k)}, next})
 		}
 	}
 	return results
@@ -68,46 +79,50 @@ func (d *Decision) nextState() (results []result) {
 
 func (d *Decision) results() []result {
 	var results []result
-	add := func(kind Kind, index int, value *Node) {
+	add := func(g *Graph, kind Kind, index int, value *Node) {
 		if value != nil {
-			results = append(results, result{Variable{kind, uint16(index)}, value})
+			results = append(results, result{g.variable(kind, index), value})
 		}
 	}
-	add(VarTag, 0, d.Tags[0])
-	add(VarTag, 1, d.Tags[1])
-	if !d.Take.is(0) {
-		add(VarTake, 0, d.Take)
-		add(VarLimit, 0, d.Limit)
-		add(VarLine, 0, d.Line)
-	}
-	for group, quotes := range d.Quotes {
-		for k, q := range quotes {
-			add(VarQuotePrice, Slot(group, k), q.Price)
-			add(VarQuoteLots, Slot(group, k), q.Lots)
-			add(VarLine, 1+Slot(group, k), q.Line)
+	for g, own := range d.instruments {
+		add(g, VarTag, 0, own.Tags[0])
+		add(g, VarTag, 1, own.Tags[1])
+		if !own.Take.is(0) {
+			add(g, VarTake, 0, own.Take)
+			add(g, VarLimit, 0, own.Limit)
+			add(g, VarLine, 0, own.Line)
+		}
+		for group, quotes := range own.Quotes {
+			for k, q := range quotes {
+				add(g, VarQuotePrice, Slot(group, k), q.Price)
+				add(g, VarQuoteLots, Slot(group, k), q.Lots)
+				add(g, VarLine, 1+Slot(group, k), q.Line)
+			}
 		}
 	}
-	add(VarFault, 0, d.Fault)
-	add(VarWake, 0, d.Wake)
+	add(d.Take.graph, VarFault, 0, d.Fault)
+	add(d.Take.graph, VarWake, 0, d.Wake)
 	return append(results, d.nextState()...)
 }
 
 func (c *compiler) decide(d *Decision) {
-	results := append(d.results(), result{Variable{VarChanged, 0}, d.changes().AsNumber()})
+	results := append(d.results(), result{Variable{Kind: VarChanged}, d.changes().AsNumber()})
 	c.program.ReadsOrders = slices.ContainsFunc(results, func(r result) bool { return r.value.readsOrders })
 	c.program.Decide = c.function(results, whatIsHeld)
-	for group, quotes := range d.Quotes {
-		c.program.Orders[group] = len(quotes)
+	for _, own := range d.instruments {
+		for group, quotes := range own.Quotes {
+			c.program.Orders[group] += len(quotes)
+		}
 	}
 }
 
 func (c *compiler) search(acts *Node) {
-	c.program.Acts = c.function([]result{{Variable{VarFound, 0}, acts.AsNumber()}}, whatIsHeld)
-	c.program.MayAct = c.function([]result{{Variable{VarFound, 0}, mayHold(acts).AsNumber()}}, whatIsHeld)
+	c.program.Acts = c.function([]result{{Variable{Kind: VarFound}, acts.AsNumber()}}, whatIsHeld)
+	c.program.MayAct = c.function([]result{{Variable{Kind: VarFound}, mayHold(acts).AsNumber()}}, whatIsHeld)
 }
 
 func (c *compiler) follow(d *Decision, acts *Node) {
-	c.program.Follow = c.function(append(d.nextState(), result{Variable{VarFound, 0}, acts.AsNumber()}), whatIsHeld)
+	c.program.Follow = c.function(append(d.nextState(), result{Variable{Kind: VarFound}, acts.AsNumber()}), whatIsHeld)
 }
 
 func (c *compiler) finish() *Program {

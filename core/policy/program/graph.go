@@ -3,10 +3,25 @@ package program
 import "math"
 
 // Graph builds a program's values. Equal values are one Node, and what can be worked out now is.
-type Graph struct{ nodes map[operation]*Node }
+type Graph struct {
+	nodes map[operation]*Node
+	// Its loads are of this instrument. One of several may have no book yet, and its market is then NaN.
+	instrument int
+	ofSeveral  bool
+}
 
 // NewGraph returns an empty graph.
-func NewGraph() *Graph { return &Graph{map[operation]*Node{}} }
+func NewGraph() *Graph { return &Graph{nodes: map[operation]*Node{}} }
+
+// For returns the same graph, but to load the variables of one of several instruments.
+func (g *Graph) For(instrument int) *Graph { return &Graph{g.nodes, instrument, true} }
+
+func (g *Graph) variable(kind Kind, index int) Variable {
+	if !kind.OfInstrument() {
+		return Variable{Kind: kind, Index: uint16(index)}
+	}
+	return Variable{kind, uint16(index), uint16(g.instrument)}
+}
 
 type operation struct {
 	op       Op
@@ -74,8 +89,10 @@ func (g *Graph) Load(kind Kind, index int) *Node {
 
 // LoadWithin returns a variable that is always from low to high.
 func (g *Graph) LoadWithin(kind Kind, index int, low, high float64) *Node {
-	v, s := Variable{kind, uint16(index)}, atReports
-	if v.OfMarket() {
+	v, s := g.variable(kind, index), atReports
+	if v.OfMarket() && g.ofSeveral && kind != VarClock {
+		s, low, high = atEvents, math.Inf(-1), math.Inf(1)
+	} else if v.OfMarket() {
 		s = atEvents
 	} else if kind >= VarState {
 		s = atDecisions

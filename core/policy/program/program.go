@@ -50,6 +50,7 @@ const (
 	VarMaxLots
 	VarMaxLotsGiven // 1 unless max_lots is its default
 	VarDayLength    // the close
+	VarHours        // the open and the close of one of several instruments
 	VarPosition     // as reported so far, like the rest of the account
 	VarEntryPrice   // meaningless when flat
 	VarTickValue    // the money that a lot of the position gains per tick
@@ -76,7 +77,7 @@ const (
 	VarState      // the program's own number Index, which starts at 0
 	VarPast       // a market variable at an earlier event; see PastIndex
 	VarQueueAhead // the lots before an order; NaN unless they are known and its request is answered
-	VarFill       // the signed lots, the price, and 1 for a maker, of the fill that Program.Fill is told of
+	VarFill       // the signed lots, the price, 1 for a maker, and the instrument, of what Program.Fill is told of
 	VarAnswer     // the number Index that a Host gave
 
 	// These change with the market.
@@ -121,13 +122,26 @@ func PastIndex(lookback int, v Variable) int {
 
 // PastOf is its inverse.
 func PastOf(index uint16) (lookback int, v Variable) {
-	return int(index >> 9), Variable{VarBid + Kind(index>>5&15), index & 31}
+	return int(index >> 9), Variable{Kind: VarBid + Kind(index>>5&15), Index: index & 31}
 }
 
 // Variable is a number that a program reads or writes.
 type Variable struct {
 	Kind  Kind
 	Index uint16
+	// Instrument is 0 unless the kind is OfInstrument.
+	Instrument uint16
+}
+
+// OfInstrument reports whether each instrument has its own variables of a kind.
+func (k Kind) OfInstrument() bool {
+	switch k {
+	case VarTickSize, VarTick, VarMultiplier, VarLotSize, VarMaxLots, VarMaxLotsGiven, VarPast, VarQueueAhead,
+		VarTake, VarLimit, VarLine:
+		return true
+	default:
+		return k >= VarHours && k <= VarPlacing || k >= VarBid && k <= VarQuoteLots && k != VarClock
+	}
 }
 
 // OfMarket reports whether the variable changes from event to event.
@@ -210,7 +224,9 @@ type Program struct {
 
 	// Instruments has the places in the call of those that a strategy names, in order. Its variables number them from 0.
 	Instruments []int
-	// Orders says how many may rest in each group.
+	// InputNames has how the strategy writes each alpha and column.
+	InputNames map[Variable]string
+	// Orders says how many may rest in each group, over all instruments.
 	Orders [Groups]int
 	// Declares marks a strategy. Its orders are cut by the engine to a stated max_lots, and Follow compares them with
 	// those of the last decision, so it counts only if no news has come since.
@@ -270,6 +286,23 @@ func (p *Program) Count(kinds ...Kind) (count int) {
 	return count
 }
 
+// Of returns the program as far as one instrument's orders go. It is good only for asking what it has.
+func (p *Program) Of(instrument int) *Program {
+	own := *p
+	own.Orders, own.Variables = [Groups]int{}, slices.DeleteFunc(slices.Clone(p.Variables), func(v Variable) bool {
+		return v.Kind.OfInstrument() && int(v.Instrument) != instrument
+	})
+	for _, v := range own.Variables {
+		if v.Kind == VarQuoteLots {
+			own.Orders[v.Index%Groups]++
+		}
+	}
+	return &own
+}
+
+// OrdersOf is Orders for one instrument.
+func (p *Program) OrdersOf(instrument int) [Groups]int { return p.Of(instrument).Orders }
+
 // Takes reports whether the program takes from the book.
 func (p *Program) Takes() bool { return p.Count(VarTake) > 0 }
 
@@ -311,7 +344,7 @@ func (p *Program) ReadsTotal(index int) bool {
 		if v.Kind == VarPast {
 			_, v = PastOf(v.Index)
 		}
-		return v == Variable{VarTotal, uint16(index)}
+		return v.Kind == VarTotal && int(v.Index) == index
 	})
 }
 

@@ -21,7 +21,7 @@ func (s *Strategy) Compile() *Program {
 	functions := map[*[]Instruction][]result{&p.Look: listed(VarLookback, s.Lookbacks), &p.View: listed(VarShown, s.Shown)}
 	for function, decision := range map[*[]Instruction]*Decision{&p.Start: s.Start, &p.Day: s.Day, &p.Fill: s.Fill} {
 		if decision != nil { // an empty function would count as absent
-			functions[function] = append(decision.results(), result{Variable{VarChanged, 0}, g.Number(1)})
+			functions[function] = append(decision.results(), result{Variable{Kind: VarChanged}, g.Number(1)})
 		}
 	}
 	used := usedBy(append(d.results(), result{value: d.changes()}))
@@ -42,9 +42,9 @@ func (s *Strategy) Compile() *Program {
 	p.View = c.function(functions[&p.View], nothing)
 	// The engines work these out at each decision, which a search cannot.
 	if p.Count(VarPast, VarQueueAhead, VarAnswer) == 0 {
-		isPlain := p.Start == nil && p.Day == nil && p.Fill == nil && d.Wake == nil && d.Fault == nil
+		isPlain := p.Start == nil && p.Day == nil && p.Fill == nil && d.Wake == nil && d.Fault == nil && d.Others == nil
 		if isPlain && !p.Quotes() && used.hasBounds && used.operations <= mostSearched {
-			c.search(d.takes(false))
+			c.search(d.takes(g, false))
 		} else {
 			c.follow(d, d.declaresAnew())
 		}
@@ -57,22 +57,25 @@ const mostSearched = 400
 
 func listed(kind Kind, values []*Node) (results []result) {
 	for k, value := range values {
-		results = append(results, result{Variable{kind, uint16(k)}, value})
+		results = append(results, result{Variable{Kind: kind, Index: uint16(k)}, value})
 	}
 	return results
 }
 
 // declaresAnew holds if the decision asks for anything but what the last one did.
 func (d *Decision) declaresAnew() *Node {
-	g, acts := d.Take.graph, d.takes(true)
-	for group, quotes := range d.Quotes {
-		for k, q := range quotes {
-			slot := Slot(group, k)
-			acts = acts.Or(q.differsFrom(Quote{Price: g.Load(VarQuotePrice, slot), Lots: g.Load(VarQuoteLots, slot)}))
+	acts := d.Take.graph.Truth(false)
+	for g, own := range d.instruments {
+		acts = acts.Or(own.takes(g, true))
+		for group, quotes := range own.Quotes {
+			for k, q := range quotes {
+				slot := Slot(group, k)
+				acts = acts.Or(q.differsFrom(Quote{Price: g.Load(VarQuotePrice, slot), Lots: g.Load(VarQuoteLots, slot)}))
+			}
 		}
 	}
 	if d.Wake != nil {
-		acts = acts.Or(d.Wake.Equal(g.Load(VarWake, 0)).Not())
+		acts = acts.Or(d.Wake.Equal(d.Wake.graph.Load(VarWake, 0)).Not())
 	}
 	if d.Fault != nil {
 		acts = acts.Or(d.Fault.IsTrue())

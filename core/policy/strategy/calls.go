@@ -46,7 +46,7 @@ func (c *compiler) call(callee value, arguments []value, named map[string]value)
 		case builtin:
 			switch {
 			case typed.of != nil:
-				return c.marketMethod(typed.name, arguments, named)
+				return c.marketMethod(typed.of.(market), typed.name, arguments, named)
 			case isReduction(typed):
 				return c.reduce(typed.name, arguments, named)
 			case len(named) > 0:

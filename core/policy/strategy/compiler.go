@@ -29,8 +29,9 @@ type compiler struct {
 	scope   Scope
 	globals []*syntax
 	params  []string
-	rules   *lower.Rules
-	math    elementary.Math
+	// rules has those of each instrument that is named, or else of the only one.
+	rules []*lower.Rules
+	math  elementary.Math
 
 	state
 	constants  map[*syntax]value
@@ -43,7 +44,8 @@ type compiler struct {
 	read   map[string]bool
 	doubts []doubt
 
-	readsOrders, readsHours, wakes bool
+	readsOrders       [program.MaxInstruments]bool
+	readsHours, wakes bool
 
 	method string
 	// now is nil once the path has ended.
@@ -60,7 +62,9 @@ type compiler struct {
 type facts struct {
 	// changing has the state that cannot be taken for a constant.
 	changing map[string]bool
-	orders   [program.Groups]int
+	orders   [program.MaxInstruments][program.Groups]int
+	// named has the places in the scope of the instruments that the code names, in order.
+	named []int
 	// consulted has the parameters whose ranges the program depends on.
 	consulted map[string]program.Range
 }
@@ -112,8 +116,24 @@ func (c *compiler) rangeOf(v program.Variable) program.Range {
 	return c.consulted[name]
 }
 
-// compile tries again while it finds state that it took for a constant, or orders that it had not counted.
-func (s *Strategy) compile(scope Scope, globals []*syntax) (_ *compiled, err error) {
+// compile starts again whenever it finds another instrument.
+func (s *Strategy) compile(scope Scope, globals []*syntax) (*compiled, error) {
+	for named := s.hostedInstruments(scope); ; {
+		if len(named) > program.MaxInstruments {
+			return nil, fmt.Errorf("%.60s names more than %d instruments; a policy that names none runs on any number",
+				s.Name, program.MaxInstruments)
+		}
+		made, err := s.compileFor(scope, globals, named)
+		more, found := errors.AsType[anotherInstrument](err)
+		if !found {
+			return made, err
+		}
+		named = slices.Sorted(slices.Values(append(named, int(more))))
+	}
+}
+
+// compileFor tries again while it finds state that it took for a constant, or orders that it had not counted.
+func (s *Strategy) compileFor(scope Scope, globals []*syntax, named []int) (_ *compiled, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			found, isMistake := cause.(mistake)
@@ -122,14 +142,17 @@ func (s *Strategy) compile(scope Scope, globals []*syntax) (_ *compiled, err err
 			}
 		}
 	}()
-	known := &facts{map[string]bool{}, [program.Groups]int{1, 1}, map[string]program.Range{}}
+	known := &facts{changing: map[string]bool{}, named: named, consulted: map[string]program.Range{}}
+	for k := range known.orders {
+		known.orders[k] = [program.Groups]int{1, 1}
+	}
 	for attempt := 0; ; attempt++ {
 		if attempt == 3 {
 			known.changing[everything] = true
 		}
 		g := program.NewGraph()
 		c := &compiler{
-			Strategy: s, Graph: g, facts: known, scope: scope, globals: globals, rules: lower.NewRules(g),
+			Strategy: s, Graph: g, facts: known, scope: scope, globals: globals, rules: rulesIn(g, len(named)),
 			math: elementary.Math{Graph: g}, constants: map[*syntax]value{}, inputs: map[string]node{},
 			state:  state{known: map[string]*shape{}, fixed: map[string]node{}, setAt: map[string]int{}},
 			params: s.ParamNames(), prices: map[node]bool{}, read: map[string]bool{},
@@ -140,9 +163,10 @@ func (s *Strategy) compile(scope Scope, globals []*syntax) (_ *compiled, err err
 			build = c.askHost
 		}
 		built := build()
-		if len(known.changing) > changing || c.readsOrders && known.orders != orders {
+		if len(known.changing) > changing || slices.Contains(c.readsOrders[:], true) && known.orders != orders {
 			continue
 		} else if p := built.Compile(); p != nil && fits(p) {
+			p.Instruments, p.InputNames = named, c.namesOfInputs()
 			return &compiled{p, known.consulted, c.readsHours, c.read, c.doubts}, nil
 		}
 		return nil, fmt.Errorf(tooLong, program.MaxOperations)
@@ -152,9 +176,11 @@ func (s *Strategy) compile(scope Scope, globals []*syntax) (_ *compiled, err err
 // begin starts a method, with nothing asked for.
 func (c *compiler) begin(method string) {
 	zero := c.Number(0)
-	c.method, c.objects, c.now = method, 0, &path{taken: c.Truth(true), asks: asks{
-		take: zero, limit: c.Number(math.NaN()), line: zero, wake: c.Load(program.VarWake, 0), fault: zero,
-	}}
+	c.method, c.objects = method, 0
+	c.now = &path{taken: c.Truth(true), asks: asks{wake: c.Load(program.VarWake, 0), fault: zero}}
+	for k := range c.rules {
+		c.now.of[k] = orders{take: zero, limit: c.Number(math.NaN()), line: zero}
+	}
 }
 
 func (c *compiler) runMethods() *program.Strategy {
@@ -167,7 +193,7 @@ func (c *compiler) runMethods() *program.Strategy {
 			strategy.fields[field] = c.restore(c.known[field])
 		}
 		if member := c.globals[0].members[name]; member != nil {
-			arguments := []value{market{now}}
+			arguments := []value{market{now, unnamed}}
 			if c.enter(member); name == onFill {
 				arguments = append(arguments, fill{})
 			}
@@ -192,34 +218,44 @@ func (c *compiler) strategy(asked map[string]asks, stateAfter func(method string
 		if !runs {
 			return nil
 		}
-		d := &program.Decision{Take: a.take, Line: a.line, Quotes: a.orders, State: stateAfter(name)}
-		if limit, isKnown := a.limit.Literal(); !isKnown || !math.IsNaN(limit) {
-			d.Limit = a.limit
+		var all []program.Decision
+		for k, own := range a.of[:len(c.rules)] {
+			d := program.Decision{Take: own.take, Line: own.line, Quotes: own.resting}
+			if limit, isKnown := own.limit.Literal(); !isKnown || !math.IsNaN(limit) {
+				d.Limit = own.limit
+			}
+			if name == onEvent {
+				c.makeRoom(k, &d.Quotes)
+			}
+			all = append(all, d)
 		}
+		d := &all[0]
+		d.Others, d.State = append(d.Others, all[1:]...), stateAfter(name)
 		if a.fault != c.Number(0) {
 			d.Fault = a.fault
 		}
 		// A decision serves any wake that is due, so it cannot wake itself without end.
-		if clock := c.rules.Clock(); c.wakes && name == onEvent {
+		if clock := c.rules[0].Clock(); c.wakes && name == onEvent {
 			d.Wake = clock.Less(a.wake).Select(a.wake, c.Number(math.Inf(1)))
 		} else if c.wakes {
 			d.Wake = a.wake.Max(clock)
 		}
 		return d
 	}
-	s := &program.Strategy{
+	return &program.Strategy{
 		Start: decision(onStart), Day: decision(onDay), Decide: decision(onEvent), Fill: decision(onFill),
 		Lookbacks: c.lookbacks, Faults: c.faults,
 	}
-	// There is room for every order that is read, and so for a bid and an ask at least.
-	quotes := &s.Decide.Quotes
-	for side := 0; side < 2 && (c.readsOrders || len(slices.Concat(quotes[:]...)) > 0); side++ {
-		for len(quotes[side]) < c.orders[side] {
+}
+
+// makeRoom leaves room for every order of an instrument that is read, and so for a bid and an ask at least.
+func (c *compiler) makeRoom(instrument int, quotes *[program.Groups][]program.Quote) {
+	for side := 0; side < 2 && (c.readsOrders[instrument] || len(slices.Concat(quotes[:]...)) > 0); side++ {
+		for len(quotes[side]) < c.orders[instrument][side] {
 			quotes[side] = append(quotes[side], c.noOrder())
 		}
-		c.orders[side] = len(quotes[side])
+		c.orders[instrument][side] = len(quotes[side])
 	}
-	return s
 }
 
 // show names the state, and then the inputs that the program uses.

@@ -73,7 +73,7 @@ func (s *Strategy) judge(doubts []doubt, scope Scope) (warnings []string, _ erro
 }
 
 // checkLots looks for the mistakes that would silently leave out an order, or send a wild one.
-func (c *compiler) checkLots(method string, lots node) {
+func (c *compiler) checkLots(m market, method string, lots node) {
 	if c.prices[lots] {
 		c.fail("the lots of m.%s are a price; its arguments are in the order (%s, lots)", method, parameters[method][0])
 	}
@@ -84,7 +84,7 @@ func (c *compiler) checkLots(method string, lots node) {
 			c.doubtIfNegative(c.Number(-1), false, message)
 		}
 	}
-	position := c.marketNumber(market{now}, "position")
+	position := c.marketNumber(m, "position")
 	warnIf(method == "stop_buy" && lots == position, "m.position is negative for a short, which then has no stop; "+
 		"write -m.position, or max(m.position, 0) to add to a long")
 	warnIf(method == "stop_sell" && lots == position.Neg(), "-m.position is negative for a long, which then has no stop; "+

@@ -165,6 +165,11 @@ func (c *compiler) position(index node, length int) node {
 }
 
 func (c *compiler) index(of, at value) value {
+	if c.describe(of) == theMarket {
+		return c.either(of, func(m value) value {
+			return c.either(at, func(name value) value { return c.instrumentOf(m, name) })
+		})
+	}
 	if several, is := at.(*sequence); is && c.describe(of) == anArray {
 		for _, one := range several.items {
 			of = c.index(of, c.number(one))
@@ -282,9 +287,8 @@ func (c *compiler) comparison(operator string, a, b value) node {
 	case "!=":
 		return c.comparison("==", a, b).Not()
 	case "==":
-		x, isX := a.(text)
-		if y, isY := b.(text); isX && isY {
-			return c.Truth(x == y)
+		if c.describe(a) == "text" || c.describe(b) == "text" {
+			return c.truth(c.either(a, func(x value) value { return c.either(b, func(y value) value { return c.sameText(x, y) }) }))
 		}
 		return c.number(a).Equal(c.number(b))
 	case "<":

@@ -7,37 +7,77 @@ import (
 	"fxt/core/policy/program"
 )
 
+// mostHostedOfSeveral is how many orders a host may rest in each group of each of several instruments.
+const mostHostedOfSeveral = 16
+
+func (c *compiler) answer(index int) node { return c.Load(program.VarAnswer, index) }
+
 // askHost returns a program that shows a program.Host all of m, and does what it answers.
 func (c *compiler) askHost() *program.Strategy {
-	answer := func(index int) node { return c.Load(program.VarAnswer, index) }
 	given := func(index int, apply func()) {
-		c.branch(answer(index).IsTrue(), func() value { apply(); return nil }, func() value { return nil })
+		c.branch(c.answer(index).IsTrue(), func() value { apply(); return nil }, func() value { return nil })
 	}
-	asked := map[string]asks{}
+	asked, slots := map[string]asks{}, program.Groups*MaxOrders
+	if len(c.named) > 1 {
+		slots = program.Groups * mostHostedOfSeveral
+	}
 	for _, name := range methods {
 		if name != onStart && name != onEvent && c.globals[0].members[name] == nil {
 			continue
 		}
 		c.begin(name)
-		given(program.AnswerTargets, func() {
-			limit := c.choose(answer(program.AnswerLimits).IsTrue(), answer(program.AnswerLimit), none{})
-			c.either(limit, func(limit value) value { return c.target(answer(program.AnswerLots), limit) })
-		})
-		given(program.AnswerWakes, func() { c.now.wake, c.wakes = c.rules.WakeTime(answer(program.AnswerWake)), true })
-		for slot := 0; name == onEvent && slot < program.Groups*MaxOrders; slot++ {
-			group, at := slot%program.Groups, program.AnswerOrders+2*slot
-			order := c.rules.Order(group, answer(at), answer(at+1))
-			order.Line = c.Number(0)
-			c.now.orders[group] = append(c.now.orders[group], order)
+		given(program.AnswerWakes, func() { c.wakeAt(market{now, unnamed}, c.answer(program.AnswerWake)) })
+		for k, rules := range c.rules {
+			first := k * (program.AnswerOrders + 2*slots)
+			own := func(index int) node { return c.answer(first + index) }
+			given(first+program.AnswerTargets, func() {
+				limit := c.choose(own(program.AnswerLimits).IsTrue(), own(program.AnswerLimit), none{})
+				c.either(limit, func(limit value) value { return c.target(k, own(program.AnswerLots), limit) })
+			})
+			for slot := 0; name == onEvent && slot < slots; slot++ {
+				group, at := slot%program.Groups, program.AnswerOrders+2*slot
+				order := rules.Order(group, own(at), own(at+1))
+				order.Line = c.Number(0)
+				c.now.of[k].resting[group] = append(c.now.of[k].resting[group], order)
+			}
 		}
 		asked[name] = c.now.asks
 	}
-	c.lookbacks = []node{c.rules.Lookback(answer(program.AnswerArgument))}
+	c.lookbacks = []node{c.rules[0].Lookback(c.answer(program.AnswerArgument))}
 	s := c.strategy(asked, func(string) []node { return nil })
+	c.showHost(func(name string, x node) { s.Names, s.Shown = append(s.Names, name), append(s.Shown, x) })
+	return s
+}
 
-	add := func(name string, x node) { s.Names, s.Shown = append(s.Names, name), append(s.Shown, x) }
+func (c *compiler) showHost(add func(name string, x node)) {
+	for k := range c.named {
+		add("instrument."+c.nameOf(k), c.Number(float64(k)))
+	}
+	if c.named == nil || len(c.scope.Instruments) == 1 {
+		c.showInstrument(unnamed, add)
+	} else {
+		for _, name := range jointNames {
+			add(name, c.marketNumber(market{now, unnamed}, name))
+		}
+	}
+	for k := range c.named {
+		addOwn, open := func(name string, x node) { add(fmt.Sprintf("%d:%s", k, name), x) }, c.Number(0)
+		if c.showInstrument(k, addOwn); len(c.named) > 1 {
+			open = c.rules[k].Load(program.VarHours, 0).FromNano()
+		}
+		addOwn("_open", open)
+	}
+	for _, name := range fillNames {
+		add("fill."+name, c.fillNumber(name))
+	}
+	for _, name := range sortedNames(c.Params) {
+		add("param."+name, c.param(name))
+	}
+}
+
+func (c *compiler) showInstrument(instrument int, add func(name string, x node)) {
 	for lookback, prefix := range []string{"", "ago."} {
-		m := market{now + lookback}
+		m := market{now + lookback, instrument}
 		for _, name := range bookNames {
 			add(prefix+name, c.marketNumber(m, name))
 		}
@@ -47,23 +87,18 @@ func (c *compiler) askHost() *program.Strategy {
 			}
 		}
 	}
+	m := market{now, instrument}
 	for _, name := range presentNames {
-		add(name, c.marketNumber(market{now}, name))
+		add(name, c.marketNumber(m, name))
 	}
-	lots, ahead := c.rules.Working(c.orders, answer(program.AnswerArgument))
+	rules := c.rulesOf(m)
+	lots, ahead := rules.Working(c.orders[c.placeOf(m)], c.answer(program.AnswerArgument))
 	add("working", lots)
 	add("queue_ahead", ahead)
-	for _, name := range fillNames {
-		add("fill."+name, c.fillNumber(name))
-	}
 	for h := range c.scope.Horizons {
-		add(fmt.Sprintf("alpha[%d]", h), c.rules.Alpha(h))
+		add(fmt.Sprintf("alpha[%d]", h), rules.Alpha(h))
 	}
 	for k, name := range c.scope.Columns {
-		add("column."+name, c.Load(program.VarColumn, k))
+		add("column."+name, rules.Load(program.VarColumn, k))
 	}
-	for _, name := range sortedNames(c.Params) {
-		add("param."+name, c.param(name))
-	}
-	return s
 }

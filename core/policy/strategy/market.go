@@ -28,7 +28,7 @@ var (
 	methodNames = []string{
 		"ago", "column", "working", "queue_ahead", "target", "quote_bid", "quote_ask", "stop_sell", "stop_buy", "wake_at",
 	}
-	fillNames  = []string{"lots", "price", "is_maker"}
+	fillNames  = []string{"lots", "price", "is_maker", "instrument"}
 	priceNames = []string{"bid", "ask", "mid", "trade_price", "entry_price", "bid_px", "ask_px"}
 )
 
@@ -43,29 +43,33 @@ var inputs = map[string]bytecode.Input{
 }
 
 func (c *compiler) marketVariable(m market, kind program.Kind, index int) node {
+	rules := c.rulesOf(m)
 	if m.lookback != now {
-		return c.Load(program.VarPast, program.PastIndex(m.lookback, program.Variable{Kind: kind, Index: uint16(index)}))
+		return rules.Load(program.VarPast, program.PastIndex(m.lookback, program.Variable{Kind: kind, Index: uint16(index)}))
 	} else if kind == program.VarBid || kind == program.VarAsk {
-		return c.rules.Best(int(kind - program.VarBid))
+		return rules.Best(int(kind - program.VarBid))
 	}
-	return c.Load(kind, index)
+	return rules.Load(kind, index)
 }
 
 func (c *compiler) marketNumber(m market, name string) node {
-	bid, ask := c.marketVariable(m, program.VarBid, 0), c.marketVariable(m, program.VarAsk, 0)
+	if x := c.jointNumber(m, name); x != nil {
+		return x
+	}
+	rules, bid, ask := c.rulesOf(m), c.marketVariable(m, program.VarBid, 0), c.marketVariable(m, program.VarAsk, 0)
 	switch name {
 	case "bid":
-		return c.rules.Points(bid)
+		return rules.Points(bid)
 	case "ask":
-		return c.rules.Points(ask)
+		return rules.Points(ask)
 	case "mid":
-		return c.rules.Points(bid.Add(ask).Mul(c.Number(0.5)))
+		return rules.Points(bid.Add(ask).Mul(c.Number(0.5)))
 	case "spread":
-		return c.rules.Points(ask.Sub(bid))
+		return rules.Points(ask.Sub(bid))
 	case "multiplier":
-		return c.Load(program.VarMultiplier, 0)
+		return rules.Load(program.VarMultiplier, 0)
 	case "lot_size":
-		return c.Load(program.VarLotSize, 0)
+		return rules.Load(program.VarLotSize, 0)
 	case "trade_price":
 		return c.marketVariable(m, program.VarTradePrice, 0).FromNano()
 	case "trade_size":
@@ -73,13 +77,13 @@ func (c *compiler) marketNumber(m market, name string) node {
 	case "volume", "signed_volume", "turnover":
 		return c.marketVariable(m, program.VarTotal, slices.Index([]string{"volume", "signed_volume", "turnover"}, name))
 	case "entry_price":
-		return c.rules.Points(c.rules.Input(bytecode.InputEntryPrice))
+		return rules.Points(rules.Input(bytecode.InputEntryPrice))
 	case "last_trade_pnl_usd":
-		return c.Load(program.VarLastTripPnl, 0).FromNano()
+		return rules.Load(program.VarLastTripPnl, 0).FromNano()
 	case "trades_today":
-		return c.Load(program.VarTrips, 0)
+		return rules.Load(program.VarTrips, 0)
 	}
-	return c.rules.Input(inputs[name])
+	return rules.Input(inputs[name])
 }
 
 func (c *compiler) level(m market, name string, k int) node {
@@ -88,13 +92,19 @@ func (c *compiler) level(m market, name string, k int) node {
 	if which >= 2 {
 		return c.marketVariable(m, program.VarLevelSize, index)
 	}
-	return c.rules.Points(c.marketVariable(m, program.VarLevelPrice, index))
+	return c.rulesOf(m).Points(c.marketVariable(m, program.VarLevelPrice, index))
 }
 
-// shown notes an input's name, for an explanation.
-func (c *compiler) shown(name string, x node) node {
-	if own, _, _ := strings.Cut(strings.TrimPrefix(name, "ago()."), "["); slices.Contains(priceNames, own) {
+// shown notes an input of m by its name, for an explanation.
+func (c *compiler) shown(m market, name string, x node) node {
+	if own, _, _ := strings.Cut(name, "["); slices.Contains(priceNames, own) {
 		c.prices[x] = true
+	}
+	if m.lookback != now {
+		name = "ago()." + name
+	}
+	if m.instrument != unnamed {
+		name = c.nameOf(m.instrument) + "." + name
 	}
 	for copies, own := 1, name; c.inputs[own] != x; own = fmt.Sprintf("%s #%d", name, copies) {
 		if copies++; c.inputs[own] == nil {
@@ -106,24 +116,20 @@ func (c *compiler) shown(name string, x node) node {
 	return x
 }
 
-func (c *compiler) shownList(name string, length int, item func(k int) node) value {
+func (c *compiler) shownList(m market, name string, length int, item func(k int) node) value {
 	list := &sequence{kind: aTuple}
 	for k := range length {
-		list.items = append(list.items, c.shown(fmt.Sprintf("%s[%d]", name, k), item(k)))
+		list.items = append(list.items, c.shown(m, fmt.Sprintf("%s[%d]", name, k), item(k)))
 	}
 	return list
 }
 
 func (c *compiler) marketAttribute(m market, name string) value {
-	label := name
-	if m.lookback != now {
-		label = "ago()." + name
-	}
 	switch {
 	case slices.Contains(bookNames, name):
-		return c.shown(label, c.marketNumber(m, name))
+		return c.shown(m, name, c.marketNumber(m, name))
 	case slices.Contains(levelNames, name):
-		return c.shownList(label, tape.MaxDepth, func(k int) node { return c.level(m, name, k) })
+		return c.shownList(m, name, tape.MaxDepth, func(k int) node { return c.level(m, name, k) })
 	case m.lookback != now:
 		c.fail("m.ago() has only the book and the trades, and no %.60s%s; keep what else you need in self", name,
 			spelling.Hint(name, slices.Concat(bookNames, levelNames)))
@@ -131,13 +137,13 @@ func (c *compiler) marketAttribute(m market, name string) value {
 		return c.marketNumber(m, name)
 	case slices.Contains(presentNames, name):
 		c.readsHours = c.readsHours || name == "seconds_since_open" || name == "seconds_to_close"
-		return c.shown(name, c.marketNumber(m, name))
+		return c.shown(m, name, c.marketNumber(m, name))
 	case slices.Contains(methodNames, name):
 		return builtin{name, m}
 	case name == "alpha" && c.scope.Horizons == 0:
 		c.fail("m.alpha is read, but there are no alphas; pass alphas=")
 	case name == "alpha":
-		return c.shownList(name, c.scope.Horizons, c.rules.Alpha)
+		return c.shownList(m, name, c.scope.Horizons, c.rulesOf(m).Alpha)
 	}
 	c.fail("m has no %.60s%s", name, marketHint(name))
 	return nil
@@ -146,7 +152,7 @@ func (c *compiler) marketAttribute(m market, name string) value {
 func (c *compiler) fillNumber(name string) node {
 	x := c.Load(program.VarFill, slices.Index(fillNames, name))
 	if name == "price" {
-		return c.rules.Points(x)
+		return c.number(c.byFill(func(k int) value { return c.rules[k].Points(x) }))
 	}
 	return x
 }
@@ -155,12 +161,14 @@ func (c *compiler) fillNumber(name string) node {
 func IsOfFill(name string) bool { return strings.HasPrefix(name, "fill.") }
 
 func (c *compiler) fillAttribute(name string) value {
-	if name == "instrument" {
+	if name == "instrument" && c.named == nil {
 		return none{}
+	} else if name == "instrument" {
+		return c.byFill(func(k int) value { return text(c.nameOf(k)) })
 	} else if !slices.Contains(fillNames, name) {
 		c.fail("a fill has lots, price, is_maker and instrument, but no %.60s", name)
 	}
-	return c.shown("fill."+name, c.fillNumber(name))
+	return c.shown(market{now, unnamed}, "fill."+name, c.fillNumber(name))
 }
 
 var parameters = map[string][]string{
@@ -173,7 +181,7 @@ var groups = map[string]int{
 	"quote_bid": program.Bids, "quote_ask": program.Asks, "stop_sell": program.SellStops, "stop_buy": program.BuyStops,
 }
 
-func (c *compiler) marketMethod(name string, arguments []value, named map[string]value) value {
+func (c *compiler) marketMethod(m market, name string, arguments []value, named map[string]value) value {
 	names, defaults := parameters[name], make([]value, 2)
 	if name == "target" {
 		defaults[1] = none{}
@@ -182,41 +190,48 @@ func (c *compiler) marketMethod(name string, arguments []value, named map[string
 	first := bound[names[0]]
 	switch name {
 	case "ago":
-		return c.ago(c.number(first))
+		return market{c.ago(c.number(first)), m.instrument}
 	case "column":
-		return c.either(first, c.column)
+		return c.either(first, func(name value) value { return c.column(m, name) })
 	case "working", "queue_ahead":
-		c.readsOrders = true
-		lots, ahead := c.rules.Working(c.orders, c.number(first))
-		return c.shown(name+"()", map[string]node{"working": lots, "queue_ahead": ahead}[name])
+		k := c.placeOf(m)
+		c.readsOrders[k] = true
+		lots, ahead := c.rules[k].Working(c.orders[k], c.number(first))
+		return c.shown(m, name+"()", map[string]node{"working": lots, "queue_ahead": ahead}[name])
 	case "target":
-		c.either(bound["limit"], func(limit value) value { return c.target(c.number(first), limit) })
+		c.either(bound["limit"], func(limit value) value { return c.target(c.placeOf(m), c.number(first), limit) })
 	case "wake_at":
-		seconds := c.number(first)
-		c.now.wake, c.wakes = c.rules.WakeTime(seconds), true
+		c.wakeAt(m, c.number(first))
 	default:
-		c.rest(name, c.number(first), c.number(bound["lots"]))
+		c.rest(m, name, c.number(first), c.number(bound["lots"]))
 	}
 	return none{}
 }
 
-func (c *compiler) ago(seconds node) market {
+func (c *compiler) wakeAt(m market, seconds node) {
+	if c.now.wake, c.wakes = c.rules[0].WakeTime(seconds), true; len(c.named) > 1 && m.instrument != unnamed {
+		c.now.wake = c.now.wake.Add(c.rulesOf(m).Load(program.VarHours, 0))
+	}
+}
+
+// ago returns a lookback.
+func (c *compiler) ago(seconds node) int {
 	if c.analysis.ReadsThePast(seconds) {
 		c.fail("the seconds of m.ago cannot come from m.ago in the same decision; keep them in self for the next")
 	}
 	c.faultUnless(c.Number(0).LessEqual(seconds), "m.ago needs 0 seconds or more, as it cannot see the future")
 	c.checkSeconds(seconds)
-	lookback := c.rules.Lookback(seconds)
+	lookback := c.rules[0].Lookback(seconds)
 	if !slices.Contains(c.lookbacks, lookback) {
 		if c.lookbacks = append(c.lookbacks, lookback); len(c.lookbacks) > program.MaxLookbacks {
 			c.fail("m.ago is asked for more than %d different times; compute some beforehand, and pass them in columns=",
 				program.MaxLookbacks)
 		}
 	}
-	return market{slices.Index(c.lookbacks, lookback)}
+	return slices.Index(c.lookbacks, lookback)
 }
 
-func (c *compiler) column(v value) value {
+func (c *compiler) column(m market, v value) value {
 	name, isText := v.(text)
 	index := slices.Index(c.scope.Columns, string(name))
 	if !isText {
@@ -225,32 +240,37 @@ func (c *compiler) column(v value) value {
 		c.fail("there is no column %.60q%s; give it in columns= of fxt.backtest or fxt.walk_forward",
 			name, spelling.Hint(string(name), c.scope.Columns))
 	}
-	return c.shown(fmt.Sprintf("column(%q)", name), c.Load(program.VarColumn, index))
+	return c.shown(m, fmt.Sprintf("column(%q)", name), c.rulesOf(m).Load(program.VarColumn, index))
 }
 
-func (c *compiler) target(lots node, limit value) value {
+func (c *compiler) target(instrument int, lots node, limit value) value {
 	var worst node
 	if limit != (none{}) {
 		worst = c.number(limit)
 	}
-	c.now.take, c.now.limit = c.rules.Target(lots, worst)
-	c.now.line = c.Number(float64(c.line))
+	own := &c.now.of[instrument]
+	own.take, own.limit = c.rules[instrument].Target(lots, worst)
+	own.line = c.Number(float64(c.line))
 	return nil
 }
 
 // MaxOrders is the most resting orders that a decision asks for.
 const MaxOrders = 64
 
-func (c *compiler) rest(name string, price, lots node) {
+func (c *compiler) rest(m market, name string, price, lots node) {
 	if c.method != onEvent {
 		c.fail("m.%s belongs in on_event, since a resting order lasts only while each decision asks for it; "+
 			"note what you want in self, and call m.wake_at to decide at once", name)
 	}
-	c.checkLots(name, lots)
-	order, group := c.rules.Order(groups[name], price, lots), groups[name]
+	c.checkLots(m, name, lots)
+	order, resting := c.rulesOf(m).Order(groups[name], price, lots), &c.now.of[c.placeOf(m)].resting[groups[name]]
 	order.Line = c.Number(float64(c.line))
-	c.now.orders[group] = append(slices.Clip(c.now.orders[group]), order)
-	if len(slices.Concat(c.now.orders[:]...)) > MaxOrders {
+	*resting = append(slices.Clip(*resting), order)
+	count := 0
+	for _, own := range c.now.of[:len(c.rules)] {
+		count += len(slices.Concat(own.resting[:]...))
+	}
+	if count > MaxOrders {
 		c.fail("a decision may ask for more than %d resting orders here; ask for fewer", MaxOrders)
 	}
 }

@@ -19,8 +19,14 @@ type path struct {
 
 // asks is what a method has asked of the engine.
 type asks struct {
-	take, limit, line, wake, fault node
-	orders                         [program.Groups][]program.Quote
+	wake, fault node
+	of          [program.MaxInstruments]orders
+}
+
+// orders are those asked of one instrument.
+type orders struct {
+	take, limit, line node
+	resting           [program.Groups][]program.Quote
 }
 
 func (c *compiler) fork(p *path, condition node) *path {
@@ -90,12 +96,19 @@ func (c *compiler) rejoin(left []*path) {
 	}
 }
 
-// chooseAsks pairs off the two sides' orders, so that a program has room only for as many as one decision can want.
 func (c *compiler) chooseAsks(condition node, yes, no asks) asks {
-	chosen := asks{
+	chosen := asks{wake: condition.Select(yes.wake, no.wake), fault: condition.Select(yes.fault, no.fault)}
+	for k := range c.rules {
+		chosen.of[k] = c.chooseOrders(condition, yes.of[k], no.of[k])
+	}
+	return chosen
+}
+
+// chooseOrders pairs off the two sides', so that a program has room only for as many as one decision can want.
+func (c *compiler) chooseOrders(condition node, yes, no orders) orders {
+	chosen := orders{
 		take: condition.Select(yes.take, no.take), limit: condition.Select(yes.limit, no.limit),
-		line: condition.Select(yes.line, no.line), wake: condition.Select(yes.wake, no.wake),
-		fault: condition.Select(yes.fault, no.fault),
+		line: condition.Select(yes.line, no.line),
 	}
 	at := func(orders []program.Quote, k int) program.Quote {
 		if k < len(orders) {
@@ -103,10 +116,10 @@ func (c *compiler) chooseAsks(condition node, yes, no asks) asks {
 		}
 		return c.noOrder()
 	}
-	for group := range chosen.orders {
-		for k := range max(len(yes.orders[group]), len(no.orders[group])) {
-			a, b := at(yes.orders[group], k), at(no.orders[group], k)
-			chosen.orders[group] = append(chosen.orders[group], program.Quote{
+	for group := range chosen.resting {
+		for k := range max(len(yes.resting[group]), len(no.resting[group])) {
+			a, b := at(yes.resting[group], k), at(no.resting[group], k)
+			chosen.resting[group] = append(chosen.resting[group], program.Quote{
 				Price: condition.Select(a.Price, b.Price), Lots: condition.Select(a.Lots, b.Lots),
 				Line: condition.Select(a.Line, b.Line),
 			})

@@ -218,8 +218,8 @@ func (c *Cache) Compile(s *Strategy, scope Scope) (*Compiled, error) {
 				s.Name, name, values[at])
 		}
 	}
-	key := fmt.Sprintf("%q %d %t %q %d %q %q", s.Code, len(s.Lines), s.Host != 0, s.ParamNames(), scope.Horizons,
-		scope.Columns, scope.Params)
+	key := fmt.Sprintf("%q %d %t %q %d %q %q %q %q", s.Code, len(s.Lines), s.Host != 0, s.ParamNames(), scope.Horizons,
+		scope.Columns, scope.Params, scope.Instruments, s.Names)
 	entry, _ := c.classes.LoadOrStore(key, &variants{})
 	found, err := entry.(*variants).find(s, scope)
 	if err != nil {

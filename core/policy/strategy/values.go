@@ -42,8 +42,8 @@ type (
 		step        float64
 		most        int
 	}
-	// market is m, or m.ago() as of a lookback.
-	market struct{ lookback int }
+	// market is m or m[name], now or as of a lookback.
+	market struct{ lookback, instrument int }
 	fill   struct{}
 )
 
@@ -53,6 +53,8 @@ const (
 	aConstantList = "a constant list"
 	anArray       = "an array"
 )
+
+const theMarket = "the market"
 
 // object is a list, or an instance of a class. It is replaced, not changed, as paths share it.
 type object struct {
@@ -105,7 +107,7 @@ func (c *compiler) describe(v value) string {
 	case span:
 		return "a range"
 	case market:
-		return "the market"
+		return theMarket
 	case fill:
 		return "a fill"
 	case generator:

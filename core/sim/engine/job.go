@@ -49,7 +49,7 @@ type Job struct {
 	Row func(index int, params []float64) Row
 	// LogsAccounts asks for Results.Accounts, from which a portfolio's equity is made.
 	LogsAccounts bool
-	// Joint is nil unless Join made the job, which then has no Data, Alphas or Script.
+	// Joint is nil unless Join made the job, which then has no Data, no horizons and no Script.
 	Joint *Joint
 }
 
@@ -128,6 +128,14 @@ func HostOf(ctx context.Context) program.Host {
 
 // Events counts those that each backtest goes through.
 func (j *Job) Events() int { return int(j.Plan.Days[len(j.Plan.Days)-1].End) }
+
+// Local returns the time at which each is received.
+func (j *Job) Local() []int64 {
+	if j.Joint != nil {
+		return j.Joint.Local
+	}
+	return j.Tape().Local
+}
 
 // Parts returns a job for each instrument: those that were joined, or else this one.
 func (j *Job) Parts() []*Job {

@@ -39,6 +39,8 @@ type Day struct {
 	FirstSegment, EndSegment int32
 	// EndsContract is 1 if no position may outlast the day, and EndsData on the last day.
 	EndsContract, EndsData int32
+	// Number is its place in the plan. Rolls is 1, on a Track, if the next day has the same date.
+	Number, Rolls int32
 }
 
 // Terms say what a lot is worth, in money units.
@@ -127,7 +129,7 @@ func (p *Plan) cut(periodEnds, further []int) {
 	sample, period := 0, 0
 	for d := range p.Days {
 		day := &p.Days[d]
-		day.FirstSegment = int32(len(p.Segments))
+		day.Number, day.FirstSegment = int32(d), int32(len(p.Segments))
 		for begin := int(day.Begin); begin < int(day.End); {
 			// Each list ends at the last event, so none runs out.
 			end := min(int(day.End), samples[sample]+1, periodEnds[period], further[0])

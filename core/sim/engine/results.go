@@ -43,6 +43,12 @@ func (o *Outcome) Append(later *Outcome) {
 	o.AddTrading(later)
 }
 
+// Mark takes in the day's gain so far.
+func (o *Outcome) Mark(twiceGain int64) {
+	o.TwiceHigh, o.TwiceLow = max(o.TwiceHigh, twiceGain), min(o.TwiceLow, twiceGain)
+	o.TwiceDrawdown = max(o.TwiceDrawdown, o.TwiceHigh-twiceGain)
+}
+
 // AddTrading adds all of another outcome but its DayPnl and the path of its equity, which do not add up over
 // instruments.
 func (o *Outcome) AddTrading(other *Outcome) {

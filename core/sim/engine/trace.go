@@ -29,6 +29,8 @@ type Decision struct {
 	Time     int64
 	Function program.Function
 	Line     program.Line
+	// Instrument is that of the order that is explained.
+	Instrument int
 	// Fault says what went wrong, if anything did.
 	Fault string
 	// Before and After have the values of Program.Shown.

@@ -1,0 +1,104 @@
+package sim
+
+import (
+	"fxt/core/market/tape"
+	"fxt/core/sim/engine"
+)
+
+// instrument is a backtest's dealings in one market: the exchange and the ledger, and what is on its way.
+type instrument struct {
+	plan *engine.Plan
+	tape *tape.Tape
+	row  engine.Row
+	// day is its own. If it is one of several, it has a track, and that has its next days.
+	day      *engine.Day
+	track    *engine.Track
+	days     []engine.Day
+	inFlight inFlight
+	ledger   ledger
+	exchange exchange
+	log      *recorder
+	// twiceGain is the day's at its last mark, which came after so many fills. It is kept for one of several.
+	twiceGain, markedFills int64
+}
+
+// nextAt returns its own first event from one of the backtest's on.
+func (n *instrument) nextAt(event int) int {
+	if n.track == nil {
+		return event
+	}
+	return int(n.track.Next[event])
+}
+
+func (n *instrument) isClosedAt(event int) bool { return n.nextAt(event) == int(n.day.End) }
+
+// receiveDue applies the stops, or one request, that its book meets before its next event. For a quiet book that may be
+// long before the backtest's clock gets there, so the report is never late.
+func (n *instrument) receiveDue(event int) (received bool) {
+	next := n.nextAt(event)
+	last, now := closed, int64(never)
+	if next < int(n.day.End) {
+		last, now = next-1, n.tape.Exchange[next]
+	}
+	if n.exchange.triggeredAt < now {
+		n.exchange.sendStops(last)
+	}
+	if received = n.inFlight.arrivesBefore(now); received {
+		n.exchange.receive(n.inFlight.takeRequest(), last)
+	}
+	return received
+}
+
+// applyEvent lets one of its own act on our orders.
+func (n *instrument) applyEvent(event int, changes engine.Changes) {
+	x := &n.exchange
+	if changes&engine.Tradable == 0 {
+		x.passOver(event, event+1)
+	} else if x.rests() {
+		x.applyEvent(event, changes)
+	}
+	if x.holdsStops() {
+		x.watchTrade(event)
+	}
+}
+
+func (n *instrument) openDay(day *engine.Day) {
+	if n.track != nil {
+		n.days = n.track.Days[n.track.FirstDays[day.Number]:]
+		day = &n.days[0]
+	}
+	n.day, n.twiceGain, n.markedFills = day, 0, -1
+	n.inFlight.openDay(day)
+	n.ledger.openDay(n.tape.Exchange[min(day.Begin, int64(n.tape.Len()-1))]) // a holiday may come after its last event
+	n.exchange.openDay(day)
+}
+
+// roll starts the next contract, within a date.
+func (n *instrument) roll() {
+	n.days = n.days[1:]
+	n.day = &n.days[0]
+	n.exchange.openDay(n.day)
+}
+
+// close applies the stops and requests of the last event's time, ends the rest, and closes the position if it must. If
+// the trader goes on in other markets, it is told of the orders that end.
+func (n *instrument) close(goesOn bool) {
+	x, last := &n.exchange, int(n.day.End)-1
+	now := n.tape.Exchange[last]
+	if x.triggeredAt != never {
+		x.sendStops(last)
+	}
+	for n.inFlight.hasRequest(now) && n.inFlight.requests.front().Arrival <= now {
+		x.receive(n.inFlight.takeRequest(), last)
+	}
+	for !goesOn && n.inFlight.hasRequest(now) {
+		x.expireInFlight(n.inFlight.takeRequest())
+	}
+	x.expireResting(now, goesOn)
+	if n.row.FlattenAtClose != 0 || n.day.EndsContract != 0 {
+		x.closePosition(now)
+	}
+	for goesOn && n.inFlight.hasRequest(now) {
+		x.receive(n.inFlight.takeRequest(), closed)
+	}
+}

@@ -1,0 +1,78 @@
+package sim
+
+// orderManager is the trader's side of one instrument: the account and the orders, as far as they have been reported.
+type orderManager struct {
+	*instrument
+	variables
+	number int
+	trader *trader
+
+	known account
+	// knownAt is when the last report was delivered.
+	knownAt int64
+	// taking is the signed lots of the order that takes, while its final report is due.
+	taking  int64
+	working []workingOrder
+	wants   []want
+	// complete says that no order of the last decision had to wait for a request in flight, or for room.
+	complete bool
+}
+
+func (m *orderManager) idle() bool {
+	for k := range m.working {
+		if m.working[k].isLive() {
+			return false
+		}
+	}
+	return m.known.Position == 0 && m.taking == 0
+}
+
+func (m *orderManager) deliver(at moment) {
+	// Most news only acknowledges orders that are as they were wanted, which changes no decision.
+	f := &m.inFlight
+	for ; m.complete && !m.trader.holdsOrders && f.nextReport() > at.now; f.answers.pop() {
+		if f.answers.len() == 0 || f.answers.front().due > at.now {
+			return
+		}
+		a := f.answers.front()
+		if a.slot == takingSlot || a.finished != m.working[a.slot].cancelling {
+			break
+		}
+		m.working[a.slot].onAnswer(a.finished)
+	}
+	m.trader.rewind(at)
+	m.deliverBy(at.now, at)
+}
+
+func (m *orderManager) deliverBy(due int64, at moment) {
+	f := &m.inFlight
+	for m.knownAt = due; f.nextReport() <= due; {
+		r := f.reports.pop()
+		m.known = r.account
+		m.trader.sizer.learn(r.closed)
+		for range r.orders {
+			fill := f.orderFills.pop()
+			m.working[fill.slot].onFill(fill)
+		}
+		if f.eachFill {
+			// The last fill comes with its order's answer, so that on_fill can send another.
+			if f.nextReport() > due {
+				m.takeAnswers(due)
+			}
+			m.trader.onFill(at, m.number, *f.fills.pop())
+		}
+	}
+	m.takeAnswers(due)
+}
+
+func (m *orderManager) takeAnswers(due int64) {
+	for answers := &m.inFlight.answers; answers.len() > 0 && answers.front().due <= due; {
+		if a := answers.pop(); a.slot == takingSlot {
+			m.taking = 0
+		} else {
+			m.working[a.slot].onAnswer(a.finished)
+		}
+	}
+	t := m.trader
+	t.stale, t.settled, t.kept, m.complete = true, false, false, false
+}
