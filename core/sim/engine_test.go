@@ -77,6 +77,34 @@ func TestFollowingAndCompilingChangeNothingForStrategies(t *testing.T) {
 	require.Greater(t, fills, int64(40**seeds))
 }
 
+func TestSkippingAndReplayingChangeNothingForSeveralInstruments(t *testing.T) {
+	for instruments := 2; instruments <= program.MaxInstruments; instruments++ {
+		var fills int64
+		for seed, s := range simtest.JointStrategies(t, "../..", *seeds/instruments, instruments) {
+			t.Run(fmt.Sprint(instruments, " ", seed), func(t *testing.T) {
+				random := simtest.NewRandom(seed + 1000*instruments)
+				job := random.JointJob(t, s, instruments, []int{200, 2000}[seed%2], []int{1, 2, 8}[random.IntN(3)])
+				fills += requireSameAsReference(t, job, 1+random.IntN(2*job.Events()), t.Name())
+
+				out := engine.NewResults(job)
+				require.NoError(t, sim.Run(t.Context(), job, out))
+				trace, err := sim.Replay(t.Context(), job, 0, []int{job.Events() - 1})
+				require.NoError(t, err)
+				require.Equal(t, out.Outcomes[0], trace.Outcome)
+				var pnl, ownFills int64
+				for _, part := range trace.Parts {
+					pnl, ownFills = pnl+part.Outcome.Pnl, ownFills+int64(len(part.Fills))
+				}
+				if trace.Outcome.Status == engine.Complete {
+					require.Equal(t, []int64{pnl, 2 * pnl, ownFills},
+						[]int64{trace.Outcome.Pnl, trace.Outcome.TwiceGain, trace.Outcome.Fills})
+				}
+			})
+		}
+		require.Greater(t, fills, int64(10**seeds), instruments)
+	}
+}
+
 func TestSkippingChangesNothingOnALongMarket(t *testing.T) {
 	data, err := synth.Generate(t.Context(), synth.Options{Events: 100_001, Days: 2, Seed: 1, Edge: 1})
 	require.NoError(t, err)

@@ -87,9 +87,9 @@ func (c *compiler) jointNumber(m market, name string) node {
 	case len(c.named) < 2, name == clockName, m.instrument == unnamed && !isPnl:
 		return c.rules[0].Input(inputs[name])
 	case m.instrument == unnamed:
-		sum := c.jointNumber(market{now, 0}, name)
+		sum := c.marketNumber(market{now, 0}, name)
 		for k := 1; k < len(c.named); k++ {
-			sum = sum.Add(c.jointNumber(market{now, k}, name))
+			sum = sum.Add(c.marketNumber(market{now, k}, name))
 		}
 		return sum
 	}

@@ -62,9 +62,9 @@ func (r Random) StrategyJob(t testing.TB, s *strategy.Strategy, data *market.Dat
 }
 
 // CompileStrategy is Compile for a strategy.
-func CompileStrategy(t testing.TB, s *strategy.Strategy, horizons int) program.Policy {
+func CompileStrategy(t testing.TB, s *strategy.Strategy, horizons int, instruments ...string) program.Policy {
 	compiled, err := new(strategy.Cache).Compile(s, strategy.Scope{
-		Horizons: horizons, Columns: []string{"regime", "score"}, Params: []string{"width"},
+		Horizons: horizons, Columns: []string{"regime", "score"}, Params: []string{"width"}, Instruments: instruments,
 		Values: func(string) []float64 { return []float64{0, 1, 2} },
 	})
 	require.NoError(t, err)
