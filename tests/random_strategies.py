@@ -116,7 +116,8 @@ class Writer(random.Random):
         super().__init__(seed)
         self.has_state = seed % 4 != 0
         # Lots that are certainly negative do not compile. The first 20 seeds have none, and must stay as they are.
-        self.lots_form = "tame({}, 9)" if seed < 20 else "(tame({}, 9) if m.spread > 0 else 1)"
+        is_pinned = seed < 20 and type(self) is Writer
+        self.lots_form = "tame({}, 9)" if is_pinned else "(tame({}, 9) if m.spread > 0 else 1)"
         extras = [name for features in FEATURES.values() if self.random() < 0.3 for name in features]
         self.operands = [x for x in NUMBERS if self.has_state or not x.startswith(("self.a", "self.b", "self.r"))]
         self.operands += INPUTS + extras * 2

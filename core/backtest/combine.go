@@ -97,9 +97,7 @@ func (c *call) changed(row int, changes ...change) work {
 	case c.portfolio != nil:
 		return work{&engine.Job{Plan: c.job.Plan, Rows: len(changes)}, c.portfolio.WithRows(jobs)}
 	case c.job.Joint != nil:
-		job, joint := c.job, *c.job.Joint
-		job.Rows, job.Row, job.Joint, joint.Parts = len(changes), jobs[0].Row, &joint, jobs
-		return work{Job: &job}
+		return work{Job: c.job.WithRows(jobs)}
 	}
 	return work{Job: jobs[0]}
 }
