@@ -39,6 +39,8 @@ type call struct {
 	names []string
 	parts []*call
 	name  string
+	// place is a part's among those that run.
+	place int
 	// timeline is nil unless several run, and portfolio unless they run apart.
 	timeline  *engine.Timeline
 	portfolio *portfolio.Portfolio
@@ -143,6 +145,9 @@ func (c *call) checks() *check.Call {
 		if checked.Bytecodes = append(checked.Bytecodes, one.bytecode); one.strategy != nil {
 			checked.Strategies = append(checked.Strategies, one.strategy)
 		}
+	}
+	if c.isJoint() {
+		return checked.Of(c.place)
 	}
 	return checked
 }

@@ -186,8 +186,8 @@ func (c *call) compile(ctx context.Context, given []string, inputs map[*call]*pa
 		return err
 	}
 	c.codes, p.programs = distinct(compiled)
-	err = c.eachPart(ctx, func(ctx context.Context, _ int, part *call) (err error) {
-		part.policies, part.codes = p, c.codes
+	err = c.eachPart(ctx, func(ctx context.Context, k int, part *call) (err error) {
+		part.policies, part.codes, part.place = p, c.codes, k
 		inputs[part].timedColumns, err = part.readColumns(ctx, inputs[part].Columns, scope.Columns, needed)
 		c.columnsRead, c.columnAxes = part.columnsRead, part.columnAxes
 		return err

@@ -5,11 +5,13 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"fxt/core/fault"
 	"fxt/core/internal/column"
 	"fxt/core/market"
 	"fxt/core/progress"
+	"fxt/core/setting"
 )
 
 // checkTogether refuses datasets that cannot have been meant to run as one.
@@ -82,6 +84,22 @@ func (c *call) checkOverlap() error {
 func (c *call) spanInWords() string {
 	exchange := c.job.Tape().Exchange
 	return "from " + column.FormatTime(exchange[0]) + " to " + column.FormatTime(exchange[len(exchange)-1])
+}
+
+// warnOfIdleAxes points out one instrument's axis that gives identical rows.
+func (c *call) warnOfIdleAxes(ctx context.Context) {
+	for _, d := range c.space.Dimensions() {
+		name, instrument, isOwn := setting.SplitKey(d.Name)
+		if !isOwn || d.IsParam() || len(d.Values) < 2 {
+			continue
+		}
+		part, err := c.partNamed(d.Name, instrument)
+		if err != nil {
+			progress.Warnf(ctx, "the grid's %s has no effect: the strategy does not name that instrument", d.Name)
+		} else if strings.HasPrefix(name, "queue_") && len(c.parts) > 1 && !c.job.IsHosted() && !part.checks().RestsOrders() {
+			progress.Warnf(ctx, "the grid's %s has no effect: no order rests in that instrument's queues", d.Name)
+		}
+	}
 }
 
 // warnOfOverlappingDates points out the first time that one instrument's date begins before another's last has ended.

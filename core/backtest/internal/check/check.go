@@ -24,6 +24,21 @@ type Call struct {
 	Row func(row int, params []float64) int
 }
 
+// Of narrows the strategies to one of the instruments that they trade together.
+func (c *Call) Of(instrument int) *Call {
+	own := *c
+	own.Strategies = nil
+	for _, s := range c.Strategies {
+		narrowed := *s
+		narrowed.Program = s.Of(instrument)
+		if s.Count(program.VarHours) > 0 { // or else it can only read the hours of them all
+			narrowed.ReadsHours = s.ReadsHours && narrowed.Count(program.VarHours) > 0
+		}
+		own.Strategies = append(own.Strategies, &narrowed)
+	}
+	return &own
+}
+
 // RestsOrders reports whether any row may leave an order in the book.
 func (c *Call) RestsOrders() bool {
 	if len(c.Bytecodes) == 0 {
