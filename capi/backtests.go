@@ -117,11 +117,12 @@ func (r *run) backtest(ctx context.Context) (*backtest.Result, error) {
 }
 
 func (r *run) simulate(ctx context.Context) (*backtest.Result, error) {
-	if r.orders == nil {
+	switch {
+	case r.orders == nil:
 		return nil, misuse(`fxt_simulate needs a table named "orders"`)
-	} else if r.options.Model.value != nil {
+	case r.options.Model.value != nil:
 		return nil, misuse(`"model" is an option of fxt_backtest`)
-	} else if r.names == nil {
+	case r.names == nil:
 		return runner.Simulate(ctx, r.instruments[0].Data, r.orders, r.options.Options)
 	}
 	return runner.SimulateMany(ctx, r.instruments, r.orders, r.options.Options)

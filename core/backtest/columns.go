@@ -85,7 +85,8 @@ func (c *call) readColumns(
 				return nil, err
 			case column >= needed:
 			case values == nil && !c.isJoint():
-				return nil, fault.Setting.Errorf("a policy reads the column %.60q, but it is given only for other instruments", choice)
+				return nil, fault.Setting.Errorf("a policy reads the column %.60q, but it is given only for other instruments",
+					choice)
 			case k == 0:
 				c.job.Columns[column], timed[column], places = values, rows, []uint16{uint16(column)}
 			default:

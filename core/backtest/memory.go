@@ -23,13 +23,13 @@ func checkMemory(job *engine.Job, available int64) error {
 	return nil
 }
 
-// checkCurves refuses several instruments' curves that cannot fit, as each has a point at every event that is asked for.
+// checkCurves refuses several instruments' curves that cannot fit, as each has a point at every event asked for.
 func checkCurves(instruments, points int, available int64) error {
 	const tableBytes = 8
 	needed := int64(instruments) * int64(points) * (int64(unsafe.Sizeof(engine.CurvePoint{})) + tableBytes)
 	if instruments > 1 && needed > available/2 {
-		return fault.Setting.Errorf("the accounts of %d instruments at %d points need %.1f GB, and this machine has %.1f GB; "+
-			"ask for fewer points", instruments, points, float64(needed)/1e9, float64(available)/1e9)
+		return fault.Setting.Errorf("the accounts of %d instruments at %d points need %.1f GB, and this machine has "+
+			"%.1f GB; ask for fewer points", instruments, points, float64(needed)/1e9, float64(available)/1e9)
 	}
 	return nil
 }

@@ -40,11 +40,12 @@ func (s *Space) takeDicts(settings map[string]any) (shared map[string]any, err e
 	for i := range table {
 		spec := &table[i]
 		dict, isDict := settings[spec.Name].(map[string]any)
-		if !isDict {
+		switch {
+		case !isDict:
 			continue
-		} else if !spec.ByInstrument {
+		case !spec.ByInstrument:
 			return nil, errShared(spec)
-		} else if len(dict) == 0 {
+		case len(dict) == 0:
 			return nil, fault.Setting.Errorf("%s is an empty dict", spec.Name)
 		}
 		delete(shared, spec.Name)

@@ -60,8 +60,8 @@ func page() string {
 	text += "\nThese cannot vary in a grid: " + strings.Join(fixed, ", ") + ".\n"
 	text += "\nThese steer a policy, so ~fxt.simulate~ warns of them and refuses them in a grid: " +
 		strings.Join(policyOnly, ", ") + ".\n"
-	text += "\nWith [several instruments](instruments.md#settings) these also take a dict by instrument, and a grid's key " +
-		"such as ~latency_ns[spot]~: " + strings.Join(byInstrument, ", ") + ".\n"
+	text += "\nWith [several instruments](instruments.md#settings) these also take a dict by instrument, and a " +
+		"grid's key such as ~latency_ns[spot]~: " + strings.Join(byInstrument, ", ") + ".\n"
 	return strings.ReplaceAll(text+pageFoot, "~", "`")
 }
 

@@ -16,7 +16,8 @@ const instrumentColumn = "instrument"
 // sharedZone returns the zone of times that name none, or nil if the markets disagree.
 func sharedZone(markets []Market) *time.Location {
 	zone := markets[0].NaiveZone
-	if slices.ContainsFunc(markets, func(m Market) bool { return m.NaiveZone == nil || m.NaiveZone.String() != zone.String() }) {
+	differs := func(m Market) bool { return m.NaiveZone == nil || m.NaiveZone.String() != zone.String() }
+	if slices.ContainsFunc(markets, differs) {
 		return nil
 	}
 	return zone
@@ -24,7 +25,9 @@ func sharedZone(markets []Market) *time.Location {
 
 // findInstruments adds the position of that column, which datasets with names need unless there is only one.
 func findInstruments(schema *arrow.Schema, names []string, positions map[string]int) (found bool, _ error) {
-	at := slices.IndexFunc(schema.Fields(), func(f arrow.Field) bool { return column.Canonical(f.Name) == instrumentColumn })
+	at := slices.IndexFunc(schema.Fields(), func(f arrow.Field) bool {
+		return column.Canonical(f.Name) == instrumentColumn
+	})
 	if at < 0 && len(names) > 1 {
 		return false, fault.Data.Errorf("the column %q is missing; with several datasets it names the one that each "+
 			"request is for", instrumentColumn)

@@ -147,7 +147,8 @@ func (m manifest) mapColumns(folder string) (*market.Dataset, error) {
 		days[i] = market.Day(day)
 	}
 	instrument := market.Instrument{
-		Symbol: m.Symbol, Tick: m.Tick, Multiplier: m.Multiplier, LotSize: m.LotSize, Inverse: m.Inverse, Currency: m.Currency,
+		Symbol: m.Symbol, Tick: m.Tick, Multiplier: m.Multiplier, LotSize: m.LotSize, Inverse: m.Inverse,
+		Currency: m.Currency,
 	}
 	layout := market.Layout{Instrument: instrument, Hours: hours, Depth: m.Depth, ClockShift: m.ClockShift}
 	layout.Caveats = market.Caveats{TradesUnknown: m.TradesUnknown, NeverShuts: m.NeverShuts, CloseUnknown: m.CloseUnknown}
