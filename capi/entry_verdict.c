@@ -26,3 +26,13 @@ fxt_status fxt_dataset_align(fxt_handle dataset, const char* options, struct Arr
 fxt_status fxt_results_join(fxt_handle dataset, const char* options, fxt_handle* job) {
   return IN_GO(goResultsJoin(dataset, (char*)options, job));
 }
+
+fxt_status fxt_dataset_folds_many(const fxt_instrument* instruments, size_t n_instruments, const char* options,
+                                  char** json) {
+  return IN_GO(goDatasetFoldsMany((fxt_instrument*)instruments, n_instruments, (char*)options, json));
+}
+
+fxt_status fxt_results_join_many(const fxt_instrument* instruments, size_t n_instruments, const char* options,
+                                 fxt_handle* job) {
+  return IN_GO(goResultsJoinMany((fxt_instrument*)instruments, n_instruments, (char*)options, job));
+}

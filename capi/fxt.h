@@ -292,6 +292,11 @@ fxt_status fxt_dataset_align(fxt_handle dataset, const char* options, struct Arr
 /* Joins results of one row each, from consecutive views of the dataset, and leaves them fit only to be released. The
  * job's output is a result. */
 fxt_status fxt_results_join(fxt_handle dataset, const char* options, fxt_handle* job);
+/* Folds and their joining for several instruments. */
+fxt_status fxt_dataset_folds_many(const fxt_instrument* instruments, size_t n_instruments, const char* options,
+                                  char** json);
+fxt_status fxt_results_join_many(const fxt_instrument* instruments, size_t n_instruments, const char* options,
+                                 fxt_handle* job);
 
 #ifdef __cplusplus
 }

@@ -4,6 +4,7 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"unsafe"
@@ -82,6 +83,23 @@ func goDatasetFolds(dataset C.fxt_handle, options *C.char, out **C.char) C.fxt_s
 	})
 }
 
+//export goDatasetFoldsMany
+func goDatasetFoldsMany(first *C.fxt_instrument, count C.size_t, options *C.char, out **C.char) C.fxt_status {
+	return call(func() error {
+		var walk backtest.Walk
+		var data datasets
+		defer data.release()
+		if err := cmp.Or(decode(options, &walk), several(first, count)(&data)); err != nil {
+			return err
+		}
+		folds, err := walk.FoldsMany(data.instruments)
+		if err != nil {
+			return err
+		}
+		return reply(out, folds)
+	})
+}
+
 //export goDatasetAlign
 func goDatasetAlign(
 	dataset C.fxt_handle, options *C.char, rows *C.struct_ArrowArrayStream, job *C.fxt_handle,
@@ -104,10 +122,19 @@ func goDatasetAlign(
 
 //export goResultsJoin
 func goResultsJoin(dataset C.fxt_handle, options *C.char, job *C.fxt_handle) C.fxt_status {
+	return startJoin(alone(dataset), options, job)
+}
+
+//export goResultsJoinMany
+func goResultsJoinMany(first *C.fxt_instrument, count C.size_t, options *C.char, job *C.fxt_handle) C.fxt_status {
+	return startJoin(several(first, count), options, job)
+}
+
+func startJoin(add datasetArgument, options *C.char, job *C.fxt_handle) C.fxt_status {
 	var o struct {
 		Results []C.fxt_handle `json:"results"`
 	}
-	return startWith(dataset, options, &o, job, func(ctx context.Context, data *market.Dataset) (any, error) {
+	return startOn(add, options, &o, job, func(ctx context.Context, data *datasets) (any, error) {
 		var folds []*backtest.Result
 		for _, handle := range o.Results {
 			fold, giveBack, err := borrow[*backtest.Result](handle)
@@ -117,6 +144,6 @@ func goResultsJoin(dataset C.fxt_handle, options *C.char, job *C.fxt_handle) C.f
 			defer giveBack()
 			folds = append(folds, fold)
 		}
-		return backtest.Join(ctx, data, folds)
+		return backtest.JoinMany(ctx, data.instruments, folds)
 	})
 }

@@ -28,7 +28,9 @@ type About struct {
 	Currency string `json:"currency"`
 	// Instruments has those that ran, if the datasets have names.
 	Instruments []AboutInstrument `json:"instruments,omitempty"`
-	Synthetic   bool              `json:"synthetic"`
+	// Joint is whether one strategy traded several of them together.
+	Joint     bool `json:"joint,omitempty"`
+	Synthetic bool `json:"synthetic"`
 	// FirstDate and LastDate are trading days, in ISO 8601.
 	FirstDate string `json:"first_date"`
 	LastDate  string `json:"last_date"`
@@ -48,7 +50,7 @@ type About struct {
 func (r *Result) About() About { return r.about }
 
 func (c *call) describe() About {
-	about := About{Signal: "none", Events: c.job.Events()}
+	about := About{Signal: "none", Events: c.job.Events(), Joint: c.isJoint()}
 	var symbols []string
 	var ofData remarks
 	dates := map[int32]bool{}

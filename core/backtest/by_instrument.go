@@ -41,42 +41,29 @@ func (r *Result) instrumentLines(ctx context.Context, row int) (map[string]stats
 	if r.timeline == nil {
 		return map[string]stats.Backtest{r.parts[0].name: r.backtests(r.outcomes, r.periodPnl())(row)}, nil
 	}
-	var periodEnds, dateEnds []int
-	for _, segment := range r.job.Plan.Segments {
-		if segment.Period != engine.NoSlot {
-			periodEnds = append(periodEnds, int(segment.End-1))
-		}
-	}
-	for _, day := range r.job.Plan.Days {
-		dateEnds = append(dateEnds, int(day.End-1))
-	}
-	events := slices.Compact(slices.Sorted(slices.Values(slices.Concat(periodEnds, dateEnds))))
-	trace, err := r.trace(ctx, row, events)
+	ends := endsOf(r.job.Plan)
+	trace, err := r.trace(ctx, row, ends.events)
 	if err != nil {
 		return nil, err
 	}
 	lines, values := map[string]stats.Backtest{}, r.values(row)
 	for k, part := range r.parts {
 		own := trace.Parts[k]
-		gains := func(ends []int) (gains []float64) {
-			before := 0.0
-			for _, end := range ends {
-				at, _ := slices.BinarySearch(events, end)
-				gains, before = append(gains, own.Curve[at].Equity-before), own.Curve[at].Equity
-			}
-			return gains
+		equity := make([]float64, len(own.Curve))
+		for i, point := range own.Curve {
+			equity[i] = point.Equity
 		}
 		basis, outcome := part.basis(), own.Outcome
 		if basis.DateEnds != nil { // the engines' days are its contracts', and the periods need not end with its dates
 			basis.DateEnds, outcome.DayPnl = nil, engine.Moments{}
-			byDate := gains(dateEnds)
+			byDate := ends.gains(ends.dates, equity)
 			for _, day := range part.job.Data.Dates() {
 				at, _ := slices.BinarySearch(r.timeline.Dates, day.Date)
 				outcome.DayPnl.Add(stats.HalfUnits(byDate[at]))
 			}
 		}
 		setYear(&basis, &values)
-		lines[part.name] = stats.Backtest{Outcome: &outcome, Basis: &basis, Periods: gains(periodEnds)}
+		lines[part.name] = stats.Backtest{Outcome: &outcome, Basis: &basis, Periods: ends.gains(ends.periods, equity)}
 	}
 	return lines, nil
 }

@@ -41,6 +41,9 @@ type call struct {
 	name  string
 	// place is a part's among those that run.
 	place int
+	// named counts the instruments that its strategies name.
+	named int
+	span  *SpanOptions
 	// timeline is nil unless several run, and portfolio unless they run apart.
 	timeline  *engine.Timeline
 	portfolio *portfolio.Portfolio
@@ -52,7 +55,7 @@ func newCall(ctx context.Context, instruments []Instrument, o Options, free []st
 	if err != nil {
 		return nil, err
 	}
-	c := &call{space: space, names: namesOf(instruments)}
+	c := &call{space: space, names: append(namesOf(instruments), o.Span.absent()...), span: o.Span}
 	if err := checkColumnNames(space); err != nil {
 		return nil, err
 	} else if err := space.CheckInstruments(c.names); err != nil {
@@ -62,7 +65,7 @@ func newCall(ctx context.Context, instruments []Instrument, o Options, free []st
 	if err := c.narrow(o.Rows); err != nil {
 		return nil, err
 	}
-	for _, name := range c.names {
+	for _, name := range namesOf(instruments) {
 		part := &call{job: c.job, only: c.only, name: name}
 		part.job.Row, c.parts = part.row, append(c.parts, part)
 	}

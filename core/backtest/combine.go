@@ -23,7 +23,10 @@ func (c *call) keepNamed(compiled []code) error {
 				"policy %d names %s; run them in separate calls", c.inWords(named), k, c.inWords(one.instruments()))
 		}
 	}
-	if len(named) > 0 {
+	if slices.ContainsFunc(named, func(k int) bool { return slices.Contains(c.span.absent(), c.names[k]) }) {
+		return fault.Data.Errorf("the strategy names %s, and not all of them have events in this span", c.inWords(named))
+	}
+	if c.named = len(named); c.named > 0 {
 		c.parts = slices.DeleteFunc(c.parts, func(part *call) bool {
 			ignored := !slices.ContainsFunc(named, func(k int) bool { return c.names[k] == part.name })
 			if ignored {
@@ -54,7 +57,7 @@ func (c *call) inWords(places []int) string {
 }
 
 // isJoint reports whether one strategy trades several instruments together.
-func (c *call) isJoint() bool { return len(c.codes) > 0 && len(c.codes[0].instruments()) > 1 }
+func (c *call) isJoint() bool { return c.named > 1 }
 
 // combine makes the call's job from those of its instruments.
 func (c *call) combine(ctx context.Context) (err error) {

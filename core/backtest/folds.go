@@ -3,6 +3,8 @@ package backtest
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -13,6 +15,7 @@ import (
 	"fxt/core/fault"
 	"fxt/core/internal/column"
 	"fxt/core/market"
+	"fxt/core/sim/engine"
 )
 
 // Walk says how a walk forward cuts the trading days.
@@ -24,11 +27,29 @@ type Walk struct {
 	// choosing the row. If that is nil it is a quarter of them, rounded up.
 	Fitted         bool `json:"fitted"`
 	ValidationDays *int `json:"validation_days"`
+	// Joint counts only the dates on which every instrument trades, since one strategy needs them all in each span.
+	Joint bool `json:"joint"`
+}
+
+// SpanOptions are those of a backtest of several instruments over one span. Whether they belong together is then for
+// Walk.FoldsMany to say.
+type SpanOptions struct {
+	// Absent names the instruments that have no events in it. Settings and the grid may still name them.
+	Absent []string `json:"absent"`
+	// Dry checks the call and runs nothing. The result's About then says which instruments would run.
+	Dry bool `json:"dry"`
+}
+
+func (o *SpanOptions) absent() []string {
+	if o == nil {
+		return nil
+	}
+	return o.Absent
 }
 
 // Span is a run of whole trading days.
 type Span struct {
-	// Begin and End are rows of the dataset, and End is excluded.
+	// Begin and End are rows of the dataset, or count the events of all the instruments. End is excluded.
 	Begin     int    `json:"begin"`
 	End       int    `json:"end"`
 	FirstDate string `json:"first_date"`
@@ -46,7 +67,53 @@ type Fold struct {
 // Folds cuts a dataset. The test spans cover every day after the first training
 // span once, so the last may be short.
 func (w Walk) Folds(data *market.Dataset) ([]Fold, error) {
-	days := data.Dates()
+	return w.cut(w.days([]*market.Dataset{data}))
+}
+
+// FoldsMany is Folds by the dates on which any of several instruments trades.
+func (w Walk) FoldsMany(instruments []Instrument) ([]Fold, error) {
+	if err := CheckNames(instruments); err != nil {
+		return nil, err
+	}
+	c := &call{}
+	if w.Joint {
+		c.named = len(instruments)
+	}
+	for _, one := range instruments {
+		c.parts = append(c.parts, &call{name: one.Name, job: engine.Job{Data: one.Data}})
+	}
+	if err := c.checkTogether(); err != nil {
+		return nil, err
+	}
+	return w.cut(w.days(c.datasets()))
+}
+
+// days returns a span for each date that counts. One that does not goes with the last that did, or else the first.
+func (w Walk) days(datasets []*market.Dataset) (days []Span) {
+	events, trading := map[int32]int{}, map[int32]int{}
+	for _, data := range datasets {
+		for _, day := range data.Dates() {
+			trading[day.Date]++
+		}
+		for _, day := range data.Days() {
+			events[day.Date] += day.Events
+		}
+	}
+	counted, end := 0, 0
+	for _, date := range slices.Sorted(maps.Keys(events)) {
+		counts := !w.Joint || trading[date] == len(datasets)
+		if days == nil || counts && counted > 0 {
+			days = append(days, Span{Begin: end, FirstDate: column.FormatDate(date)})
+		}
+		if end += events[date]; counts {
+			counted++
+		}
+		days[len(days)-1].End, days[len(days)-1].LastDate = end, column.FormatDate(date)
+	}
+	return days[:counted]
+}
+
+func (w Walk) cut(days []Span) ([]Fold, error) {
 	validation := (w.TrainDays + 3) / 4
 	if w.ValidationDays != nil {
 		validation = *w.ValidationDays
@@ -65,11 +132,7 @@ func (w Walk) Folds(data *market.Dataset) ([]Fold, error) {
 		return nil, fault.Setting.Errorf("validation_days has no effect unless alphas or a column is a function that fits it")
 	}
 	span := func(first, end int) Span {
-		s := Span{days[first].Start, data.Len(), column.FormatDate(days[first].Date), column.FormatDate(days[end-1].Date)}
-		if end < len(days) {
-			s.End = days[end].Start
-		}
-		return s
+		return Span{days[first].Begin, days[end-1].End, days[first].FirstDate, days[end-1].LastDate}
 	}
 	var folds []Fold
 	for test, step := w.TrainDays, min(w.TestDays, len(days)); test < len(days); test += step {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"fxt/core/backtest/internal/table"
-	"fxt/core/fault"
 	"fxt/core/market"
 	"fxt/core/setting"
 	"fxt/core/sim/engine"
@@ -16,14 +15,19 @@ import (
 // Join makes one result of backtests that each have one row, and ran on
 // consecutive views of data. It closes them, even if it fails.
 func Join(ctx context.Context, data *market.Dataset, folds []*Result) (*Result, error) {
+	return JoinMany(ctx, []Instrument{{Data: data}}, folds)
+}
+
+// JoinMany is Join for backtests of several instruments, which ran on consecutive dates.
+func JoinMany(ctx context.Context, instruments []Instrument, folds []*Result) (*Result, error) {
 	joined := &Result{rows: 1, outcomes: make([]engine.Outcome, 1)}
 	for _, fold := range folds {
 		joined.folds = append(joined.folds, fold.move())
 	}
-	if err := joined.join(ctx, data); err != nil {
+	if err := joined.join(ctx, instruments); err != nil {
 		joined.closeFolds()
 		if joined.call != nil {
-			joined.job.Data.Close()
+			joined.release()
 		}
 		return nil, err
 	}
@@ -48,37 +52,28 @@ func (r *Result) closeFolds() {
 	}
 }
 
-func (r *Result) join(ctx context.Context, data *market.Dataset) (err error) {
-	begin, end, err := spanOf(data, r.folds)
-	if err != nil {
+func (r *Result) join(ctx context.Context, instruments []Instrument) (err error) {
+	if err := r.joinData(instruments); err != nil {
 		return err
 	}
 	last := r.folds[len(r.folds)-1]
-	r.events, r.placement, r.memory = end-begin, last.placement, last.memory
-	r.call = &call{job: engine.Job{Data: data.Slice(begin, end), Rows: 1, Alphas: engine.AlphasOf(nil, 0)}}
-	if r.job.Plan, err = engine.NewPlan(r.job.Data); err != nil {
-		return err
-	}
+	r.events, r.placement, r.memory = r.job.Events(), last.placement, last.memory
 	if r.space, err = setting.NewSpace(yearSettings(new(last.values(0))), nil, setting.Grid{}, nil); err != nil {
 		return err
 	}
-	var periodEnds []int
-	for _, segment := range r.job.Plan.Segments {
-		if segment.Period != engine.NoSlot {
-			periodEnds = append(periodEnds, int(segment.End-1))
-		}
-	}
-	trace, err := r.replayFolds(ctx, nil, periodEnds)
+	ends := endsOf(r.job.Plan)
+	trace, err := r.replayFolds(ctx, nil, ends.events)
 	if err != nil {
 		return err
 	}
-	r.outcomes[0] = trace.Outcome
-	buffer, periods := table.Allocate[float64](r.memory, len(periodEnds))
-	defer buffer.Release()
-	before := 0.0
-	for i, point := range trace.Curve {
-		periods[i], before = point.Equity-before, point.Equity
+	equity := r.replayed(trace).Sum(func(point *engine.CurvePoint) float64 { return point.Equity })
+	if r.timeline != nil { // a fold of one instrument counts its contracts' days, which may be parts of a date
+		trace.Outcome.DayPnl = dayPnl(ends.gains(ends.dates, equity))
 	}
+	r.outcomes[0] = trace.Outcome
+	buffer, periods := table.Allocate[float64](r.memory, len(ends.periods))
+	defer buffer.Release()
+	copy(periods, ends.gains(ends.periods, equity))
 	out := &engine.Results{Outcomes: r.outcomes, Periods: periods}
 	if r.summary, err = r.summarise(ctx, r.memory, out, nil); err != nil {
 		return err
@@ -97,28 +92,6 @@ func (r *Result) join(ctx context.Context, data *market.Dataset) (err error) {
 		}
 	}
 	return nil
-}
-
-// spanOf returns the rows of data that the folds cover.
-func spanOf(data *market.Dataset, folds []*Result) (begin, end int, err error) {
-	whole := data.Tape()
-	for i, fold := range folds {
-		if fold.call == nil || fold.rows != 1 || fold.orders != nil || fold.names != nil || fold.folds != nil {
-			return 0, 0, fault.Setting.Errorf("fold %d is not an open result of one policy's backtest", i)
-		}
-		first := fold.job.Tape().First - whole.First
-		if i == 0 {
-			begin, end = first, first
-		}
-		if fold.job.Tape().Whole != whole.Whole || first != end || first < 0 || first+fold.events > data.Len() {
-			return 0, 0, fault.Setting.Errorf("fold %d did not run on the next view of the data", i)
-		}
-		end += fold.events
-	}
-	if len(folds) == 0 {
-		return 0, 0, fault.Setting.Errorf("there are no folds to join")
-	}
-	return begin, end, nil
 }
 
 // sharedSettings returns the folds' settings, with nil for those that differ.

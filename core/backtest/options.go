@@ -30,6 +30,8 @@ type Options struct {
 	Grid     setting.Grid   `json:"grid"`
 	// Rows, unless nil, runs only these rows of the grid, which keep their names.
 	Rows []int `json:"rows"`
+	// Span is nil unless the instruments are views of one span of a walk forward.
+	Span *SpanOptions `json:"span"`
 
 	// Simulate takes none of the following.
 

@@ -112,9 +112,12 @@ func (r Runner) execute(ctx context.Context, c *call) (*Result, error) {
 	defer kellyBuffer.Release()
 	out := &engine.Results{Outcomes: make([]engine.Outcome, job.Rows), Periods: periods, KellyCaps: kellyCaps}
 	slab.PreferHugePages(tape.BytesOf(out.Outcomes))
-	placement, err := c.work().run(ctx, r.Scheduler, c.space.Base(), out)
-	if err != nil {
-		return nil, err
+	var placement sched.Placement
+	var err error
+	if c.span == nil || !c.span.Dry {
+		if placement, err = c.work().run(ctx, r.Scheduler, c.space.Base(), out); err != nil {
+			return nil, err
+		}
 	}
 	if err := c.checkOutcomes(ctx, out.Outcomes); err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 
 // checkTogether refuses datasets that cannot have been meant to run as one.
 func (c *call) checkTogether() error {
-	if len(c.parts) < 2 {
+	if len(c.parts) < 2 || c.span != nil {
 		return nil
 	}
 	return cmp.Or(c.checkCurrencies(), c.checkOverlap())
