@@ -15,13 +15,20 @@ def ns(ms):
     return START + round(ms * 10**6)
 
 
-def market(events, *, depth=10, tick_size=1, multiplier=1, **options):
-    """Loads events of (ms, bids, asks, trade): levels are (price, size), and a trade is (aggressor, price, size)."""
+def market(events, *, depth=10, tick_size=1, multiplier=1, feed=None, roll=None, **options):
+    """Loads events of (ms, bids, asks, trade): levels are (price, size), and a trade is (aggressor, price, size).
+
+    Each is received `feed` ms after it happens. From the time `roll` on, they are of the next contract.
+    """
     rows = []
     for ms, bids, asks, trade in events:
         aggressor, price, size = trade or (None, None, 0)
         row = {"ts_event": ns(ms), "action": "T" if trade else "A", "price": price, "size": size}
         row["side"] = {"buy": "B", "sell": "A", None: "N"}[aggressor]
+        if feed is not None:
+            row["ts_recv"] = ns(ms + feed)
+        if roll is not None:
+            row |= {"symbol": "X.c.0", "instrument_id": 1 + (ms >= roll)}
         for name, levels in (("bid", bids), ("ask", asks)):
             for k in range(depth):
                 row[f"{name}_px_{k:02}"], row[f"{name}_sz_{k:02}"] = levels[k] if k < len(levels) else (None, 0)

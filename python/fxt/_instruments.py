@@ -66,7 +66,7 @@ def columns_by_instrument(columns: Any, data: Mapping[str, Dataset]) -> dict[str
         what = f"columns[{name!r}]"
         if name in data and _is_inside_out(values, name, data):
             raise SettingError(f"{what}: the column's name comes first, as in columns={{'flow': {{{name!r}: ...}}}}")
-        choices = {name: values} if _names_any(values, data) else each_column({name: values}, 0)
+        choices = {name: values} if names_any(values, data) else each_column({name: values}, 0)
         for choice, inner in choices.items():
             spread = _by_instrument if _is_dict_of(inner, name, data) else _for_each
             for instrument, own in spread(inner, data, what + choice.removeprefix(name)).items():
@@ -76,18 +76,18 @@ def columns_by_instrument(columns: Any, data: Mapping[str, Dataset]) -> dict[str
 
 def _is_inside_out(values: Any, name: str, data: Mapping[str, Dataset]) -> bool:
     """Whether values are one instrument's columns, and not a column by instrument or with choices that are."""
-    if not holds_several(values, name) or _names_any(values, data):
+    if not holds_several(values, name) or names_any(values, data):
         return False
-    return all(isinstance(key, str) and not _names_any(one, data) for key, one in values.items())
+    return all(isinstance(key, str) and not names_any(one, data) for key, one in values.items())
 
 
-def _names_any(values: Any, data: Mapping[str, Dataset]) -> bool:
+def names_any(values: Any, data: Mapping[str, Dataset]) -> bool:
     return isinstance(values, Mapping) and any(key in data for key in values)
 
 
 def _is_dict_of(values: Any, name: str, data: Mapping[str, Dataset]) -> bool:
     """Whether values are by instrument. With several, so is a dict that misspells them all, unless it is a table."""
-    return _names_any(values, data) or (len(data) > 1 and holds_several(values, name))
+    return names_any(values, data) or (len(data) > 1 and holds_several(values, name))
 
 
 def _by_instrument(values: Mapping[Any, Any], data: Mapping[str, Dataset], what: str) -> dict[str, Any]:

@@ -5,31 +5,33 @@ from __future__ import annotations
 import contextlib
 import datetime
 import warnings
-from collections.abc import Callable, Mapping
-from ctypes import c_char_p
+from collections.abc import Mapping
+from ctypes import POINTER, c_char_p, c_size_t
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fxt import _jobs
-from fxt._backtest import check_data, run_policies
+from fxt._backtest import Data, check_datasets, run_policies
 from fxt._dataset import Dataset
 from fxt._display import counted, html_card
 from fxt._errors import DataError, FxtWarning, SettingError
 from fxt._grid import bounded_axes
 from fxt._hosting import hosting
-from fxt._inputs import each_column
-from fxt._library import HANDLE, OUT_TEXT, START, ask, declare
+from fxt._instruments import Instrument, instruments_argument
+from fxt._library import HANDLE, OUT_HANDLE, OUT_TEXT, START, ask, declare
 from fxt._policy import Policy
 from fxt._ranking import PERIOD_T_STAT
 from fxt._result import Result
-from fxt._signal import is_computed
-from fxt._spans import Source, is_fit, source
-from fxt._values import encode, is_instance, kind_of, whole
+from fxt._spans import Span
+from fxt._values import encode, is_instance, whole
+from fxt._walk_inputs import WalkInputs
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _folds = declare("fxt_dataset_folds", HANDLE, c_char_p, OUT_TEXT)
 _join = declare("fxt_results_join", *START)
+_folds_many = declare("fxt_dataset_folds_many", POINTER(Instrument), c_size_t, c_char_p, OUT_TEXT)
+_join_many = declare("fxt_results_join_many", POINTER(Instrument), c_size_t, c_char_p, OUT_HANDLE)
 
 _MOST_HORIZONS = 8
 # The library's words for a fault as a strategy runs.
@@ -51,7 +53,7 @@ class WalkForward(NamedTuple):
 
 
 def walk_forward(
-    data: Dataset,
+    data: Data,
     alphas: Any = None,
     *,
     train_days: int,
@@ -70,7 +72,8 @@ def walk_forward(
     """Picks a grid's best row on each training span, and trades it from a fresh state on the days that follow.
 
     Args:
-        data: The market.
+        data: The market, or a dict of them. A function is then given a dict of views, unless it is itself in a dict
+            by instrument.
         alphas: What `fxt.backtest` takes for all of `data`. Or a function `fit(train)`, such as `fxt.train`, that is
             called on each fold and returns a `Model` or a function from a view to its alphas.
         train_days: The trading days of each training span.
@@ -85,39 +88,40 @@ def walk_forward(
 
     The other arguments are those of `fxt.backtest`.
     """
-    check_data(data)
-    named = {} if columns is None else each_column(columns, len(data))
-    fitted = any(map(is_fit, [alphas, *named.values()]))
+    check_datasets(data)
+    inputs = WalkInputs(data, alphas, columns)
     days = {"train_days": train_days, "test_days": test_days, "validation_days": validation_days}
-    plan = ask(_folds, data._handle.get(), encode({"fitted": fitted} | {key: whole(days[key]) for key in days}))
+    walk = {"fitted": inputs.fitted} | {key: whole(days[key]) for key in days}
     options, grid = {"settings": settings, "policy": policy, "params": params}, _reusable(grid, settings)
-    # The alphas go by the name None.
-    inputs: dict[str | None, Any] = dict([(None, alphas), *named.items()])
-    labels = {name: "alphas" if name is None else f'columns["{name}"]' for name in inputs}
-    sources = {name: source(data, values, labels[name]) for name, values in inputs.items() if not is_fit(values)}
 
-    def run(span: dict[str, Any], rows: list[int] | None = None) -> Result:
-        view, events = _view(data, span), slice(span["begin"], span["end"])
-        own_columns = {name: part(view, events) for name, part in sources.items()}
-        own_alphas = own_columns.pop(None)
+    def run(span: Span, rows: list[int] | None = None) -> Result:
+        view, own_alphas, own_columns = inputs.of(span)
+        chosen = options | {"rows": rows}
+        if not isinstance(data, Dataset) and not isinstance(view, Dataset):
+            chosen["span"] = {"absent": [name for name in data if name not in view]}
         try:
-            chosen = options | {"rows": rows}
             return run_policies(view, own_alphas, chosen, grid=grid, columns=own_columns, progress=progress)
         except DataError as error:  # which counts rows from the span's first
-            raise DataError(f"in the span from {span['first_date']} to {span['last_date']}: {error}") from None
+            raise DataError(f"in {span}: {error}") from None
+
+    def rehearse(dry: bool) -> Result | None:
+        span = {} if isinstance(data, Dataset) else {"span": {"dry": dry}}
+        return _rehearse(data, options | span, grid, inputs.column_names, by, min_trades)
 
     tests, lines = [], []
     with hosting(compile) as hosted:
-        if fitted and compile:
-            _rehearse(_view(data, plan[0]["choose"]), options, grid, list(named), by, min_trades)
+        plan = _plan(data, walk, None if isinstance(data, Dataset) else rehearse(dry=True))
+        if inputs.fitted and compile:
+            rehearse(dry=False)
         for number, fold in enumerate(plan):
-            for name in (name for name, values in inputs.items() if is_fit(values)):
-                sources[name] = _fit(inputs[name], _view(data, fold["fit"]), labels[name])
-            row, score = _choose(run(fold["choose"]), by, min_trades)
-            tests.append(run(fold["test"], [row]))
+            if inputs.fitted:
+                inputs.fit(Span.of(fold["fit"]))
+            row, score = _choose(run(Span.of(fold["choose"])), by, min_trades)
+            tests.append(run(Span.of(fold["test"]), [row]))
             lines.append(_line(number, fold, row, score, tests[-1].summary))
     handles = encode({"results": [test._handle.get() for test in tests]})
-    joined = _jobs.run(_join, data._handle.get(), handles, take=_jobs.take_handle("result"), progress=progress)
+    start = (_join, data._handle.get()) if isinstance(data, Dataset) else (_join_many, *instruments_argument(data))
+    joined = _jobs.run(*start, handles, take=_jobs.take_handle("result"), progress=progress)
 
     import pyarrow as pa
 
@@ -126,8 +130,13 @@ def walk_forward(
     return WalkForward(pa.concat_tables(lines), result)
 
 
-def _view(data: Dataset, span: dict[str, Any]) -> Dataset:
-    return data.between(span["first_date"], datetime.date.fromisoformat(span["last_date"]) + datetime.timedelta(1))
+def _plan(data: Data, walk: dict[str, Any], rehearsal: Result | None) -> Any:
+    """Of several instruments, only those that the rehearsal would have run give their dates."""
+    if isinstance(data, Dataset):
+        return ask(_folds, data._handle.get(), encode(walk))
+    about = {} if rehearsal is None else rehearsal._info["about"]
+    running = {one["name"]: data[one["name"]] for one in about.get("instruments", ())} or data
+    return ask(_folds_many, *instruments_argument(running), encode(walk | {"joint": about.get("joint", False)}))
 
 
 def _reusable(grid: Any, settings: dict[str, Any]) -> Any:
@@ -138,41 +147,37 @@ def _reusable(grid: Any, settings: dict[str, Any]) -> Any:
 
 
 def _rehearse(
-    view: Dataset, options: dict[str, Any], grid: Any, columns: list[str], by: str, min_trades: int | None
-) -> None:
+    data: Data, options: dict[str, Any], grid: Any, columns: list[str], by: str, min_trades: int | None
+) -> Result | None:
     """Runs the grid on one event, so that a wrong setting does not have to wait for a fit."""
-    while len(view) > 1:  # a view of many days is split between two of them
-        view, _ = view.split(0.5 / len(view))
+
+    def each(value: Any) -> Any:
+        return value if isinstance(data, Dataset) else dict.fromkeys(data, value)
+
+    view = _first(data) if isinstance(data, Dataset) else {name: _first(one) for name, one in data.items()}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FxtWarning)
-        blanks, errors = dict.fromkeys(columns, (0.0,)), []
+        blanks, errors = dict.fromkeys(columns, each((0.0,))), []
         for horizons in range(_MOST_HORIZONS, 0, -1):  # a strategy may need a certain number
             try:
-                trials = run_policies(view, [[0.5] * horizons], options, grid=grid, columns=blanks)
+                trials = run_policies(view, each([[0.5] * horizons]), options, grid=grid, columns=blanks)
             except SettingError as error:
                 if _FAULT in str(error):  # which these made-up inputs may have caused
-                    return
+                    return None
                 errors.append(error)
                 continue
             with contextlib.suppress(DataError):  # one event leaves most statistics undefined
                 trials.best(by, min_trades)
-            return
+            return trials
     if len(set(map(str, errors))) == 1:  # otherwise only the real alphas can tell which is the mistake
         raise errors[0]
+    return None
 
 
-def _fit(fit: Callable[[Dataset], Any], train: Dataset, name: str) -> Source:
-    signal = fit(train)
-    if is_computed(signal) and name == "alphas":
-        return lambda view, events: signal
-    if not is_fit(signal):
-        wanted = "a Model, or a function from a view to its alphas" if name == "alphas" else "a function of a view"
-        raise SettingError(
-            f"the function given as {name} returned {'None' if signal is None else kind_of(signal)}, but it is called "
-            f"on training days only and must return {wanted}; if it learns nothing from its days, pass "
-            "lambda train: function"
-        )
-    return lambda view, events: signal(view)
+def _first(view: Dataset) -> Dataset:
+    while len(view) > 1:  # a view of many days is split between two of them
+        view, _ = view.split(0.5 / len(view))
+    return view
 
 
 def _choose(trials: Result, by: str, min_trades: int | None) -> tuple[int, pa.ChunkedArray]:
