@@ -22,10 +22,11 @@ ROWS = 4 * 100
 
 @pytest.fixture(scope="module")
 def sweep(tmp_path_factory):
-    """A sweep over two markets, with more backtests than folders. Beside it is what one process makes of it."""
+    """A sweep over a market and a pair, with more backtests than folders. Beside it is what one process makes of it."""
+    pair = {name: {"synthetic": {"events": 100_000, "seed": seed}} for seed, name in enumerate("yx")}
     cells = [
         {"name": "a", "synthetic": {"events": 30_000}},
-        {"name": "b", "execution": "passive"},
+        {"name": "b", "execution": "passive", "data": pair, "fee_per_lot": {"y": 1, "x": 2}},
         {"name": "c", "synthetic": {"events": 30_000}, "n_parallel": 2, "latency_jitter_ns": "1s"},
     ]
     base, grid = BASE | {"max_folders": 50, "device": "cpu"}, {"threshold": [step / 100 for step in range(100)]}

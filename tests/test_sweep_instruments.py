@@ -2,12 +2,14 @@
 
 import csv
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from dbn_files import ALWAYS, T0, book, write
 from pyarrow import parquet
-from strategy_files import figures
+from strategy_files import figures, write_strategies
 from sweep_folders import call, outputs, write_sweep
 
 import fxt
@@ -183,6 +185,112 @@ def test_a_cell_whose_money_overflows_stops_no_other(tmp_path):
     with pytest.raises(fxt.Error, match=r"cell ruin: .*overflowed"):
         fxt.sweep({"base": BASE, "cells": cells}, tmp_path)
     assert parquet.read_table(tmp_path / "aggregate.parquet")["cell"].to_pylist() == ["fine"]
+
+
+PAIRS = """\
+import fxt
+
+
+class Hedged(fxt.Strategy):
+    size: int = 1
+
+    def on_event(self, m):
+        perp = m["perp"]
+        if perp.position < 3:
+            perp.quote_bid(perp.bid, self.size)
+        if perp.position > -3:
+            perp.quote_ask(perp.ask, self.size)
+
+    def on_fill(self, m, fill):
+        m["alt"].target(-m["perp"].position)
+
+
+class Alone(fxt.Strategy):
+    size: int = 1
+
+    def on_event(self, m):
+        m["alt"].quote_bid(m["alt"].bid, self.size)
+
+
+class Faulty(fxt.Strategy):
+    def on_event(self, m):
+        m.target([1, 2][m.position * 2])
+"""
+STORED = Path(__file__).with_name("run_folders") / "instruments-1"
+
+
+def test_cells_whose_strategies_name_different_instruments(tmp_path, data):
+    classes, grid = write_strategies(tmp_path, PAIRS), {"size": [1, 2], "latency_ns[alt]": ["1ms", "20m"]}
+    cells = [
+        {"name": name, "policy": {"strategy": f"bands.py:{name[:-1]}"}} for name in ("Hedged1", "Alone1", "Hedged2")
+    ]
+    cells[2]["latency_jitter_ns"] = {"perp": "9s", "alt": 0}
+    cells.insert(2, {"name": "Each", "policy": {"target": "size * sign(intent[0])"}})
+    results = [
+        fxt.backtest(data, policy=classes["Hedged"](), grid=grid, **SETTINGS),
+        fxt.backtest(data, policy=classes["Alone"](), grid=grid, **SETTINGS),
+        fxt.backtest(data, fxt.imbalance, policy=fxt.Target(cells[2]["policy"]["target"]), grid=grid, **SETTINGS),
+        fxt.backtest(
+            data, policy=classes["Hedged"](), grid=grid, latency_jitter_ns={"perp": "9s", "alt": 0}, **SETTINGS
+        ),
+    ]
+    for max_folders in (16, 15):  # which writes them as it goes, and afterwards
+        path = write_sweep(tmp_path / "sweep.yaml", base=BASE | {"max_folders": max_folders}, cells=cells, grid=grid)
+        table = fxt.sweep(path, out := tmp_path / str(max_folders))
+        assert figures(table) == [row for result in results for row in figures(result.summary)]
+        assert len(list(out.glob("*/*/trades.csv"))) == max_folders
+    folder = Folder(tmp_path / "16")
+    for cell, result in enumerate(results):
+        assert folder.replay(4 * cell + 1).fills() == result.fills(1)
+        assert summary_in(folder.files(4 * cell + 1))["settings"] == result.settings(1)
+    with pytest.raises(fxt.DataError, match="different data"):
+        _ = folder.periods
+
+
+def test_run_takes_a_strategy_that_names_instruments(tmp_path, data, capsys):
+    classes, flags = write_strategies(tmp_path, PAIRS), ["--fee-per-lot=1", "--latency-ns=1ms"]
+    for name, one in data.items():
+        parquet.write_table(one.to_arrow(), tmp_path / f"{name}.parquet")
+        flags += ["--dataset", name, tmp_path / f"{name}.parquet"]
+    status, _, error = call(
+        capsys, "run", *flags, "--strategy", tmp_path / "bands.py:Hedged", "--out", tmp_path / "out"
+    )
+    assert status == 0, error
+    result = fxt.backtest(data, policy=classes["Hedged"](), fee_per_lot=1, latency_ns="1ms")
+    assert figures(Folder(tmp_path / "out").summary) == figures(result.summary)
+
+
+@pytest.mark.parametrize("data", [{"perp": "missing", "spot": "missing"}, "missing"])
+def test_a_strategys_unknown_name_is_found_before_anything_is_loaded(tmp_path, data):
+    write_strategies(tmp_path, PAIRS)
+    path = write_sweep(tmp_path / "sweep.yaml", base={"data": data, "policy": {"strategy": "bands.py:Alone"}})
+    with pytest.raises(fxt.SettingError, match="alt"):
+        fxt.sweep(path, tmp_path / "out")
+
+
+def test_a_fault_names_its_cell_instrument_and_line(tmp_path):
+    write_strategies(tmp_path, PAIRS)
+    path = write_sweep(tmp_path / "sweep.yaml", base=BASE | {"policy": {"strategy": "bands.py:Faulty"}})
+    with pytest.raises(fxt.SettingError, match=r'(?s)cell_0000, instrument "perp".*m\.position \* 2'):
+        fxt.sweep(path, tmp_path / "out")
+
+
+def test_a_saved_result_needs_no_instrument_that_its_strategy_ignored(tmp_path, data):
+    data["perp"] = fxt.load(data["perp"].to_arrow())  # which could not be loaded again
+    policy = write_strategies(tmp_path, PAIRS)["Alone"]()
+    result = fxt.backtest(data, policy=policy, grid={"latency_ns[perp]": [0, 1]}, **SETTINGS)
+    result.save(tmp_path / "out")
+    assert Folder(tmp_path / "out").replay(1).fills() == result.fills(1)
+
+
+@pytest.mark.parametrize("name", ["pair", "portfolio"])
+def test_the_folders_of_the_first_version_open(tmp_path, name):
+    folder = Folder(shutil.copytree(STORED / name, tmp_path / name))
+    assert figures(fxt.aggregate(folder.path)) == figures(parquet.read_table(STORED / name / "aggregate.parquet"))
+    for row in range(2):
+        trades = folder.replay(row).trades()
+        assert set(trades["instrument"].to_pylist()) == {"perp", "alt"}
+        assert sum(trades["pnl_usd"].to_pylist()) == pytest.approx(folder.summary["total_pnl_usd"][row].as_py())
 
 
 MISSING = {"perp": "missing", "alt": "missing"}

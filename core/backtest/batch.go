@@ -231,17 +231,20 @@ func (b *Batch) Run(ctx context.Context, picks []Pick) (*Result, error) {
 	return result, err
 }
 
-// combine spares each chunk of a portfolio's rows the merging of its events.
+// combine spares each chunk of a sweep the merging of its instruments' events.
 func (b *Batch) combine(ctx context.Context, c *call) error {
-	last := b.last
-	if last == nil || last.portfolio == nil || len(c.codes[0].instruments()) > 0 {
-		err := c.combine(ctx)
-		if err == nil {
-			b.last = c
+	sameStrategy := func(one, other code) bool { return one.strategy == other.strategy }
+	switch last := b.last; {
+	case last != nil && last.portfolio != nil && len(c.codes[0].instruments()) == 0:
+		c.portfolio, c.timeline, c.job.Plan = last.portfolio.WithRows(c.jobs()), last.timeline, last.job.Plan
+	case last != nil && last.job.Joint != nil && slices.EqualFunc(last.codes, c.codes, sameStrategy):
+		c.job, c.timeline = *last.job.WithRows(c.jobs()), last.timeline
+	default:
+		if err := c.combine(ctx); err != nil {
+			return err
 		}
-		return err
+		b.last = c
 	}
-	c.portfolio, c.timeline, c.job.Plan = last.portfolio.WithRows(c.jobs()), last.timeline, last.job.Plan
 	return nil
 }
 

@@ -283,8 +283,8 @@ func TestFailuresComeBack(t *testing.T) {
 	require.ErrorContains(t, err, "not 1 and 2")
 	p, out := run(t, parts)
 	failure := errors.New("no device")
-	require.ErrorIs(t, p.Run(t.Context(), func(context.Context, *engine.Job, *engine.Results) error { return failure }, out),
-		failure)
+	failing := func(context.Context, *engine.Job, *engine.Results) error { return failure }
+	require.ErrorIs(t, p.Run(t.Context(), failing, out), failure)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	require.ErrorIs(t, p.Run(ctx, sim.Run, out), context.Canceled)

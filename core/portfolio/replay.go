@@ -8,8 +8,8 @@ import (
 )
 
 // Replay runs one row again on each instrument, and records all that it does. Each part's curve has a point at each of
-// curveEvents, which are the timeline's and must ascend. So is the Fault's event, and the part's own Fault says whose it
-// is. A policy's orders are numbered on from one part to the next.
+// curveEvents, which are the timeline's and must ascend. So is the Fault's event, and the part's own Fault says whose
+// it is. A policy's orders are numbered on from one part to the next.
 func (p *Portfolio) Replay(ctx context.Context, row int, curveEvents []int) (*engine.Trace, error) {
 	trace, parts := &engine.Trace{Parts: make([]*engine.Trace, len(p.Parts))}, make([]engine.Results, len(p.Parts))
 	whole := newTally(ctx, "replay", int64(len(p.Event)))

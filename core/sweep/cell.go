@@ -63,7 +63,7 @@ func (p *plan) writeCell(ctx context.Context, dir string, row int, result *backt
 	return nil
 }
 
-// formulaStarts would make a spreadsheet run an instrument's name. The quote is escaped too, so that it can be taken off.
+// formulaStarts would make a spreadsheet run an instrument's name. A quote is escaped too, to be reversible.
 const formulaStarts = "=+-@\t\r'"
 
 // writeCSV stands in for Arrow's writer, which leaves the zone off times.

@@ -72,11 +72,12 @@ func (s *source) nameSignals(recipe backtest.Recipe) {
 	isFirst := true
 	for k, one := range recipe.Inputs {
 		var own signal
-		if one.Data == nil {
+		switch {
+		case one.Data == nil:
 			continue
-		} else if one.Imbalance {
+		case one.Imbalance:
 			own.Alphas = imbalance
-		} else if one.Horizons > 0 {
+		case one.Horizons > 0:
 			own.Alphas = alphasFileOf(recipe, k)
 		}
 		if recipe.Names == nil || isFirst && one.Imbalance {

@@ -131,7 +131,9 @@ func (o openSignals) of(name string) openSignal {
 }
 
 // lend calls use with each dataset and its alphas.
-func (o openSignals) lend(ctx context.Context, all *feed.Collection, use func([]backtest.Instrument) error) (err error) {
+func (o openSignals) lend(
+	ctx context.Context, all *feed.Collection, use func([]backtest.Instrument) error,
+) (err error) {
 	instruments := make([]backtest.Instrument, len(all.Datasets))
 	for k, data := range all.Datasets {
 		one := &instruments[k]

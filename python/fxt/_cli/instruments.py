@@ -8,7 +8,7 @@ from fxt._errors import SettingError
 from fxt._settings import SETTINGS
 
 _SETTINGS = [setting["name"] for setting in SETTINGS if setting["by_instrument"]]
-_OF_DATASETS = ["instrument", "tick_size", "multiplier", "lot_size", "hours", "timezone", "max_events"]
+_OF_DATASETS = ["instrument", "tick_size", "multiplier", "lot_size", "currency", "hours", "timezone", "max_events"]
 _SIGNALS = ["alphas", "checkpoint"]
 # These flags may be repeated, with values as NAME=VALUE.
 BY_INSTRUMENT = frozenset(_SETTINGS + _OF_DATASETS + _SIGNALS)
