@@ -89,7 +89,7 @@ func (b *Batch) AlphasOnGPU() bool {
 
 // newCall returns a call of so many rows, which borrows the inputs of the instruments at some places, or else of all.
 func (b *Batch) newCall(space *setting.Space, rows int, places []int) *call {
-	c := &call{space: space, names: b.inputs.names}
+	c := &call{space: space, names: b.inputs.names, named: len(places)}
 	for k, own := range b.inputs.each() {
 		part := c
 		if len(places) > 0 && !slices.Contains(places, k) {
@@ -133,8 +133,9 @@ func (b *Batch) Add(ctx context.Context, t *Trials) error {
 	if err := cmp.Or(c.checkHorizons(), c.checkTogether()); err != nil {
 		return err
 	}
-	err = c.eachPart(ctx, func(ctx context.Context, _ int, part *call) (err error) {
-		if part.policies, part.codes = c.policies, c.codes; t.c.space.VariesByInstrument() {
+	err = c.eachPart(ctx, func(ctx context.Context, k int, part *call) (err error) {
+		part.policies, part.codes, part.named, part.place = c.policies, c.codes, c.named, k
+		if t.c.space.VariesByInstrument() {
 			if part.space, err = t.c.space.Of(part.name); err != nil {
 				return err
 			}
@@ -146,6 +147,7 @@ func (b *Batch) Add(ctx context.Context, t *Trials) error {
 		return err
 	}
 	c.policies.warnOfUnreadParams(ctx, c.space, m.programs)
+	c.warnOfIdleAxes(ctx)
 	m.texts = make([]any, len(m.programs))
 	err = c.policies.each(ctx, func(i int) error {
 		m.texts[i] = c.policies.text(i)
