@@ -187,7 +187,7 @@ func (c *call) compile(ctx context.Context, given []string, inputs map[*call]*pa
 	}
 	c.codes, p.programs = distinct(compiled)
 	err = c.eachPart(ctx, func(ctx context.Context, k int, part *call) (err error) {
-		part.policies, part.codes, part.place = p, c.codes, k
+		part.policies, part.codes, part.named, part.place = p, c.codes, c.named, k
 		inputs[part].timedColumns, err = part.readColumns(ctx, inputs[part].Columns, scope.Columns, needed)
 		c.columnsRead, c.columnAxes = part.columnsRead, part.columnAxes
 		return err
