@@ -14,6 +14,7 @@ from typing import Any
 
 import fxt
 from bench import calls, compiling, csv_loading, loading, machine, markets, measure, network, sampling, scaling
+from bench.markets import Market
 from bench.workloads import WORKLOADS, Workload
 
 # The shares of each workload's backtests and events that are run without a GPU.
@@ -76,11 +77,9 @@ def settle(arguments: argparse.Namespace) -> list[Workload]:
     return [workload.scaled(*arguments.scale) for workload in WORKLOADS]
 
 
-def prepare(
-    first: Workload, workloads: Sequence[Workload], arguments: argparse.Namespace
-) -> tuple[fxt.Dataset, list[Any]]:
+def prepare(first: Workload, workloads: Sequence[Workload], arguments: argparse.Namespace) -> tuple[Market, list[Any]]:
     """Return the first's market, and the workloads' rows. The peers compile while the market is being made."""
-    synthetic = partial(fxt.synthetic, days=first.days, progress=False)
+    synthetic = partial(markets.synthetic, days=first.days, names=first.instruments)
     make = partial(markets.repeated, arguments.es_file) if first.real else synthetic
     with ThreadPoolExecutor(1) as pool:
         market = pool.submit(make, first.events)
@@ -91,7 +90,7 @@ def prepare(
         return market.result(), rows
 
 
-def run(workload: Workload, data: fxt.Dataset, rows: Any, arguments: argparse.Namespace) -> dict[str, Any]:
+def run(workload: Workload, data: Market, rows: Any, arguments: argparse.Namespace) -> dict[str, Any]:
     """Time one workload and its peers, print a line for each, and return the figures."""
     device = "cpu" if workload.on_cpu else arguments.device
     ours, each, fills = measure.time_fxt(workload, data, rows, device)
@@ -134,18 +133,18 @@ def main() -> int:
             report = {"version": 1, "machine": facts, "device": arguments.device, "workloads": figures}
             arguments.json.write_text(json.dumps(report, indent=2) + "\n")
 
-    for _, group in groupby(workloads, key=lambda workload: (workload.real, workload.events, workload.days)):
+    for _, group in groupby(workloads, key=lambda w: (w.real, w.events, w.days, w.instruments)):
         sharing = list(group)
         chosen = [workload for workload in sharing if workload.name in arguments.workloads]
         others = [name for name in ON_LARGEST if name in arguments.workloads and sharing[0] is workloads[0]]
         if not chosen and not others:
             continue
         data, grids = prepare(sharing[0], chosen, arguments)
-        with data:
+        with markets.closing(data):
             for workload, rows in zip(chosen, grids, strict=True):
                 record(workload.name, partial(run, workload, data, rows, arguments))
             for name in others:
-                record(name, partial(ON_LARGEST[name], data, arguments.device))
+                record(name, partial(ON_LARGEST[name], markets.datasets(data)[0], arguments.device))
     for name, measured in ALONE.items():
         if name in arguments.workloads:
             record(name, partial(measured, arguments))

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 import fxt
-from bench.strategies import Bands, Lean
+from bench.markets import Market
+from bench.strategies import Bands, Lean, Pair
 
 FEE_PER_LOT = 1.25
 LATENCIES_NS = (1_000_000, 3_000_000, 10_000_000, 100_000_000)
@@ -25,11 +26,12 @@ class Workload:
     rows: Callable[[int], pd.DataFrame]
     events_per_fill: int
     policy: fxt.Policy | None = None
-    alphas: Callable[[fxt.Dataset], Any] = lambda data: fxt.imbalance
+    alphas: Callable[[Market], Any] = lambda data: fxt.imbalance
     real: bool = False
     on_cpu: bool = False
     peers: tuple[str, ...] = ()
     days: int = 5
+    instruments: tuple[str, ...] = ()
 
     @property
     def is_strategy(self) -> bool:
@@ -47,7 +49,7 @@ class Workload:
         rows, length = max(16, round(self.backtests * backtests)), max(10_000, round(self.events * events))
         return replace(self, backtests=rows, events=length)
 
-    def run(self, data: fxt.Dataset, rows: pd.DataFrame, device: str) -> fxt.Result:
+    def run(self, data: Market, rows: pd.DataFrame, device: str) -> fxt.Result:
         """Make the one call that is timed."""
         options: dict[str, Any] = {"fee_per_lot": FEE_PER_LOT, "device": device, "progress": False}
         return fxt.backtest(data, self.alphas(data), policy=self.policy, grid=rows, **options)
@@ -115,12 +117,12 @@ _bands_rows = _scattered(rate=(0.001, 0.02), width=(1.5, 3), trail_usd=(25, 100)
 _lean_rows = _scattered(rate=(0.01, 0.2), lean_ticks=(0.2, 1), skew_ticks=(0.02, 0.2), half_spread_ticks=(0.1, 0.5))
 
 
-def _flipping(data: fxt.Dataset) -> Any:
+def _flipping(data: Market) -> Any:
     """Eight horizons that are all certain, and all change their minds at every event."""
     return np.repeat(np.arange(len(data), dtype=np.float32)[:, None] % 2, 8, axis=1)
 
 
-def _none(data: fxt.Dataset) -> None:
+def _none(data: Market) -> None:
     return None
 
 
@@ -136,6 +138,7 @@ _HEAVY = fxt.Quote("bid - alpha[0]", "ask + alpha[0]", bid_size=f"1 + 0 * ({_SLO
 _PEERS = ("numba", "hftbacktest")
 _BANDS = Workload("bands", 65_536, 4_000_000, _bands_rows, 2000, Bands(), _none, peers=_PEERS, days=20)
 _LEAN = Workload("lean", 65_536, 4_000_000, _lean_rows, 300, Lean(), peers=_PEERS, days=20)
+_PAIR = replace(_LEAN, name="pair", events_per_fill=600, policy=Pair(), instruments=("perp", "spot"))
 
 # In this order, each market is made once.
 WORKLOADS = (
@@ -152,6 +155,8 @@ WORKLOADS = (
     *(replace(w, name=f"{w.name}-small", backtests=1024, peers=()) for w in (_BANDS, _LEAN)),
     *(replace(w, name=f"{w.name}-cpu", backtests=256, on_cpu=True) for w in (_BANDS, _LEAN)),
     *(replace(w, name=f"{w.name}-one", backtests=1, on_cpu=True, peers=("hftbacktest",)) for w in (_BANDS, _LEAN)),
+    _PAIR,
+    replace(_PAIR, name="pair-cpu", backtests=256, on_cpu=True),
     Workload("real", 65_536, 4_000_000, grid_rows, 5000, real=True, peers=("numba",)),
     Workload("exits", 65_536, 400_000, grid_rows, 5000, _EXITS),
     Workload("skew", 16_384, 400_000, _skew_rows, 1000, _SKEWED, _none),

@@ -32,6 +32,10 @@ class Feed:
 
     def backtester(self, latency_ns: int, response_latency_ns: int, queue_model: str = "risk_averse") -> Backtester:
         """Return a backtester with hftbacktest's faster book and its default exchange. Close it before the feed."""
+        return hft.ROIVectorMarketDepthBacktest([self.asset(latency_ns, response_latency_ns, queue_model)])
+
+    def asset(self, latency_ns: int, response_latency_ns: int, queue_model: str = "risk_averse") -> Any:
+        """Return one of the assets of such a backtester."""
         tick = self.events.tick_size
         asset = (
             hft.BacktestAsset()
@@ -44,8 +48,7 @@ class Feed:
             .roi_lb(self._lowest * tick)
             .roi_ub(self._highest * tick)
         )
-        asset = asset.risk_adverse_queue_model() if queue_model == "risk_averse" else asset.power_prob_queue_model(1.0)
-        return hft.ROIVectorMarketDepthBacktest([asset])
+        return asset.risk_adverse_queue_model() if queue_model == "risk_averse" else asset.power_prob_queue_model(1.0)
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""Bands and Lean as plain Numba loops over one day, with latency and a risk-averse queue.
+"""Bands, Lean and Pair as plain Numba loops over one day, with latency and a risk-averse queue.
 
 They leave out the lots taken and used, the marks and the statistics, all of which favours them.
 """
@@ -24,10 +24,21 @@ def run(events: Events, settings: Mapping[str, Any]) -> dict[str, float]:
     if s["levels"] == 0:
         _take(events, s)
     else:
-        orders = np.zeros((2, s["levels"], 10), np.int64)
-        orders[:, :, _ARRIVAL : _FILL_DUE + 1] = _NEVER
-        _make(events, s, orders)
+        _make(events, s, _no_orders(s))
     return {"volume_lots": int(s["volume_lots"] + abs(s["position"]))}
+
+
+def pair(perp: Events, spot: Events, settings: Mapping[str, Any]) -> dict[str, float]:
+    """Run one row of Pair, and return the lots traded."""
+    s = new_state(perp, settings)
+    hedged = _pair(perp, spot.local, s, _no_orders(s))
+    return {"volume_lots": int(s["volume_lots"] + abs(s["position"]) + hedged)}
+
+
+def _no_orders(s: State) -> NDArray[np.int64]:
+    orders = np.zeros((2, s["levels"], 10), np.int64)
+    orders[:, :, _ARRIVAL : _FILL_DUE + 1] = _NEVER
+    return orders
 
 
 @hot
@@ -53,15 +64,41 @@ def _take(events: Events, s: State) -> None:
 @hot
 def _make(events: Events, s: State, orders: NDArray[np.int64]) -> None:
     for event in range(1, len(events.exchange)):
-        if not events.tradable[event]:
-            continue
-        for side in (BID, ASK):
-            for slot in range(s.levels):
-                _advance(events, s, orders[side, slot], side, event)
-        fair = lean(s, events.twice_mid[event] / 2, events.alphas[event, 2])
-        for side in (BID, ASK):
-            nearest, count = ladder(s, 1 - 2 * side, fair, events.prices[event, 1 - side, 0])
-            _keep(orders[side], nearest, count, events.local[event] + s.latency_ns)
+        if events.tradable[event]:
+            _advance_all(events, s, orders, event)
+            _decide(events, s, orders, event, events.local[event])
+
+
+@hot
+def _pair(perp: Events, spot_local: NDArray[np.int64], s: State, orders: NDArray[np.int64]) -> int:
+    """Return the lots of the hedges, which are only counted, and so need no book."""
+    spot_event, held, hedged, due = 0, 0, 0, 0
+    for event in range(1, len(perp.exchange)):
+        while spot_event < len(spot_local) and spot_local[spot_event] < perp.local[event]:
+            _decide(perp, s, orders, event - 1, spot_local[spot_event])
+            spot_event += 1
+        if perp.tradable[event]:
+            _advance_all(perp, s, orders, event)
+            if held != -s.position and due <= perp.local[event]:
+                hedged += abs(held + s.position)
+                held, due = -s.position, perp.local[event] + s.latency_ns + s.response_latency_ns
+            _decide(perp, s, orders, event, perp.local[event])
+    return hedged + abs(held)
+
+
+@hot
+def _decide(events: Events, s: State, orders: NDArray[np.int64], event: int, now: int) -> None:
+    fair = lean(s, events.twice_mid[event] / 2, events.alphas[event, 2])
+    for side in (BID, ASK):
+        nearest, count = ladder(s, 1 - 2 * side, fair, events.prices[event, 1 - side, 0])
+        _keep(orders[side], nearest, count, now + s.latency_ns)
+
+
+@hot
+def _advance_all(events: Events, s: State, orders: NDArray[np.int64], event: int) -> None:
+    for side in (BID, ASK):
+        for slot in range(s.levels):
+            _advance(events, s, orders[side, slot], side, event)
 
 
 @hot
