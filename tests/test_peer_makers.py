@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pytest
+from peer_markets import reloaded
 from recipes import recipe
 
 import fxt
@@ -192,24 +192,6 @@ def our_fills(data, name, params, latency):
     sides = np.where(np.asarray(table["side"]) == "buy", 1, -1)
     prices = np.rint(np.asarray(table["price"]) / data.tick_size).astype(int)
     return Counter(zip(table["ts"].cast("int64").to_pylist(), sides.tolist(), prices.tolist(), strict=True))
-
-
-def reloaded(data, hours, scale=1, instant=False):
-    """The first day, with sizes in lots and ts_recv on the exchange's clock, as events_of needs them.
-
-    With a `scale`, each lot becomes that many and each level gets half of one more. A lone order of one lot fills as
-    it did, but the lots that other such orders take no longer matter. An `instant` feed has no latency.
-    """
-    table = data.to_arrow().slice(0, data.days["events"][0].as_py())
-    columns = dict(zip(table.column_names, table.columns, strict=True))
-    for name, column in columns.items():
-        if name == "size" or "_sz_" in name:
-            lots = np.rint(np.asarray(column.fill_null(0)) / data.lot_size).astype(np.int64)
-            columns[name] = lots * scale + (lots > 0) * (name != "size") * (scale // 2)
-    columns["ts_recv"] = np.asarray(table["ts_recv"].cast("int64")) + data.report["clock_shift_ns"]
-    if instant:
-        columns["ts_recv"] = columns["ts_event"]
-    return fxt.load(pa.table(columns), tick_size=data.tick_size, multiplier=1, hours=hours)
 
 
 class DeepFeed(Feed):
