@@ -6,13 +6,13 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from recipes import BLOCKS, PAGE, names_of, recipe
+from recipes import BLOCKS, ON_FILES, PAGE, names_of, recipe
 from small_markets import book, market, rows_of, run
 
 import fxt
 
 HOURS = {"hours": "15:00-16:00 UTC"}  # these open at the small markets' time 0
-each_recipe = pytest.mark.parametrize("name", BLOCKS)
+each_recipe = pytest.mark.parametrize("name", [name for name in BLOCKS if name not in ON_FILES])
 
 
 def at(seconds, *args, **options):
@@ -56,10 +56,10 @@ def arguments_of(name):
     return {"data": backtest.call_args.args[0], **backtest.call_args.kwargs}
 
 
-def test_there_are_nine_short_recipes():
+def test_there_are_twelve_short_recipes():
     sections = re.split(r"^## ", PAGE.read_text(encoding="utf-8"), flags=re.MULTILINE)[1:]
-    assert [section.count("```python") for section in sections] == [1] * 9
-    assert len(BLOCKS) == 9
+    assert [section.count("```python") for section in sections] == [1] * 12
+    assert len(BLOCKS) == 12
     for name, block in BLOCKS.items():
         assert len(block.splitlines()) < 40, name
         assert max(map(len, block.splitlines())) <= 120, name
