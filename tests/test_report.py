@@ -1,8 +1,6 @@
 """The report's words, its figures, and the page in a real browser."""
 
-import html
 import json
-import re
 import shutil
 import sys
 
@@ -10,6 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 import pytest
 from dbn_sample import write_sample
+from reports import report, text_of
 
 import fxt
 from fxt._cli import main
@@ -73,17 +72,6 @@ def visit(browser):
     assert troubles == []
 
 
-def text_of(path):
-    """The words above the page's scripts."""
-    body = path.read_text().partition("<body>")[2].partition('<script id="figures"')[0]
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
-
-
-def report(result, tmp_path, **options):
-    result.report(tmp_path / "report.html", **options)
-    return text_of(tmp_path / "report.html")
-
-
 def test_a_grid_is_drawn(sweep, visit, tmp_path):
     sweep.report(tmp_path / "grid.html")
     page, titles = visit(tmp_path / "grid.html")
@@ -112,6 +100,15 @@ def test_cells_and_parameters_stay_text(data, visit, tmp_path):
     assert titles == ["Equity and drawdown", "Pareto frontier", f"Net P&L by {param}", *ROW_PLOTS]
     assert page.locator("#rows tbody td").first.inner_text() == cell
     assert {cell, param} <= set(page.locator(".legendtext, .xtitle").all_text_contents())
+    assert page.evaluate("window.ran") is None
+
+
+def test_a_portfolio_is_drawn_by_instrument_and_its_names_stay_text(data, visit, tmp_path):
+    result = fxt.backtest({HOSTILE: data, "$b$ %{x}": fxt.synthetic(9000, days=4, seed=1)}, **TAKER)
+    result.report(tmp_path / "portfolio.html")
+    page, titles = visit(tmp_path / "portfolio.html")
+    assert titles[3:] == [f"{plot} of {name}" for name in (HOSTILE, "$b$ %{x}") for plot in ("Fills", "Markouts")]
+    assert page.locator("#instruments td:first-child").all_inner_texts() == [HOSTILE, "$b$ %{x}"]
     assert page.evaluate("window.ran") is None
 
 

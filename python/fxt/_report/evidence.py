@@ -69,8 +69,28 @@ class Replay:
         """The row under `risk_averse`, then under `front`; empty if it rests no orders."""
         return list(self._vary("queue"))
 
-    def touches(self, begin: int, end: int) -> pa.Table:
-        return self.result._table(table="touches", begin=begin, end=end, points=2 * _CURVE_POINTS)
+    @cached_property
+    def parts(self) -> list[dict[str, Any]]:
+        """The statistics and `events` of each instrument that ran. It is empty for a dataset alone."""
+        events = {one["name"]: one["events"] for one in self.result._info["about"].get("instruments", ())}
+        lines = self.result.by_instrument(self.row).to_pylist() if events else []
+        return [line | {"events": events[line["instrument"]]} for line in lines if line["instrument"] in events]
+
+    def busiest(self) -> list[str | None]:
+        """Returns the instruments, from that with most fills on. A dataset alone is None."""
+        return [part["instrument"] for part in sorted(self.parts, key=lambda part: -part["n_fills"])] or [None]
+
+    def events(self, instrument: str | None) -> int:
+        own = (part["events"] for part in self.parts if part["instrument"] == instrument)
+        return int(next(own, self.result._info["about"]["events"]))
+
+    def touches(self, instrument: str | None, begin: int, end: int) -> pa.Table:
+        points = 2 * _CURVE_POINTS
+        return self.result._table(table="touches", instrument=instrument, begin=begin, end=end, points=points)
+
+
+def of_instrument(table: pa.Table, instrument: str | None) -> pa.Table:
+    return table if instrument is None else table.filter(pc.field("instrument") == instrument)
 
 
 @dataclass
@@ -138,6 +158,18 @@ class Evidence:
     def line(self) -> dict[str, Any]:
         """The row's line of the summary."""
         return dict(self.summary.slice(self.row, 1).to_pylist()[0])
+
+    def setting(self, name: str) -> Any:
+        """Returns a setting's value, or a dict if it differs between the instruments that ran."""
+        if not isinstance(value := self.settings.get(name), dict):
+            return value
+        ran = {one["name"] for one in self.about.get("instruments", ())}
+        value = {instrument: own for instrument, own in value.items() if instrument in ran} or value
+        return value if len(set(value.values())) > 1 else next(iter(value.values()))
+
+    def values(self, name: str) -> list[Any]:
+        """Returns each value that a setting has on some instrument."""
+        return list(dict.fromkeys(value.values())) if isinstance(value := self.setting(name), dict) else [value]
 
     @property
     def is_best(self) -> bool:

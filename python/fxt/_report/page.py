@@ -10,28 +10,20 @@ from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from fxt._display import counted
 from fxt._errors import SettingError
-from fxt._ranking import PERIOD_T_STAT
-from fxt._report import grid_figures, row_figures, words
-from fxt._report.evidence import Evidence, Replay
+from fxt._report import grid_figures, row_figures, tables, words
+from fxt._report.evidence import Evidence, Replay, of_instrument
 from fxt._report.plots import import_plotly
 from fxt._report.style import Figure
+from fxt._report.tables import STATISTICS
 from fxt._report.verdict import Verdict, assumptions, findings, profits, verdict
 from fxt._version import __version__
 
-_BEST_ROWS = 10
+_PLOTTED_INSTRUMENTS = 4
 _START_BYTES = 1 << 16
-_STATISTICS: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "total_pnl_usd": ("Net P&L", words.money),
-    "total_fees_usd": ("Fees", words.money),
-    "max_drawdown_usd": ("Max drawdown", words.money),
-    "n_trades": ("Round trips", "{:,}".format),
-    "win_rate": ("Win rate", words.percent),
-    PERIOD_T_STAT: ("t-statistic", words.fixed),
-    "t_stat": ("t-statistic of round trips", words.fixed),
-    "sharpe_daily": ("Annual Sharpe, from days", words.fixed),
-}
 
 
 class _Panel(NamedTuple):
@@ -88,7 +80,9 @@ def _page(evidence: Evidence, plotly: str) -> str:
             f"<div><span>{escape(name)}</span><b>{escape(text)}</b></div>" for name, text in _tiles(evidence)
         ),
         panels="".join(map(_panel, panels)),
-        rows=_best_rows(evidence),
+        instruments=tables.instruments(evidence.replay.parts if evidence.replay else []),
+        rows=tables.best_rows(evidence),
+        currency=escape(about.get("currency") or "the instrument's currency"),
         settings=_definitions(_settings(evidence.settings)),
         version=escape(__version__),
         figures=figures.replace("<", "\\u003c"),
@@ -103,7 +97,7 @@ def _definitions(pairs: Iterable[tuple[str, str]]) -> str:
 def _settings(settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in settings.items():
         if isinstance(value, dict):
-            yield from _settings(value)
+            yield from _settings(value if name == "params" else {f"{name}[{key}]": own for key, own in value.items()})
         else:
             yield name, words.setting(name, value) if value is None or words.is_duration(name) else _exact(value)
 
@@ -114,7 +108,7 @@ def _exact(value: object) -> str:
 
 def _tiles(evidence: Evidence) -> Iterator[tuple[str, str]]:
     for name in ("total_pnl_usd", "max_drawdown_usd", "n_trades", evidence.ranking.by):
-        yield _STATISTICS[name][0], _STATISTICS[name][1](evidence.line[name])
+        yield STATISTICS[name][0], STATISTICS[name][1](evidence.line[name])
     yield "Deflated Sharpe", words.confidence(evidence.overfit["deflated_sharpe"])
     if len(evidence.summary) > 1:
         yield "Chance of overfit", words.percent(evidence.overfit["pbo"])
@@ -169,35 +163,22 @@ def _grid_panels(evidence: Evidence) -> Iterator[_Panel]:
 def _row_panels(replay: Replay) -> Iterator[_Panel]:
     for name, curve in (("latency", replay.latency), ("fees", replay.fee)):
         note = f"Each point is the row run again with another {curve['setting']}."
+        if len(replay.parts) > 1:
+            note += " The instruments keep their proportions, and the value is that of the one furthest from 0."
         yield _Panel(f"Net P&L against {name}", note, row_figures.sensitivity(curve))
-    fills = replay.result.fills(replay.row)
-    window = row_figures.fill_window(len(fills))
+    fills, markouts = replay.result.fills(replay.row), replay.result.markouts(replay.row)
+    for instrument in replay.busiest()[:_PLOTTED_INSTRUMENTS]:
+        own = of_instrument(fills, instrument), of_instrument(markouts, instrument)
+        yield from _fill_panels(replay, instrument, *own) if len(own[0]) else ()
+
+
+def _fill_panels(replay: Replay, instrument: str | None, fills: pa.Table, markouts: pa.Table) -> Iterator[_Panel]:
+    whose, window = "" if instrument is None else f" of {instrument}", row_figures.fill_window(len(fills))
     note = (
         f"Fills {window.start + 1:,} to {window.stop:,} of {len(fills):,}. Drag to zoom, and double-click to go back."
     )
-    yield _Panel("Fills", note, row_figures.fills(replay, fills.slice(window.start, len(window))), wide=True)
-    if any((markouts := replay.result.markouts(replay.row))["lots"].to_pylist()):
+    figure = row_figures.fills(replay, instrument, fills.slice(window.start, len(window)))
+    yield _Panel(f"Fills{whose}", note, figure, wide=True)
+    if any(markouts["lots"].to_pylist()):
         note = "The mean gain from a fill's price to the later mid. Above the dotted line it covers the fill's fee."
-        yield _Panel("Markouts", note, row_figures.markouts(markouts), wide=True)
-
-
-def _best_rows(evidence: Evidence) -> str:
-    def tags(tag: str, texts: Iterable[str]) -> str:
-        return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
-
-    labels, body = ["cell", *evidence.axes], ""
-    unused = {PERIOD_T_STAT, "t_stat"} - {evidence.ranking.by}
-    shown = {name: column for name, column in _STATISTICS.items() if name not in unused}
-    for row in dict.fromkeys([*evidence.ranking.order[:_BEST_ROWS].tolist(), evidence.row]):
-        line = evidence.summary.slice(row, 1).to_pylist()[0]
-        texts = [words.setting(name, line[name]) for name in labels]
-        texts += [written(line[name]) for name, (_, written) in shown.items()]
-        body += f'<tr class="{"chosen" * (row == evidence.row)}">{tags("td", texts)}</tr>'
-    head = tags("th", [*labels, *(title for title, _ in shown.values())])
-    title = "<h2>Statistics</h2>"
-    if len(evidence.summary) > 1:
-        title = (
-            f'<h2>The best rows</h2><p class="note">By t-statistic. A row comes last unless it has '
-            f"{evidence.ranking.needed}. Picked as the best, they all look better than they are likely to do again.</p>"
-        )
-    return f'{title}<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+        yield _Panel(f"Markouts{whose}", note, row_figures.markouts(markouts), wide=True)

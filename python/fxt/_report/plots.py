@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from fxt._errors import Error, SettingError
-from fxt._report import grid_figures, row_figures
-from fxt._report.evidence import Evidence, Replay
+from fxt._report import grid_figures, row_figures, words
+from fxt._report.evidence import Evidence, Replay, of_instrument
 from fxt._report.style import Figure
 from fxt._values import whole
 
@@ -24,8 +24,20 @@ def import_plotly(module: str) -> Any:
         raise Error("plots and reports need Plotly: install fxt-backtest[plot], or pip install plotly") from None
 
 
+def _chosen(replay: Replay, instrument: str | None) -> str | None:
+    if instrument is None:
+        return replay.busiest()[0]
+    if instrument not in (names := [part["instrument"] for part in replay.parts]):
+        advice = f"choose from {words.listed(names)}" if names else "the backtest ran on one dataset, so leave it out"
+        raise SettingError(f"no instrument {instrument!r:.60} ran; {advice}")
+    return instrument
+
+
 class Plots:
-    """Each method returns a Plotly figure. `row` defaults to the best row, as in the report."""
+    """Each method returns a Plotly figure. `row` defaults to the best row, as in the report.
+
+    `instrument` defaults to the one with most fills.
+    """
 
     def __init__(self, result: ResultTables) -> None:
         self._result = result
@@ -49,19 +61,29 @@ class Plots:
             raise SettingError(f"row {replay.row} rests no orders, so the queue model changes nothing")
         return self._draw(row_figures.queues(replay))
 
-    def fills(self, row: int | None = None, *, first: int | None = None, count: int = row_figures.SHOWN_FILLS) -> Any:
+    def fills(
+        self,
+        row: int | None = None,
+        *,
+        first: int | None = None,
+        count: int = row_figures.SHOWN_FILLS,
+        instrument: str | None = None,
+    ) -> Any:
         """`count` fills over the bid and ask, starting at fill number `first`; by default those in the middle."""
         first, count = whole(first), whole(count)
         if type(count) is not int or count < 1 or not (first is None or type(first) is int):
             raise SettingError(f"first and count must be whole numbers, and count above 0, not {first!r} and {count!r}")
         replay = self._replay(row)
-        fills = self._result.fills(replay.row)
+        instrument = _chosen(replay, instrument)
+        fills = of_instrument(self._result.fills(replay.row), instrument)
         window = row_figures.fill_window(len(fills), first, count)
-        return self._draw(row_figures.fills(replay, fills.slice(window.start, len(window))))
+        return self._draw(row_figures.fills(replay, instrument, fills.slice(window.start, len(window))))
 
-    def markouts(self, row: int | None = None, horizons: Any = None) -> Any:
+    def markouts(self, row: int | None = None, horizons: Any = None, *, instrument: str | None = None) -> Any:
         """`Result.markouts`, beside the fees that they must cover."""
-        return self._draw(row_figures.markouts(self._result.markouts(self._replay(row).row, horizons)))
+        replay = self._replay(row)
+        table = of_instrument(self._result.markouts(replay.row, horizons), _chosen(replay, instrument))
+        return self._draw(row_figures.markouts(table))
 
     def pareto(self, row: int | None = None) -> Any:
         """Every row's `period_t_stat` against its drawdown, with the frontier marked."""

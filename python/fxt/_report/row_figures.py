@@ -100,11 +100,11 @@ def fill_window(total: int, first: int | None = None, count: int = SHOWN_FILLS) 
     return range(total)[first:][:count]
 
 
-def fills(replay: Replay, shown: pa.Table) -> Figure:
+def fills(replay: Replay, instrument: str | None, shown: pa.Table) -> Figure:
     """Plots against events, since a clock would squeeze each burst of them into one column."""
-    events = shown["event"].to_pylist() or [0, replay.result._info["about"]["events"]]
+    events = shown["event"].to_pylist() or [0, replay.events(instrument)]
     margin = max(20, (events[-1] - events[0]) // 30)
-    touches = replay.touches(events[0] - margin, events[-1] + margin)
+    touches = replay.touches(instrument, events[0] - margin, events[-1] + margin)
     x, step = touches["event"].to_pylist(), {"color": MUTED, "width": 1, "shape": "hv"}
     data = [
         line("Bid", x, floats(touches["bid"]), MUTED, line=step, showlegend=False, hoverinfo="skip"),

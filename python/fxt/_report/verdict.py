@@ -38,7 +38,7 @@ def _model_is(evidence: Evidence, flaw: str) -> bool:
 
 
 def _is_free(evidence: Evidence) -> bool:
-    return all(evidence.settings.get(name) == 0 for name in _FEES)
+    return all(evidence.setting(name) == 0 for name in _FEES)
 
 
 def _subject(evidence: Evidence) -> str:
@@ -73,14 +73,14 @@ def _doubt(evidence: Evidence) -> str | None:
     """Returns the gravest reason to doubt a profit that is not luck."""
     line, settings = evidence.line, evidence.settings
     # Without a replay, nothing shows that a profit under any other queue survives the cautious one.
-    queue = settings.get("queue_model")
-    hopeful = line["maker_share"] and (queue in ("front", None) or (not evidence.replay and queue != "risk_averse"))
+    doubted = ("front", None) if evidence.replay else ("front", "proportional", None)
+    hopeful = line["maker_share"] and any(queue in doubted for queue in evidence.values("queue_model"))
     chose_costs = evidence.about.get("folds") and any(settings.get(name) is None for name in _COSTS)
     share, warnings = evidence.volume_share or 0, evidence.about.get("warnings", ())
     days = evidence.about.get("days", _FEW_DAYS)
     doubts = (
         (line["total_fees_usd"] == 0, "no fees were paid"),
-        (settings.get("latency_ns") == 0, "orders had no latency"),
+        (0 in evidence.values("latency_ns"), "orders had no latency"),
         (hopeful, "the queue model is a hopeful one"),
         (chose_costs, "each fold chose its own fees or latency"),
         (share > _LARGE_SHARE, f"it trades {words.share(share)} of the market's volume"),
@@ -107,7 +107,8 @@ def findings(evidence: Evidence) -> list[tuple[str, str]]:
             text += " So it mostly just loses less than the others."
         found.append(("Overfitting", text))
     if (share := evidence.volume_share) is not None:
-        text = f"While it is active, it trades {words.share(share)} as many lots as the market did."
+        where = " on one of its instruments" * (len(evidence.about.get("instruments", ())) > 1)
+        text = f"While it is active, it trades {words.share(share)} as many lots as the market did{where}."
         if share > _LARGE_SHARE:
             text += " So much would move prices and others' orders, which a replay cannot show."
         found.append(("Size", text))
@@ -148,7 +149,11 @@ def _choices(evidence: Evidence, axes: list[str]) -> str:
     """Names the row's place in the grid. A grid over costs is won by the lowest, which the user may not get."""
     line = evidence.line
     text = ", ".join(f"{name} = {words.setting(name, line[name])}" for name in axes) + "."
-    lowest = [name for name in axes if name in _COSTS and line[name] == pc.min(evidence.summary[name]).as_py()]
+    lowest = [
+        name
+        for name in axes
+        if words.plain_name(name) in _COSTS and line[name] == pc.min(evidence.summary[name]).as_py()
+    ]
     return f"{text} No row has a lower {' or '.join(lowest)}." if lowest else text
 
 
@@ -222,21 +227,35 @@ def _break_even(curve: dict[str, Any], name: str) -> str:
     return f"It makes no money even at a {name} of {written(curve['points'][0]['value'])}."
 
 
+def _queue(evidence: Evidence) -> str:
+    queue = evidence.setting("queue_model")
+    return words.setting("queue_model", queue) if isinstance(queue, dict) else _QUEUES.get(queue, _VARIES)
+
+
+def _together(about: dict[str, Any]) -> str | None:
+    if (count := len(about.get("instruments", ()))) < 2:
+        return None
+    if about.get("joint"):
+        return f"One strategy trades {count} instruments together"
+    return f"A portfolio of {count:,} instruments, each traded as it would be alone"
+
+
 def assumptions(evidence: Evidence) -> list[tuple[str, str]]:
     """Returns what the simulation took for granted, each under a label."""
     settings, about = evidence.settings, evidence.about
 
     def value(name: str) -> str:
-        return words.setting(name, settings[name]) if settings.get(name) is not None else f"({_VARIES})"
+        return words.setting(name, evidence.setting(name)) if settings.get(name) is not None else f"({_VARIES})"
 
     def fee(role: str) -> str:
         units = (("fee_per_lot", "per lot"), ("fee_bps", "bps"))
         return (
-            " + ".join(f"{value(role + name)} {unit}" for name, unit in units if settings.get(role + name) != 0) or "0"
+            " + ".join(f"{value(role + name)} {unit}" for name, unit in units if evidence.setting(role + name) != 0)
+            or "0"
         )
 
     latency = f"{value('latency_ns')} to the exchange, {value('response_latency_ns')} back"
-    if settings.get("latency_jitter_ns") != 0:
+    if evidence.setting("latency_jitter_ns") != 0:
         latency += f", and up to {value('latency_jitter_ns')} of jitter"
     rests = evidence.replay.queues if evidence.replay else evidence.line["maker_share"]
     signal = "A RANDOM, untrained model" if _model_is(evidence, "untrained") else _SIGNALS.get(about.get("signal", ""))
@@ -246,9 +265,10 @@ def assumptions(evidence: Evidence) -> list[tuple[str, str]]:
     listed = {
         "Fees": "None: trading is free" if _is_free(evidence) else f"Taker {fee('')}; maker {fee('maker_')}",
         "Latency": latency,
-        "Queue": _QUEUES.get(settings.get("queue_model", ""), _VARIES) if rests else "No order rests, so none matters",
+        "Queue": _queue(evidence) if rests else "No order rests, so none matters",
         "Signal": signal,
         "Policy": settings.get("policy") or (_VARIES if "policy" in settings else None),
+        "Trading": _together(about),
         "Market": "Synthetic, so it says nothing of a real one" if about.get("synthetic") else None,
         "Impact": impact,
     }

@@ -1,9 +1,11 @@
 """Numbers as a reader would write them."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 MISSING = "\N{EN DASH}"
+_MOST_LISTED = 5
 _TIME_UNITS = ((10**9, "s"), (10**6, "ms"), (10**3, "µs"), (1, "ns"))
 
 
@@ -50,7 +52,17 @@ def confidence(part: float | None) -> str:
 
 
 def is_duration(name: str) -> bool:
-    return name.endswith("_ns") or name == "decision_interval"
+    return plain_name(name).endswith("_ns") or name == "decision_interval"
+
+
+def plain_name(name: str) -> str:
+    """Is "latency_ns" for an instrument's "latency_ns[spot]"."""
+    return name.partition("[")[0]
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + f" and {more:,} more" * (more > 0)
 
 
 def setting(name: str, value: Any) -> str:
@@ -60,6 +72,8 @@ def setting(name: str, value: Any) -> str:
         return str(value).lower()
     if isinstance(value, (int, float)):
         return duration(value, 4) if is_duration(name) and value >= 0 else number(value, 4)
+    if isinstance(value, dict):  # by instrument
+        return f"({listed([f'{instrument}: {setting(name, own)}' for instrument, own in value.items()])})"
     return str(value)
 
 
