@@ -389,6 +389,19 @@ def test_python_finds_names_in_attributes_globals_and_closures():
         assert result.pnl(0).column_names[-2:] == ["position[a]", "position[b]"]
 
 
+alpha = {"a": [0.9, 0.9], "b": [0.1, 0.1]}
+
+
+def test_python_does_not_take_an_attribute_for_a_global_of_that_name():
+    class Each(fxt.Strategy):
+        def on_event(self, m):
+            m.target(1 if m.alpha[0] > 0.5 else -1)
+
+    markets = {name: quotes((0, 100), (9, 100)) for name in "ab"}
+    result = fxt.backtest(markets, alpha, policy=Each(), fee_per_lot=0, latency_ns="1ms", compile=False)
+    assert fills(result)[:2] == [(1, "a", 1, 101), (1, "b", -1, 100)]
+
+
 def test_python_refuses_a_name_that_is_put_together():
     class Built(fxt.Strategy):
         def on_event(self, m):

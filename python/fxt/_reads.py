@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import inspect
 import types
 from collections.abc import Iterable, Iterator
@@ -37,7 +38,7 @@ def _reached(members: Iterable[object]) -> Iterator[object]:
         yield value
         if isinstance(value, types.FunctionType):
             own = set(_names(value.__code__))
-            found = [value.__globals__[name] for name in own if name in value.__globals__]
+            found = [value.__globals__[name] for name in _globals(value.__code__) if name in value.__globals__]
             found += [cell.cell_contents for cell in value.__closure__ or () if cell != types.CellType()]
             waiting += found + [vars(m)[name] for m in found if inspect.ismodule(m) for name in own & set(vars(m))]
             waiting += [value.__code__.co_consts, value.__defaults__, *(value.__kwdefaults__ or {}).values()]
@@ -64,7 +65,17 @@ def _is_library(value: object) -> bool:
 
 
 def _names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
+    return (name for each in _nested(code) for name in each.co_names)
+
+
+def _globals(code: types.CodeType) -> Iterator[str]:
+    """Leaves out attributes: m.alpha is no use of a global dict of alphas, whose keys are instruments."""
+    steps = (step for each in _nested(code) for step in dis.get_instructions(each))
+    return (step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+
+
+def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _names(constant)
+            yield from _nested(constant)
