@@ -74,3 +74,30 @@ func TestJoinRefusesWhatIsNotConsecutive(t *testing.T) {
 		assert.ErrorContains(t, err, "fold")
 	}
 }
+
+func TestJoinManyRefusesFoldsOfOtherInstrumentsOrDates(t *testing.T) {
+	a, b := synthetic(t, 3000, 3), synthetic(t, 6000, 3)
+	whole := []Instrument{{Name: "a", Data: a}, {Name: "b", Data: b}}
+	fold := func(name string, data *market.Dataset, day int) *Result {
+		view := data.Slice(data.Days()[day].Start, data.Days()[day].End())
+		defer view.Close()
+		o := Options{Alphas: &Alphas{Imbalance: true}}
+		result, err := Runner{}.RunMany(t.Context(), []Instrument{{Name: name, Data: view}}, o)
+		require.NoError(t, err)
+		return result
+	}
+	for _, folds := range [][]*Result{
+		{fold("c", a, 0)},
+		{fold("a", b, 0)},
+		{fold("a", a, 0), fold("b", b, 0)},
+		{fold("a", a, 0), fold("b", b, 1), fold("a", a, 2)},
+		foldsAt(t, a, Options{Alphas: &Alphas{Imbalance: true}}, 0, 1000),
+	} {
+		_, err := JoinMany(t.Context(), whole, folds)
+		assert.ErrorContains(t, err, "fold")
+	}
+	joined, err := JoinMany(t.Context(), whole, []*Result{fold("a", a, 0), fold("b", b, 1)})
+	require.NoError(t, err)
+	defer joined.Close()
+	assert.Equal(t, 1000+2000, joined.Events())
+}
