@@ -34,6 +34,8 @@ type Layout struct {
 	RefineTick bool
 	// ClockShift is how far AlignClocks moved the local clock.
 	ClockShift int64
+	// Funding holds a perpetual's settlements, whose times rise.
+	Funding []Funding
 	Caveats
 }
 

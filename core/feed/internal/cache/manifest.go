@@ -32,23 +32,24 @@ type manifest struct {
 	Version int    `json:"version"`
 	Stamp   string `json:"stamp"`
 	// Checksum covers the columns' lengths and content.
-	Checksum      string         `json:"checksum"`
-	Symbol        string         `json:"symbol"`
-	Tick          int64          `json:"tick"`
-	Multiplier    float64        `json:"multiplier"`
-	LotSize       float64        `json:"lot_size"`
-	Inverse       bool           `json:"inverse"`
-	Currency      string         `json:"currency"`
-	Timezone      string         `json:"timezone"`
-	NeverShuts    bool           `json:"never_shuts"`
-	TradesUnknown bool           `json:"trades_unknown"`
-	CloseUnknown  bool           `json:"close_unknown"`
-	ClockShift    int64          `json:"clock_shift"`
-	Hours         string         `json:"hours"`
-	Depth         int            `json:"depth"`
-	Days          []storedDay    `json:"days"`
-	Warnings      []string       `json:"warnings"`
-	Report        map[string]any `json:"report"`
+	Checksum      string           `json:"checksum"`
+	Symbol        string           `json:"symbol"`
+	Tick          int64            `json:"tick"`
+	Multiplier    float64          `json:"multiplier"`
+	LotSize       float64          `json:"lot_size"`
+	Inverse       bool             `json:"inverse"`
+	Currency      string           `json:"currency"`
+	Timezone      string           `json:"timezone"`
+	NeverShuts    bool             `json:"never_shuts"`
+	TradesUnknown bool             `json:"trades_unknown"`
+	CloseUnknown  bool             `json:"close_unknown"`
+	ClockShift    int64            `json:"clock_shift"`
+	Hours         string           `json:"hours"`
+	Depth         int              `json:"depth"`
+	Days          []storedDay      `json:"days"`
+	Funding       []market.Funding `json:"funding"`
+	Warnings      []string         `json:"warnings"`
+	Report        map[string]any   `json:"report"`
 }
 
 // storedDay is a market.Day under names that cannot change.
@@ -87,6 +88,7 @@ func seal(ctx context.Context, folder string, built Result, stamp string) error 
 		Hours: data.Hours().String(), Depth: data.Depth(), Warnings: built.Warnings, Report: data.Report(),
 		Inverse: instrument.Inverse, TradesUnknown: data.TradesUnknown(), ClockShift: data.ClockShift(),
 		NeverShuts: data.NeverShuts(), CloseUnknown: data.CloseUnknown(), Currency: instrument.Currency,
+		Funding: data.Funding(),
 	}
 	if zone := data.NaiveZone(); zone != nil {
 		m.Timezone = zone.String()
@@ -150,7 +152,7 @@ func (m manifest) mapColumns(folder string) (*market.Dataset, error) {
 		Symbol: m.Symbol, Tick: m.Tick, Multiplier: m.Multiplier, LotSize: m.LotSize, Inverse: m.Inverse,
 		Currency: m.Currency,
 	}
-	layout := market.Layout{Instrument: instrument, Hours: hours, Depth: m.Depth, ClockShift: m.ClockShift}
+	layout := market.Layout{Instrument: instrument, Hours: hours, Depth: m.Depth, ClockShift: m.ClockShift, Funding: m.Funding}
 	layout.Caveats = market.Caveats{TradesUnknown: m.TradesUnknown, NeverShuts: m.NeverShuts, CloseUnknown: m.CloseUnknown}
 	if m.Timezone != "" {
 		if layout.NaiveZone, err = column.Zone("timezone", m.Timezone); err != nil {
