@@ -31,7 +31,6 @@ func (b *backtest) closeInstrument(n *instrument, goesOn bool) {
 		n.ledger.closeDay(n.tape.Exchange[last], n.twiceMarkAt(last))
 	} else {
 		n.roll()
-		b.trader.stale = true
 	}
 }
 

@@ -13,6 +13,7 @@ constexpr int kWarp = 32;
 #ifdef __CUDACC__
 
 #define FXT_FN __device__ __forceinline__
+#define FXT_LAMBDA __attribute__((always_inline))
 #define FXT_CONSTANT_FN __host__ __device__ constexpr
 #define FXT_ROLLED _Pragma("unroll 1")
 #define FXT_UNROLLED _Pragma("unroll")
@@ -35,6 +36,9 @@ FXT_FN void blockSync() { __syncthreads(); }
 
 // lowerTo lowers a value that threads share, unless it is lower already, and returns what it was.
 FXT_FN u64 lowerTo(u64* least, u64 value) { return atomicMin(least, value); }
+
+// countOn adds one to such a value, and returns what it was.
+FXT_FN u64 countOn(u64* count) { return atomicAdd(count, 1); }
 
 FXT_FN u64 nanoseconds() {
   u64 now;
@@ -75,6 +79,7 @@ FXT_FN u64 bitsOfDouble(double value) { return __double_as_longlong(value); }
 #include <math.h>
 
 #define FXT_FN inline
+#define FXT_LAMBDA
 #define FXT_CONSTANT_FN constexpr
 #define FXT_ROLLED
 #define FXT_UNROLLED
@@ -107,6 +112,7 @@ FXT_FN u64 lowerTo(u64* least, u64 value) {
   return before;
 }
 
+FXT_FN u64 countOn(u64* count) { return (*count)++; }
 u64 nanoseconds();
 FXT_FN void keepLoads(u32) {}
 FXT_FN double opaque(double value) { return value; }

@@ -14,7 +14,7 @@ import (
 
 // advance takes a chunk through the loaded window's days.
 func (r *run) advance(ctx context.Context, c *chunk, w window) error {
-	l, total := r.argument(c), int64(r.Rows)*int64(r.Data.Len())
+	l, total := r.argument(c), int64(r.Rows)*int64(r.Events())
 	for first := w.firstDay; first < w.endDay; first += c.daysAtOnce {
 		days := r.Plan.Days[first:min(w.endDay, first+c.daysAtOnce)]
 		l.FirstDay, l.DayCount, l.Opening, l.Reach = int32(first), int32(len(days)), abi.OpensAfresh, 0
@@ -59,6 +59,7 @@ func (r *run) launchUntilFinished(ctx context.Context, c *chunk, l *abi.Launch) 
 		r.Write(ctx, l.Pace, tape.BytesOf(pace))
 		r.RunKernel(c.kernel, c.warps*int(l.DayCount)*abi.WarpLanes, unsafe.Pointer(l))
 		r.Read(tape.BytesOf(pace), l.Pace)
+		r.drainAccounts(c, int(pace[0].Logged))
 	}
 	return r.Err
 }

@@ -4,21 +4,17 @@
 #include "sim/trader.h"
 
 struct Backtest {
-  Exchange exchange;
   Trader trader;
   // next is the first event that has yet to be applied, and segment is its.
   int next, segment;
 
-  FXT_FN void openDay(const Context& c) {
-    next = c.begin, segment = c.day.firstSegment;
-    exchange.book.counts = 0;
-    exchange.expireResting(c);
-    exchange.inFlight.openDay(c);
-    c.ledger.openDay(c);
+  FXT_FN void openDay(const Run& c) {
+    next = c.begin, segment = c.day.firstSegment, c.joint = JointEquity{};
+    c.each([](auto& n) FXT_LAMBDA { n.openDay(); });
     trader.openDay(c);
   }
 
-  FXT_FN int nextOnStride(const Context& c, int event) const {
+  FXT_FN int nextOnStride(const Run& c, int event) const {
     const int stride = c.stride;
     return stride == 1
                ? event
@@ -26,39 +22,39 @@ struct Backtest {
   }
 
   // idleUntil is the last local time by which no news has come and no timer has fired.
-  FXT_FN i64 idleUntil() const {
-    i64 news = trader.awaitsOnlyConfirmations(exchange.inFlight) ? kNever : exchange.inFlight.nextNews;
-    if (Strategy::kWakes) news = lesser(news, trader.wake);
+  FXT_FN i64 idleUntil(const Run& c) const {
+    i64 news = Strategy::kWakes ? trader.wake : kNever;
+    c.each([&](auto& n) FXT_LAMBDA {
+      const auto& inFlight = n.exchange.inFlight;
+      if (n.kTrades)
+        news = lesser(news, n.manager.awaitsOnlyConfirmations(inFlight, trader.kept) ? kNever : inFlight.nextNews);
+    });
     return lesser(Strategy::kTimers ? trader.timer : kNever, news - 1);
   }
 
-  FXT_FN i64 nextTimer() const {
-    return lesser(trader.nextDecision(), Strategy::kHasFill ? exchange.inFlight.nextReport : kNever);
+  FXT_FN i64 nextTimer(const Run& c) const {
+    i64 time = trader.nextDecision();
+    c.each([&](auto& n) FXT_LAMBDA {
+      if (Strategy::kHasFill && n.kTrades) time = lesser(time, n.exchange.inFlight.nextReport);
+    });
+    return time;
   }
 
-  FXT_FN bool timerComesFirst(const Context& c) const { return Strategy::kTimers && nextTimer() < c.job.local[next]; }
+  FXT_FN bool timerComesFirst(const Run& c) const { return Strategy::kTimers && nextTimer(c) < c.job.local[next]; }
 
-  // receiveDue applies the stops and requests that come before the next event. It returns false after each of a
-  // script's requests, of which there may be any number.
-  FXT_FN bool receiveDue(const Context& c) {
-    const i64 exchangeTime = c.job.exchange[next];
-    if (exchange.triggeredAt(c) < exchangeTime) exchange.sendStops(c, next - 1);
-    FXT_ROLLED
-    while (exchange.inFlight.arrivesBefore(c, exchangeTime)) {
-      exchange.receive(c, next - 1);
-      if (Strategy::kScript) return false;
-    }
-    return true;
+  // receiveDue returns false if more may be due.
+  FXT_FN bool receiveDue(const Run& c) {
+    bool isDone = true;
+    c.each([&](auto& n) FXT_LAMBDA { isDone &= n.receiveDue(next); });
+    return isDone;
   }
 
   // step applies the next event, or a timer that comes before it, once all that is due has been received.
-  FXT_FN void step(const Context& c, Held& held) {
+  FXT_FN void step(const Run& c, Held& held) {
     const bool isTimer = timerComesFirst(c);
     const int event = next - isTimer, changes = c.job.changes[event];
     if (!isTimer) {
-      if (exchange.rests() && changes & kTradable) exchange.applyEvent(c, event, changes);
-      if (exchange.holdsStops(c)) exchange.watchTrade(c, event);
-      if (changes & kMoved || c.ledger.unmarked) c.ledger.mark(c, event);
+      c.each([&](auto& n) FXT_LAMBDA { n.applyEvent(event, changes); });
       ++next;
     }
     if (!Strategy::kScript) onMoment(c, held, event, changes, isTimer);
@@ -66,69 +62,73 @@ struct Backtest {
   }
 
   // skipIdleTimers passes over the timers that could only repeat the one that has just fired.
-  FXT_FN void skipIdleTimers(const Context& c, int changes) {
-    if (changes & kTradable && trader.canAct() && (!trader.settled || Strategy::kReadsClock)) return;
-    i64 change = lesser(c.job.local[next], lesser(exchange.inFlight.quietUntil, exchange.inFlight.nextNews));
+  FXT_FN void skipIdleTimers(const Run& c, int changes) {
+    if (changes & kTradable && trader.canAct(c) && (!trader.settled || Strategy::kReadsClock)) return;
+    i64 change = c.job.local[next];
+    c.each([&](auto& n) FXT_LAMBDA {
+      if (n.kTrades) change = lesser(change, lesser(n.exchange.inFlight.quietUntil, n.exchange.inFlight.nextNews));
+    });
     if (Strategy::kWakes) change = lesser(change, trader.wake);
     if (trader.updates < c.job.updates) change = lesser(change, c.job.updateTimes[trader.updates]);
     if (change > trader.timer) trader.setTimer(c, change - 1);
   }
 
   // onMoment delivers the reports and decides, at an event or at the timer after it.
-  FXT_FN void onMoment(const Context& c, Held& held, int event, int changes, bool isTimer) {
-    i64 now = isTimer ? nextTimer() : c.job.local[event];
+  FXT_FN void onMoment(const Run& c, Held& held, int event, int changes, bool isTimer) {
+    i64 now = isTimer ? nextTimer(c) : c.job.local[event];
     if (Strategy::kHasFill && isTimer)
       trader.lastTimer = now = greater(now, greater(trader.lastTimer, c.job.local[event]));
     const Moment at{event, isTimer ? trader.latestUpdate(c, event, now) : -1, now - c.day.open, isTimer};
-    const bool waited = trader.taking != 0;
-    trader.deliver(c, held, exchange, at, now);
-    if (Strategy::kSearches && waited && trader.taking == 0 && !isTimer) {
+    const bool waited = c.first().manager.taking != 0;
+    c.each([&](auto& n) FXT_LAMBDA { trader.deliver(c, held, n, at, now); });
+    if (Strategy::kSearches && waited && c.first().manager.taking == 0 && !isTimer) {
       --next;  // a search decides sooner whether to act, and nothing else is changed by applying the event again
       return;
     }
     if ((Strategy::kHasStart || Strategy::kHasDay) && !isTimer && event == c.firstTradable) {
-      if (Strategy::kHasStart && !trader.started) trader.call<kFnStart>(c, held, exchange, at);
-      if (Strategy::kHasDay) trader.call<kFnDay>(c, held, exchange, at);
+      if (Strategy::kHasStart && !trader.started) trader.call<kFnStart>(c, held, at);
+      if (Strategy::kHasDay) trader.call<kFnDay>(c, held, at);
       trader.started = true;
     }
     if (changes & kMoved && !isTimer) trader.settled = false;
     const bool due = isTimer ? !Strategy::kHasFill || trader.nextDecision() <= now
                              : !(Strategy::kTimers && c.row.interval > 0) && nextOnStride(c, event) == event;
-    if (due && changes & kTradable && trader.canAct() && !(Strategy::kOnlyReadsTouch && trader.settled)) {
-      trader.call<kFnDecide>(c, held, exchange, at);
+    if (due && changes & kTradable && trader.canAct(c) && !(Strategy::kOnlyReadsTouch && trader.settled)) {
+      trader.call<kFnDecide>(c, held, at);
     } else if (Strategy::kWakes && isTimer && trader.wake <= now) {
       trader.setWake(c, next + c.job.origin < c.day.end ? double(c.job.local[next] - c.day.open) : infinity());
     }
     if (isTimer) trader.endTimer(c, event, now);
   }
 
-  FXT_FN void endSegment(const Context& c, Held& held) {
+  FXT_FN void endSegment(const Run& c, Held& held) {
     const Segment ended = c.job.segments[segment++];
-    if (ended.sample != kNoSlot) {
-      c.job.kellyCaps[i64(c.index) * c.job.sampleCount + ended.sample] = meanOf(c, &HorizonRecord::scale, 0);
-    }
-    if (ended.end == c.day.end) closeDay(c, held);
+    const int last = next - 1;
+    const bool closes = ended.end == c.day.end;
+    const auto& own = c.first().c;
+    if (ended.sample != kNoSlot) c.job.kellyCaps[i64(c.index) * c.job.sampleCount + ended.sample] = meanScale(own);
+    if (closes && Strategy::kTimers && trader.nextDecision() == c.job.local[last])
+      onMoment(c, held, last, c.job.changes[last], true);
+    c.each([&](auto& n) FXT_LAMBDA {
+      const bool ends = n.has(last) && (closes || n.isClosedBefore(n.nextAt(next)));
+      if (ends || closes) n.close(!kJoint || ends, kJoint && !closes);
+    });
+    if (closes) trader.closeDay(c, held, last);
     if (ended.period != kNoSlot) {
-      const i64 gain = twiceGainAt(c, c.ledger, twiceMarkAt(c.job, c.begin, next - 1));
+      const i64 gain = kJoint ? c.joint.twiceGain : twiceGainAt(own, own.ledger, twiceMarkAt(c.job, c.begin, last));
       c.job.periods[i64(c.index) * c.job.periodCount + ended.period] = doubleOfBits(gain);
     }
   }
 
-  FXT_FN void closeDay(const Context& c, Held& held) {
-    const int last = next - 1;
-    const i64 now = c.job.exchange[last];
-    InFlight& inFlight = exchange.inFlight;
-    if (Strategy::kTimers && trader.nextDecision() == c.job.local[last])
-      onMoment(c, held, last, c.job.changes[last], true);
-    if (exchange.triggeredAt(c) != kNever) exchange.sendStops(c, last);
-    // What a script sends after the last day meets no book either.
-    FXT_ROLLED
-    while (inFlight.hasRequest(c, c.day.endsData ? kNever : now)) exchange.receive(c, last, now);
-    exchange.expireResting(c);
-    if (!kSendsReports) Trader::learnFromLedger(c);
-    if (c.row.flattenAtClose || c.day.endsContract) exchange.closePosition(c, last);
-    if (!kSendsReports) Trader::learnFromLedger(c);
-    trader.closeDay(c, held, exchange, last);
-    c.ledger.closeDay(c, last);
+  // recordDay follows its close.
+  FXT_FN void recordDay(const Run& c, Outcome& out) const {
+    c.each([](auto& n) FXT_LAMBDA { n.c.tables.outcome.orders = n.c.ledger.orders; });
+    if (!kJoint) {
+      out = c.first().c.tables.outcome;
+      return;
+    }
+    c.joint.record(out = Outcome{});
+    c.each([&](auto& n) FXT_LAMBDA { addTrading(out, n.c.tables.outcome); });
+    add(out.dayPnl, double(c.joint.twiceGain) / 2);
   }
 };

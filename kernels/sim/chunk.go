@@ -26,18 +26,25 @@ type chunk struct {
 	// warps counts its groups of rows, which were balanced over so many events.
 	warps        int
 	balancedOver int64
-	// place drops rows and params.
-	rows   []engine.Row
+	// place drops rows, which has each instrument's, and params.
+	rows   [][]engine.Row
 	params []float64
 
 	memory device.Arena
 	// buffers holds only the addresses of its own memory.
 	buffers abi.Launch
+	// accounts has what each row has logged so far.
+	accounts [][]engine.AccountChange
 }
 
 // sortRows cuts the rows [begin, end) into a chunk for each build, with rows that act alike next to one another.
 func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 	rows, params := r.BuildRows(begin, end)
+	parts := [][]engine.Row{rows}
+	for _, part := range r.Parts()[1:] {
+		own, _ := part.BuildRows(begin, end)
+		parts = append(parts, own)
+	}
 	chunkOf, keys := map[*build]*chunk{}, make([]uint64, len(rows))
 	for k := range rows {
 		b := r.buildOf(&rows[k])
@@ -47,7 +54,9 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 			chunkOf[b], chunks = c, append(chunks, c)
 		}
 		c.indexes, c.carriesOver = append(c.indexes, k), c.carriesOver || r.CarriesOver(&rows[k])
-		r.allow(&c.build, &rows[k])
+		for _, own := range parts {
+			r.allow(&c.build, &own[k])
+		}
 		keys[k] = r.sortKey(b, &rows[k])
 	}
 	for _, c := range chunks {
@@ -58,11 +67,17 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 			return cmp.Compare(keys[a], keys[b])
 		})
 		c.kernel = c.build.kernel()
-		c.rows, c.params = make([]engine.Row, len(c.indexes)), make([]float64, len(c.indexes)*r.Params)
+		c.params = make([]float64, len(c.indexes)*r.Params)
+		for range parts {
+			c.rows = append(c.rows, make([]engine.Row, len(c.indexes)))
+		}
 		parallel.Spans(len(c.indexes), pieceRows, func(first, end int) {
 			for k := first; k < end; k++ {
 				copy(c.params[k*r.Params:][:r.Params], params[c.indexes[k]*r.Params:])
-				c.indexes[k], c.rows[k] = begin+c.indexes[k], rows[c.indexes[k]]
+				for part, own := range parts {
+					c.rows[part][k] = own[c.indexes[k]]
+				}
+				c.indexes[k] += begin
 			}
 		})
 		r.spread(c, len(r.Plan.Days))
@@ -88,7 +103,7 @@ func (l *linked) sortKey(b *build, row *engine.Row) (key uint64) {
 // fewer.
 func (r *run) spread(c *chunk, mostDays int) {
 	warps, rows := max(1, r.engine.Units*c.build.warpsPerUnit()), len(c.indexes)
-	if c.daysAtOnce = 1; !c.carriesOver && r.engine.Units > 0 && r.Data.Len() >= r.engine.LeastDayEvents*len(r.Plan.Days) {
+	if c.daysAtOnce = 1; !c.carriesOver && r.engine.Units > 0 && r.Events() >= r.engine.LeastDayEvents*len(r.Plan.Days) {
 		wanted := (c.build.waves()*warps*c.build.rowsPerWarp() + rows - 1) / rows
 		turns := (len(r.Plan.Days)-1)/max(1, min(mostDays, wanted)) + 1
 		c.daysAtOnce = (len(r.Plan.Days) + turns - 1) / turns
@@ -99,9 +114,12 @@ func (r *run) spread(c *chunk, mostDays int) {
 // place gives a chunk its memory.
 func (r *run) place(ctx context.Context, c *chunk) error {
 	c.memory = device.Arena{Driver: r.Driver}
-	memory, b, rows := &c.memory, &c.buffers, len(c.rows)
+	memory, b, rows := &c.memory, &c.buffers, len(c.indexes)
 	r.reserve(memory, r.chunkBytes(c))
-	b.Rows, b.Params = memory.Upload(ctx, tape.BytesOf(c.rows)), memory.Upload(ctx, tape.BytesOf(c.params))
+	for k, own := range c.rows {
+		b.Parts[k].Rows = memory.Upload(ctx, tape.BytesOf(own))
+	}
+	b.Rows, b.Params = b.Parts[0].Rows, memory.Upload(ctx, tape.BytesOf(c.params))
 	groups := evenGroups(rows, c.rowsPerWarp)
 	b.Groups, c.warps = memory.Alloc(device.SizeOf[abi.Group](rows)), len(groups)
 	b.Orders = memory.Alloc(device.SizeOf[uint32](rows))
@@ -114,6 +132,7 @@ func (r *run) place(ctx context.Context, c *chunk) error {
 	b.DayOutcomes = memory.Alloc(device.SizeOf[engine.Outcome](rows * c.daysAtOnce))
 	b.States = memory.Alloc(rows * c.daysAtOnce * c.build.stateBytes())
 	c.rows, c.params = nil, nil
+	r.placeAccounts(c)
 	return memory.Err
 }
 
@@ -123,6 +142,10 @@ func (r *run) argument(c *chunk) *abi.Launch {
 	l.Rows, l.Params, l.OrderNodes, l.DayOutcomes, l.States = b.Rows, b.Params, b.OrderNodes, b.DayOutcomes, b.States
 	l.Outcomes, l.Periods, l.PeriodStarts, l.KellyCaps = b.Outcomes, b.Periods, b.PeriodStarts, b.KellyCaps
 	l.Groups, l.Orders, l.RowCount = b.Groups, b.Orders, int32(len(c.indexes))
+	l.Accounts, l.AccountRoom = b.Accounts, b.AccountRoom
+	for k := range l.Parts {
+		l.Parts[k].Rows = b.Parts[k].Rows
+	}
 	return &l
 }
 
@@ -139,6 +162,7 @@ func (r *run) collect(ctx context.Context, c *chunk) error {
 		download(&from, out.Outcomes, b.Outcomes, begin, indexes, 1)
 		download(&from, out.Periods, b.Periods, begin, indexes, plan.Periods)
 		download(&from, out.KellyCaps, b.KellyCaps, begin, indexes, plan.Samples)
+		r.collectAccounts(c, begin, end)
 		return from.Err
 	})
 }

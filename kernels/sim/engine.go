@@ -26,6 +26,8 @@ type Launcher struct {
 	LaunchEvents int64
 	// LeastDayEvents is the mean length of days that are worth running side by side.
 	LeastDayEvents int
+	// LoggedPerRow is how many changes of its account a launch has room for, for each row on each day.
+	LoggedPerRow int
 	// Separate gives each of a job's buffers an allocation of its own, so that a memory checker sees its bounds.
 	Separate bool
 }
@@ -34,7 +36,7 @@ type Launcher struct {
 func NewLauncher(d *device.Device, units int) *Launcher {
 	return &Launcher{
 		Device: d, ChunkRows: 1 << 17, Units: units, MostBuilds: 8,
-		LaunchTime: 200 * time.Millisecond, LaunchEvents: 1 << 18, LeastDayEvents: 64,
+		LaunchTime: 200 * time.Millisecond, LaunchEvents: 1 << 18, LeastDayEvents: 64, LoggedPerRow: 64,
 	}
 }
 
@@ -43,6 +45,9 @@ func NewLauncher(d *device.Device, units int) *Launcher {
 func (e *Launcher) Run(ctx context.Context, job *engine.Job, out *engine.Results) error {
 	const mostRefusals = 3
 	linked := e.link(job)
+	if job.LogsAccounts {
+		out.Accounts = make([][]engine.AccountChange, job.Rows)
+	}
 	for first, refusals := 0, 1; ; refusals++ {
 		r := &run{engine: e, linked: linked, out: out, finished: first}
 		err := r.runRows(ctx)

@@ -1,9 +1,4 @@
 // Matches our orders against the market's events. Mirrors exchange.go, resting.go, stops.go and close.go in core/sim.
-#pragma once
-
-#include "sim/inflight.h"
-#include "sim/ledger.h"
-#include "sim/resting.h"
 
 FXT_FN int sideOf(i64 signedLots) { return signedLots < 0 ? kAsk : kBid; }
 
@@ -35,6 +30,17 @@ struct Exchange {
   FXT_FN void expireResting(const Context& c) {
     bids.clear(), asks.clear();
     if (kHoldsStops) c.lists.stops[kBid] = c.lists.stops[kAsk] = OrderList{}, c.lists.triggeredAt = kNever;
+  }
+
+  // reportResting tells of the end of each order that is about to expire.
+  FXT_FN void reportResting(const Context& c, i64 now) {
+    FXT_ROLLED
+    for (int group = 0; kSlots > 0 && group < (kHoldsStops ? kGroups : kSellStops); ++group) {
+      const RestingOrders orders = resting(c, group);
+      FXT_ROLLED
+      for (int k = 0; k < orders.size(); ++k)
+        inFlight.report(c, now, c.ledger, kLadder ? orders.at(c, group, k).slot : group, 0, true);
+    }
   }
 
   // receive handles the oldest request, which arrives after an event. That is before the day's first if the market is
@@ -88,11 +94,11 @@ struct Exchange {
   // place returns whether what is left of the order is to rest.
   FXT_FN bool place(const Context& c, const Slot& r, bool takes, Order& o, int event) {
     ++c.ledger.orders;
-    if (event < c.begin || !isTradable(c.job, event)) return false;
+    if (event < c.begin || !isTradable(c.market, event)) return false;
     if (kHoldsStops && r.group >= kSellStops) return true;
     const int side = r.group;
     if (Strategy::kScript ? o.tif == kPostOnly : !takes) {
-      return !atLeastAsGood(side, o.price, bestOn(c.job.touches[event], 1 - side));
+      return !atLeastAsGood(side, o.price, bestOn(c.market.touches[event], 1 - side));
     }
     if (Strategy::kScript && o.tif == kFOK && availableTo(c, side, o, event) < o.remaining) return false;
     take(c, side, o, event, r.time, false);
@@ -102,7 +108,7 @@ struct Exchange {
   // queued returns an order at the back of its queue.
   FXT_FN Order queued(const Context& c, int side, Order o, int event) {
     book.moveTo(c, side, event);
-    const i64 shown = shownAt(c.job, event, side, o.price);
+    const i64 shown = shownAt(c.market, event, side, o.price);
     o.ahead = c.queueModel == kFront ? 0
               : shown == kUnknown    ? kUnknown
                                      : book.available(c, event, side, o.price, shown);
@@ -114,7 +120,7 @@ struct Exchange {
     i64 lots = 0;
     FXT_ROLLED
     for (int k = 0; k < kMaxDepth; ++k) {
-      const Level level = levelsAt(c.job, event, 1 - side)[k];
+      const Level level = levelsAt(c.market, event, 1 - side)[k];
       if (level.size == 0 || !atLeastAsGood(side, o.price, level.price)) break;
       lots += book.available(c, event, 1 - side, level.price, level.size);
     }
@@ -125,7 +131,7 @@ struct Exchange {
     book.moveTo(c, 1 - side, event);
     FXT_ROLLED
     for (int k = 0; k < kMaxDepth && o.remaining > 0; ++k) {
-      const Level level = levelsAt(c.job, event, 1 - side)[k];
+      const Level level = levelsAt(c.market, event, 1 - side)[k];
       if (level.size == 0 || !atLeastAsGood(side, o.price, level.price)) return;
       const i64 lots = lesser<i64>(o.remaining, book.available(c, event, 1 - side, level.price, level.size));
       if (lots == 0) continue;
@@ -152,7 +158,7 @@ struct Exchange {
   FXT_FN void applyEvent(const Context& c, int event, int changes) {
     if ((changes ^ changes >> 1) & kTraded) applyTrade(c, changes & kTraded ? kBid : kAsk, event);
     moveQueues(c, event, changes);
-    const Touch touch = c.job.touches[event];
+    const Touch touch = c.market.touches[event];
     int crossed = reaches(c, kBid, bids, touch.ask) | reaches(c, kAsk, asks, touch.bid) << 1;
     FXT_ROLLED
     for (; crossed != 0; crossed &= crossed - 1) {
@@ -161,7 +167,7 @@ struct Exchange {
       for (bool complete = true; complete && reaches(c, side, orders, bestOn(touch, 1 - side));) {
         Order o = orders.at(c, side, 0);
         const i64 remaining = o.remaining;
-        take(c, side, o, event, c.job.exchange[event], true);
+        take(c, side, o, event, c.market.exchange[event], true);
         complete = reportFill(c, side, orders, 0, o, event, remaining - o.remaining);
       }
       putBack(c, side, orders);
@@ -174,19 +180,19 @@ struct Exchange {
   }
 
   FXT_FN void applyTrade(const Context& c, int side, int event) {
-    const Record trade = c.job.records[event];
+    const Record trade = c.market.records[event];
     RestingOrders orders = resting(c, side);
     i64 left = trade.size;
     FXT_ROLLED
     for (int k = 0; k < orders.size(); ++k) {
       Order o = orders.at(c, side, k);
-      const i64 through = directionOf(side) * (o.price * c.job.tick - trade.price);
+      const i64 through = directionOf(side) * (o.price * c.market.tick - trade.price);
       if (through < 0 || (Strategy::kScript && left == 0 && orders.queued == 0)) break;
       if (through > 0) o.ahead = 0;
       if (o.ahead == kUnknown) continue;
       const i64 lots = greater<i64>(0, lesser<i64>(o.remaining, left - i64(ceil(o.ahead))));
       o.ahead = greater(0.0, o.ahead - double(left)), left -= lots;
-      if (lots > 0) fill(c, o, Fill{c.job.exchange[event], o.id, lots, o.price, side, true});
+      if (lots > 0) fill(c, o, Fill{c.market.exchange[event], o.id, lots, o.price, side, true});
       k -= reportFill(c, side, orders, k, o, event, lots);
     }
     putBack(c, side, orders);
@@ -195,7 +201,8 @@ struct Exchange {
   // reportFill also stores the order, or removes it if it is complete and says so.
   FXT_FN bool reportFill(const Context& c, int side, RestingOrders& orders, int k, const Order& o, int event,
                          i64 lots) {
-    if (lots > 0) inFlight.report(c, c.job.exchange[event], c.ledger, kLadder ? o.slot : side, lots, o.remaining == 0);
+    if (lots > 0)
+      inFlight.report(c, c.market.exchange[event], c.ledger, kLadder ? o.slot : side, lots, o.remaining == 0);
     if (o.remaining == 0) {
       orders.remove(c, side, k);
     } else {
@@ -214,17 +221,18 @@ struct Exchange {
 
   FXT_FN bool triggers(const Context& c, int side, i64 price) const {
     const RestingOrders stops = resting(c, kSellStops + side);
-    return stops.size() > 0 && directionOf(side) * (stops.at(c, kSellStops + side, 0).price * c.job.tick - price) >= 0;
+    return stops.size() > 0 &&
+           directionOf(side) * (stops.at(c, kSellStops + side, 0).price * c.market.tick - price) >= 0;
   }
 
   FXT_FN void watchTrade(const Context& c, int event) {
-    const Record trade = c.job.records[event];
+    const Record trade = c.market.records[event];
     i64(&furthest)[2] = c.lists.furthest;
     if (trade.action != 'T') return;
     if (c.lists.triggeredAt != kNever) {
       furthest[kBid] = lesser(furthest[kBid], trade.price), furthest[kAsk] = greater(furthest[kAsk], trade.price);
     } else if (triggers(c, kBid, trade.price) || triggers(c, kAsk, trade.price)) {
-      c.lists.triggeredAt = c.job.exchange[event], furthest[kBid] = furthest[kAsk] = trade.price;
+      c.lists.triggeredAt = c.market.exchange[event], furthest[kBid] = furthest[kAsk] = trade.price;
     }
   }
 
@@ -237,7 +245,7 @@ struct Exchange {
       stops.remove(c, kSellStops + side, 0), putBack(c, kSellStops + side, stops);
       const i32 remaining = o.remaining;
       o.price = i32(directionOf(1 - side) * 0x7fffffff);
-      if (isTradable(c.job, event)) take(c, 1 - side, o, event, c.lists.triggeredAt, false);
+      if (isTradable(c.market, event)) take(c, 1 - side, o, event, c.lists.triggeredAt, false);
       inFlight.report(c, c.lists.triggeredAt, c.ledger, o.slot, remaining - o.remaining, true);
     }
     c.lists.triggeredAt = kNever;
@@ -245,12 +253,12 @@ struct Exchange {
 
   FXT_FN void closePosition(const Context& c, int last) {
     if (c.ledger.position == 0) return;
-    const int side = 1 - sideOf(-c.ledger.position), tradable = int(c.day.lastTradable - c.job.origin);
+    const int side = 1 - sideOf(-c.ledger.position), tradable = int(c.day->lastTradable - c.market.origin);
     const i64 direction = directionOf(1 - side);
-    const int priced = lastPriced(c.job, c.begin, last);
-    const Level needed = *levelsAt(c.job, priced, side), other = *levelsAt(c.job, priced, 1 - side);
+    const int priced = lastPriced(c.market, c.begin, last);
+    const Level needed = *levelsAt(c.market, priced, side), other = *levelsAt(c.market, priced, 1 - side);
     const bool isFresh = needed.size != 0 && other.size == 0;
-    const Level* levels = levelsAt(c.job, isFresh ? priced : tradable, side);
+    const Level* levels = levelsAt(c.market, isFresh ? priced : tradable, side);
     const i64 bestCost = needed.size == 0 && other.size != 0 ? direction * other.price + 1 : -kNever;
     book.moveTo(c, side, tradable);
     i64 shown = 0, cost = 0;
@@ -264,11 +272,11 @@ struct Exchange {
       } else {
         const double ticks = double(cost - direction * levels[0].price + 1);
         const i64 further = i64(lesser(ceil((double(lots) * ticks + double(shown)) / double(2 * shown)), 4294967295.0));
-        cost += direction < 0 && c.job.terms.lowestMid > 0 ? lesser(further, greater<i64>(0, -cost - 1)) : further;
+        cost += direction < 0 && c.market.terms.lowestMid > 0 ? lesser(further, greater<i64>(0, -cost - 1)) : further;
       }
       const i64 price = greater<i64>(direction * greater(cost, bestCost), c.inverse() ? 1 : -0x7fffffff);
-      if (lots > 0) enter(c, Fill{c.job.exchange[last], 0, lots, i32(lesser<i64>(price, 0x7fffffff)), 1 - side}, 0);
+      if (lots > 0) enter(c, Fill{c.market.exchange[last], 0, lots, i32(lesser<i64>(price, 0x7fffffff)), 1 - side}, 0);
     }
-    inFlight.report(c, c.job.exchange[last], c.ledger);
+    inFlight.report(c, c.market.exchange[last], c.ledger);
   }
 };

@@ -16,8 +16,10 @@ import (
 // build says what one compilation of the event loop has room for. A job pays only for what it uses.
 type build struct {
 	// program is compiled in. Without one, the build interprets its policies or replays a script.
-	program                                *program.Program
-	script, takes, quotes, learns, inverse bool
+	program                                    *program.Program
+	script, takes, quotes, learns, logs, rolls bool
+	// instruments has one at least. It is not changed once it is shared.
+	instruments []needs
 	options
 	// A build that searches runs only policies that do nothing but take.
 	searches bool
@@ -29,9 +31,16 @@ type build struct {
 	shares bool
 	// crowded is for rows that follow a state, quote once a side and fill the device. They gain by more warps.
 	crowded                                 bool
-	orders                                  [program.Groups]int
 	held, truths, singles, state, registers int
 }
+
+// needs is what one instrument has room for.
+type needs struct {
+	orders                 [program.Groups]int
+	takes, limits, inverse bool
+}
+
+func (n needs) slots() int { return n.orders[0] + n.orders[1] + n.orders[2] + n.orders[3] }
 
 // options are what only some rows' settings need. Leaving their code out keeps the rest in the cache of instructions.
 type options struct{ timers, strides, jitters, proportional, cuts bool }
@@ -76,19 +85,21 @@ func (b *build) readsAccount() bool {
 
 // stateBytes bounds the size of Saved in simulate.h, which checks it.
 func (b *build) stateBytes() int {
-	slots, p := b.orders[0]+b.orders[1]+b.orders[2]+b.orders[3], cmp.Or(b.program, &program.Program{})
-	bytes := 1792 + 8*(b.state+p.Count(program.VarLookback)) + 112*slots
-	if b.searches || b.script {
-		return bytes
-	}
-	report := 24 + 8*(slots/2) + 16*min(1, p.Count(program.VarTrips, program.VarLastTripPnl)) + 48*min(1, len(p.Fill))
+	p := cmp.Or(b.program, &program.Program{})
+	bytes := 144 + 8*(b.state+p.Count(program.VarLookback))
+	report := 24 + 16*min(1, p.Count(program.VarTrips, program.VarLastTripPnl)) + 64*min(1, len(p.Fill))
 	if b.readsAccount() {
 		report += 32
 	}
 	if b.learns {
 		report += 16
 	}
-	return bytes + engine.MaxReports*report
+	for _, n := range b.instruments {
+		if bytes += 1728 + 112*n.slots(); !b.searches && !b.script {
+			bytes += engine.MaxReports * (report + 8*(n.slots()/2))
+		}
+	}
+	return bytes
 }
 
 // kernel writes the struct Strategy. Only numbers that fxt has worked out reach its text, and never a user's names.
@@ -98,10 +109,12 @@ func (b *build) kernel() *abi.Kernel {
 	reach, stepsPerCheck := 1<<14, 8
 	if b.searches && (b.program == nil || len(b.program.Acts) > 500) { // whose searches may be slow
 		reach, stepsPerCheck = 1<<11, 1
+	} else if b.logs {
+		stepsPerCheck = 1
 	}
 	constants := map[string]any{
 		"Script": b.script, "Takes": b.takes, "Quotes": b.quotes, "Learns": b.learns, "Timers": b.timers,
-		"Inverse": b.inverse, "Searches": b.searches, "Filters": b.filters, "OnlyReadsTouch": b.onlyReadsTouch,
+		"Logs": b.logs, "Rolls": b.rolls, "Instruments": len(b.instruments), "Searches": b.searches, "Filters": b.filters, "OnlyReadsTouch": b.onlyReadsTouch,
 		"ReadsOrders": b.program == nil || b.program.ReadsOrders, "Held": b.held, "Singles": b.singles,
 		"State": b.state, "StateBytes": b.stateBytes(), "RowsPerWarp": b.rowsPerWarp(), "Reach": reach,
 		"StepsPerCheck": stepsPerCheck, "ReadsClock": b.program == nil || b.program.ReadsClock(),
@@ -112,19 +125,15 @@ func (b *build) kernel() *abi.Kernel {
 		common = findCommonValues(p)
 	}
 	maps.Copy(constants, map[string]any{
-		"BidOrders": b.orders[program.Bids], "AskOrders": b.orders[program.Asks],
-		"SellStopOrders": b.orders[program.SellStops], "BuyStopOrders": b.orders[program.BuyStops],
 		"HoldsOrders": b.program == nil || p.HoldsOrders(),
 		"Strides":     b.strides, "Jitters": b.jitters, "Proportional": b.proportional, "Cuts": b.cuts,
 		"Truths": b.truths, "ReadsAccount": b.readsAccount(),
-		"Follows": b.follows, "Declares": p.Declares, "Limits": p.Count(program.VarLimit) > 0,
+		"Follows": b.follows, "Declares": p.Declares,
 		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil, "Wakes": p.Count(program.VarWake) > 0,
 		"ReadsTrips": p.Count(program.VarTrips, program.VarLastTripPnl) > 0, "Lookbacks": p.Count(program.VarLookback),
-		"Common": len(common.places), "Crowded": b.crowded,
+		"Common": len(common.places),
 	})
-	for _, name := range slices.Sorted(maps.Keys(constants)) {
-		fmt.Fprintf(&text, "  static constexpr %T k%s = %[1]v;\n", constants[name], name)
-	}
+	writeConstants(&text, constants)
 	for k, name := range functionNames {
 		fmt.Fprintf(&text, "\n  template <class Frame> static FXT_FN void %s(Frame& frame) {\n", name)
 		switch function := program.Function(k); {
@@ -139,8 +148,41 @@ func (b *build) kernel() *abi.Kernel {
 		}
 		text.WriteString("  }\n")
 	}
-	text.WriteString("};\n\n#include \"sim/simulate.h\"\n")
+	text.WriteString("};\n\n#include \"sim/account.h\"\n")
+	b.writeInstruments(&text)
+	text.WriteString("\n#include \"sim/simulate.h\"\n")
 	return &abi.Kernel{Name: "simulate", Source: text.String(), Threads: abi.WarpLanes, BlocksPerUnit: b.warpsPerUnit()}
+}
+
+// writeInstruments has the rules compiled for each.
+func (b *build) writeInstruments(text *strings.Builder) {
+	var types []string
+	for k, n := range b.instruments {
+		fmt.Fprintf(text, "\nnamespace instrument%d {\nnamespace Self = instrument%[1]d;\nstruct Strategy : ::Strategy {\n", k)
+		writeConstants(text, map[string]any{
+			"Number": k, "Takes": n.takes, "Quotes": n.slots() > 0, "Limits": n.limits, "Inverse": n.inverse,
+			"BidOrders": n.orders[program.Bids], "AskOrders": n.orders[program.Asks],
+			"SellStopOrders": n.orders[program.SellStops], "BuyStopOrders": n.orders[program.BuyStops],
+			"Crowded": b.crowded && n.slots() > 0,
+		})
+		text.WriteString("};\n#include \"sim/instrument.h\"\n}\n")
+		types = append(types, fmt.Sprintf("instrument%d::Instrument", k))
+	}
+	fmt.Fprintf(text, "\nusing Instruments = InstrumentList<%s>;\n", strings.Join(types, ", "))
+}
+
+func writeConstants(text *strings.Builder, constants map[string]any) {
+	for _, name := range slices.Sorted(maps.Keys(constants)) {
+		fmt.Fprintf(text, "  static constexpr %T k%s = %[1]v;\n", constants[name], name)
+	}
+}
+
+// methodFor returns the call of a frame's load or store.
+func methodFor(name string, v program.Variable) string {
+	if v.Instrument == 0 {
+		return "frame." + name
+	}
+	return fmt.Sprintf("frame.template %s<%d>", name, v.Instrument)
 }
 
 var functionNames = [...]string{
@@ -182,9 +224,10 @@ func writeFunction(
 			if single = single && (v.Kind == program.VarAlpha || v.Kind == program.VarHeldSingle); single {
 				method = "loadSingle"
 			}
-			value = fmt.Sprintf("frame.%s(%d, %d, %d)", method, in.Op, v.Kind, v.Index)
+			value = fmt.Sprintf("%s(%d, %d, %d)", methodFor(method, v), in.Op, v.Kind, v.Index)
 		case in.Op == program.OpStore:
-			fmt.Fprintf(text, "    frame.store(%d, %d, v%d);\n", p.Variables[in.B].Kind, p.Variables[in.B].Index, names[in.A])
+			v := p.Variables[in.B]
+			fmt.Fprintf(text, "    %s(%d, %d, v%d);\n", methodFor("store", v), v.Kind, v.Index, names[in.A])
 			continue
 		default:
 			arguments := []any{in.Op, "0", "0", "0"}

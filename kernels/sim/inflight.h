@@ -1,8 +1,5 @@
 // The requests on their way to the exchange, and the reports and answers on their way back. Mirrors
 // core/sim/inflight.go.
-#pragma once
-
-#include "sim/ledger.h"
 
 // Requests arrive in the order that they were sent, and their answers come back in that order too. So one queue of
 // slots has the answers on their way, and then the requests.
@@ -53,7 +50,7 @@ struct InFlight {
     const bool early = arrival != kAfterLatency;
     if (!early) arrival = now + c.latencies.request;
     if (!early && c.jitters)
-      arrival += productHigh(mix(mix(c.row.jitterKey + u64(c.day.open)) + sent), c.row.jitter + 1);
+      arrival += productHigh(mix(mix(c.row.jitterKey + u64(c.day->open)) + sent), c.row.jitter + 1);
     if (kLadder) c.lists.inFlight[(queue + answers + requests) % sizeof c.lists.inFlight] = k;
     if (kSlots == 2) queue |= k << 2 * (answers + requests);
     lastArrival = Strategy::kJitters ? greater(arrival, lastArrival) : arrival, ++sent, ++requests;

@@ -26,10 +26,9 @@ func (l *linked) shared(into *abi.Launch) map[*abi.Address][]byte {
 
 // prepare uploads that.
 func (r *run) prepare(ctx context.Context, memory *device.Arena) error {
-	view := r.Tape()
 	r.reserve(memory, r.sharedBytes())
 	r.launch = abi.Launch{
-		Terms: r.Plan.Terms, Tick: view.Tick, Depth: int32(view.Depth), Horizons: int32(r.Horizons()),
+		Horizons:   int32(r.Horizons()),
 		ParamCount: int32(r.Params), PeriodCount: int32(r.Plan.Periods), SampleCount: int32(r.Plan.Samples),
 		ScriptLength: int64(len(r.Script)), NodeCount: int64(r.nodeCount), Updates: int32(len(r.Updates.Times)),
 		SeriesCount: int32(len(r.series)), FirstSeries: r.firstSeries, Nanoseconds: r.engine.LaunchTime.Nanoseconds(),
@@ -46,6 +45,10 @@ func (r *run) load(ctx context.Context, w window) error {
 	if w == r.loaded {
 		return nil
 	}
+	if r.Joint != nil {
+		r.loaded = w
+		return r.loadJoint(ctx)
+	}
 	l, c, events := &r.launch, r.resident, w.events()
 	if r.loaded == (window{}) && c == (device.Columns{}) {
 		r.reserve(&r.Arena, r.engine.windowBytes(r.linked, longest(r.windows)))
@@ -56,27 +59,39 @@ func (r *run) load(ctx context.Context, w window) error {
 	if r.loaded = w; c == (device.Columns{}) {
 		c = r.UploadTape(ctx, new(r.Tape().Slice(w.begin, w.end)), func(int) {})
 	}
-	l.Exchange, l.Local, l.Books, l.Touches = c.Exchange, c.Local, c.Books, c.Touches
-	l.Records, l.UsedAt, l.Used = c.Records, c.UsedAt, c.Used
-	l.Origin, l.Events, l.Blocks = int64(w.begin), int32(events), int32(blocksOf(events))
-	l.Columns = r.Alloc(device.SizeOf[float64](events * len(r.Columns)))
-	for k, column := range r.Columns {
-		r.Write(ctx, l.Columns+abi.Address(device.SizeOf[float64](k*events)), tape.BytesOf(column[w.begin:w.end]))
-	}
-	for k, isRead := range r.totals {
-		if isRead {
-			l.Totals[k] = r.Upload(ctx, tape.BytesOf(r.Plan.Totals[k]()[w.begin:w.end]))
-		}
-	}
+	r.loadMarket(ctx, l, 0, c, w)
+	r.loadColumns(ctx, w)
 	r.loadAlphas(ctx, w)
-	l.Changes = r.Alloc(blocksOf(events) * engine.BlockEvents)
-	l.Moves = r.Alloc(device.SizeOf[uint32](blocksOf(events)))
-	r.RunKernel(abi.WriteChanges, events, unsafe.Pointer(l))
 	if bounds := blocksOf(events) * len(r.series); bounds > 0 {
 		l.Bounds = r.Alloc(device.SizeOf[abi.Bounds](bounds))
 		r.RunKernel(abi.WriteBounds, bounds, unsafe.Pointer(l))
 	}
 	return r.Err
+}
+
+// loadMarket gives a launch a window of an instrument's events, which are on the device.
+func (r *run) loadMarket(ctx context.Context, l *abi.Launch, instrument int, c device.Columns, w window) {
+	part, events := r.Parts()[instrument], w.events()
+	l.Terms, l.Tick, l.Depth = part.Plan.Terms, part.Tape().Tick, int32(part.Tape().Depth)
+	l.Exchange, l.Local, l.Books, l.Touches = c.Exchange, c.Local, c.Books, c.Touches
+	l.Records, l.UsedAt, l.Used = c.Records, c.UsedAt, c.Used
+	l.Origin, l.Events, l.Blocks = int64(w.begin), int32(events), int32(blocksOf(events))
+	for k, isRead := range r.totals[instrument] {
+		if isRead {
+			l.Totals[k] = r.Upload(ctx, tape.BytesOf(part.Plan.Totals[k]()[w.begin:w.end]))
+		}
+	}
+	l.Changes = r.Alloc(blocksOf(events) * engine.BlockEvents)
+	l.Moves = r.Alloc(device.SizeOf[uint32](blocksOf(events)))
+	r.RunKernel(abi.WriteChanges, events, unsafe.Pointer(l))
+}
+
+func (r *run) loadColumns(ctx context.Context, w window) {
+	l := &r.launch
+	l.Columns = r.Alloc(device.SizeOf[float64](w.events() * len(r.Columns)))
+	for k, column := range r.Columns {
+		r.Write(ctx, l.Columns+abi.Address(device.SizeOf[float64](k*w.events())), tape.BytesOf(column[w.begin:w.end]))
+	}
 }
 
 func (r *run) loadAlphas(ctx context.Context, w window) {

@@ -1,7 +1,4 @@
 // The true account, and the day's sums. Mirrors core/sim/ledger.go.
-#pragma once
-
-#include "sim/state.h"
 
 struct Fill {
   i64 time, order, lots;
@@ -15,31 +12,25 @@ FXT_FN i64 inverseGain(const Terms& terms, i64 lots, double entry, double exit) 
 }
 
 FXT_FN i64 twiceGainAt(const Context& c, const Account& a, i64 twiceMark) {
-  const Terms& terms = c.job.terms;
+  const Terms& terms = c.market.terms;
   if (c.inverse() && a.position != 0)
     return a.base + inverseGain(terms, 2 * a.position, a.entry, double(twiceMark) / 2);
   return a.base + a.position * terms.tickValue * twiceMark;
 }
 
-FXT_FN void add(Moments& m, double value) {
-  if (m.count++ == 0) m.first = value;
-  const double distance = value - m.first;
-  m.sum += distance;
-  m.squares += distance * distance;
-}
-
 struct Ledger : Account {
-  i64 twiceHigh, twiceLow, twiceDrawdown;
+  Equity equity;
   u32 orders;
   // unmarked is set if the gain may have changed although the touch has not. A bool would leave padding.
   int unmarked;
 
-  FXT_FN void mark(const Context& c, int event) {
-    if (!unmarked && showsNoPrice(c.job, event)) return;
-    const i64 gain = twiceGainAt(c, *this, twiceMarkAt(c.job, c.begin, event));
-    twiceHigh = greater(twiceHigh, gain);
-    twiceLow = lesser(twiceLow, gain);
-    twiceDrawdown = greater(twiceDrawdown, twiceHigh - gain);
+  FXT_FN void mark(const Context& c, int event, bool closes = false) {
+    if (!unmarked && showsNoPrice(c.market, event)) return;
+    if (Strategy::kLogs && unmarked) {
+      const i64 mark = 2 * (event + c.market.origin) + closes;
+      c.job.accounts[countOn(&c.job.pace->logged)] = LoggedAccount{c.index, mark, position, base, entry};
+    }
+    equity.mark(c.joint, twiceGainAt(c, *this, twiceMarkAt(c.market, c.begin, event)));
     unmarked = false;
   }
 
@@ -47,7 +38,7 @@ struct Ledger : Account {
     Outcome& out = c.tables.outcome;
     const Fee rates = fill.maker ? c.row.maker : c.row.taker;
     const double notional =
-        c.inverse() ? c.job.terms.faceValue : fabs(double(fill.price)) * double(c.job.terms.tickValue);
+        c.inverse() ? c.market.terms.faceValue : fabs(double(fill.price)) * double(c.market.terms.tickValue);
     double fee = round(double(fill.lots) * (rates.perLot + quotient(notional * rates.bps, 10000)));
     if (!(fabs(fee) < double(kMaxMoney))) out.status = kMoneyOverflow, fee = 0;
     out.fills++;
@@ -84,19 +75,19 @@ struct Ledger : Account {
       entry += quotient((price - entry) * double(lots), double(held + lots));
     }
     const i64 cash = c.inverse()
-                         ? inverseGain(c.job.terms, -direction * lesser(lots, greater<i64>(0, -held)), entry, price)
+                         ? inverseGain(c.market.terms, -direction * lesser(lots, greater<i64>(0, -held)), entry, price)
                          : -direction * lots * fill.price;
     position += direction * lots;
     trip.cash += cash;
     trip.fees += fee;
-    base += 2 * (cash * c.job.terms.tickValue - fee);
+    base += 2 * (cash * c.market.terms.tickValue - fee);
     trip.peakLots = greater(trip.peakLots, held + lots);
     checkRange(c);
     if (position == 0) closeTrip(c, fill.time);
   }
 
   FXT_FN void checkRange(const Context& c) const {
-    const Terms& terms = c.job.terms;
+    const Terms& terms = c.market.terms;
     const OpenTrip& trip = c.tables.trip;
     Outcome& out = c.tables.outcome;
     double cash = double(trip.cash), perTick = double(position);
@@ -109,7 +100,7 @@ struct Ledger : Account {
   }
 
   FXT_FN void closeTrip(const Context& c, i64 now) {
-    const Terms& terms = c.job.terms;
+    const Terms& terms = c.market.terms;
     OpenTrip& trip = c.tables.trip;
     Outcome& out = c.tables.outcome;
     const i64 pnl = trip.cash * terms.tickValue - trip.fees;
@@ -127,7 +118,7 @@ struct Ledger : Account {
     }
     if (Strategy::kLearns) {
       const double pointValue =
-          c.inverse() ? terms.faceValue / entry * kMoneyScale / double(c.job.tick) : terms.pointValue;
+          c.inverse() ? terms.faceValue / entry * kMoneyScale / double(c.market.tick) : terms.pointValue;
       c.tables.closed = ClosedTrip{double(pnl) / pointValue / double(trip.peakLots), trip.tag};
     }
     if (Strategy::kReadsTrips) c.tables.lastPnl = pnl;
@@ -137,17 +128,16 @@ struct Ledger : Account {
   FXT_FN void openDay(const Context& c) {
     base -= c.tables.outcome.twiceGain;
     c.tables.outcome = Outcome{}, c.tables.lastPnl = 0;
-    c.tables.trip.exposedSince = c.job.exchange[c.begin];
-    twiceHigh = twiceLow = twiceDrawdown = 0, orders = 0, unmarked = true;
+    c.tables.trip.exposedSince = c.market.exchange[lesser(c.begin, c.market.events - 1)];  // a holiday may come last
+    equity = Equity{}, orders = 0, unmarked = true;
     if (position == 0) since = kNever;
   }
 
   FXT_FN void closeDay(const Context& c, int last) {
     Outcome& out = c.tables.outcome;
-    mark(c, last);
-    if (position != 0) out.exposure += c.job.exchange[last] - c.tables.trip.exposedSince;
-    out.twiceHigh = twiceHigh, out.twiceLow = twiceLow, out.twiceDrawdown = twiceDrawdown, out.orders = orders;
-    out.twiceGain = twiceGainAt(c, *this, twiceMarkAt(c.job, c.begin, last));
+    if (position != 0) out.exposure += c.market.exchange[last] - c.tables.trip.exposedSince;
+    equity.record(out);
+    out.twiceGain = twiceGainAt(c, *this, twiceMarkAt(c.market, c.begin, last));
     add(out.dayPnl, double(out.twiceGain) / 2);
   }
 };

@@ -14,6 +14,8 @@ import (
 // linked is a job, with its policies in the forms that the kernels read.
 type linked struct {
 	*engine.Job
+	// loggedPerRow is the launcher's.
+	loggedPerRow int
 	// builds has the build that runs each program, but for the options of its rows. A script's is at nil.
 	builds    map[*program.Program]*build
 	policies  []abi.Policy
@@ -24,15 +26,15 @@ type linked struct {
 	// series are those whose bounds a search reads.
 	series      []program.Variable
 	firstSeries [len(abi.Launch{}.FirstSeries)]int32
-	// totals marks those that are read.
-	totals [program.Totals]bool
+	// totals marks those of each instrument that are read.
+	totals [program.MaxInstruments][program.Totals]bool
 	// requestNodes has the node of each request's order, among so many for each row.
 	requestNodes []int32
 	nodeCount    int
 }
 
 func (e *Launcher) link(job *engine.Job) *linked {
-	l := &linked{Job: job, builds: map[*program.Program]*build{}}
+	l := &linked{Job: job, loggedPerRow: e.LoggedPerRow, builds: map[*program.Program]*build{}}
 	var programs []*program.Program
 	for _, policy := range job.Policies {
 		if p := policy.Program; l.builds[p] == nil {
@@ -41,7 +43,10 @@ func (e *Launcher) link(job *engine.Job) *linked {
 	}
 	var starts map[*program.Program][program.FnFollow + 1]int32
 	if len(programs) == 0 {
-		l.builds[nil] = &build{script: true, takes: true, inverse: true, options: options{jitters: true, proportional: true}}
+		l.builds[nil] = &build{
+			script: true, takes: true, logs: job.LogsAccounts, instruments: []needs{{takes: true, inverse: true}},
+			options: options{jitters: true, proportional: true},
+		}
 		l.requestNodes, l.nodeCount = assignNodes(job.Script)
 	}
 	isStrategy := func(p *program.Program) bool { return p.Declares }
@@ -67,11 +72,13 @@ func (e *Launcher) link(job *engine.Job) *linked {
 			}
 		}
 	}
-	for total := range l.totals {
+	for total := range program.Totals {
 		// The bounds of a kind are found from its first series on.
-		l.totals[total] = total < counts[program.VarTotal-program.VarBid]
-		for p := range l.builds {
-			l.totals[total] = l.totals[total] || p != nil && p.ReadsTotal(total)
+		l.totals[0][total] = total < counts[program.VarTotal-program.VarBid]
+		for k := range job.Parts() {
+			for p := range l.builds {
+				l.totals[k][total] = l.totals[k][total] || p != nil && p.ReadsTotal(total) && p.Of(k).ReadsTotal(total)
+			}
 		}
 	}
 	for kind, count := range counts {
@@ -93,27 +100,38 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 	}
 	follows := p.Follow != nil && len(p.Follow) <= longestFollowed &&
 		(p.Count(program.VarState) > 0 || !p.ReadsOnlyTheTouch())
-	return &build{
-		program: p, takes: p.Takes() || !p.Quotes(), quotes: p.Quotes(), learns: p.Learns(),
-		options: options{timers: p.Fill != nil || p.Count(program.VarWake) > 0},
-		inverse: job.Plan.FaceValue != 0, searches: searches, lone: searches && atOnce <= e.Units*fewWarps,
+	b := &build{
+		program: p, logs: job.LogsAccounts, takes: p.Takes() || !p.Quotes(), quotes: p.Quotes(), learns: p.Learns(),
+		options:  options{timers: p.Fill != nil || p.Count(program.VarWake) > 0},
+		searches: searches, lone: searches && atOnce <= e.Units*fewWarps,
 		filters: !searches && p.Filtered, onlyReadsTouch: !searches && p.ReadsOnlyTheTouch(),
 		follows: follows, shares: follows && len(job.Policies) == 1,
 		crowded: follows && p.Orders == [program.Groups]int{1, 1} && atOnce >= 2*e.Units*fewWarps*abi.WarpLanes,
-		orders:  p.Orders,
 		truths:  p.Count(program.VarHeldTruth),
 		held:    p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
 	}
+	for k, part := range job.Parts() {
+		own := p.Of(k)
+		b.instruments = append(b.instruments, needs{
+			orders: own.Orders, takes: own.Takes() || job.Joint == nil && b.takes, limits: own.Count(program.VarLimit) > 0,
+			inverse: part.Plan.FaceValue != 0,
+		})
+		rolls := func(day engine.Day) bool { return day.Rolls != 0 }
+		b.rolls = b.rolls || job.Joint != nil && slices.ContainsFunc(job.Joint.Tracks[k].Days, rolls)
+	}
+	return b
 }
 
 // interpret gives the programs two builds between them, and returns where their steps start. The sizes are rounded up
 // so that most jobs share those builds.
 func (l *linked) interpret(programs []*program.Program) map[*program.Program][program.FnFollow + 1]int32 {
 	room := func(least, needed int) int { return max(least, 1<<bits.Len(uint(needed))) }
-	shared := build{takes: true, learns: true, inverse: true, held: 64, truths: 32, singles: 32, registers: 64}
+	shared := build{takes: true, learns: true, logs: l.LogsAccounts, held: 64, truths: 32, singles: 32, registers: 64}
 	shared.options = options{timers: true, strides: true, jitters: true, proportional: true}
 	taking, general := new(shared), new(shared)
-	taking.searches, general.quotes, general.state, general.orders = true, true, 4, [program.Groups]int{1, 1}
+	taking.searches, taking.instruments = true, []needs{{takes: true, inverse: true}}
+	general.quotes, general.state = true, 4
+	general.instruments = []needs{{orders: [program.Groups]int{1, 1}, takes: true, inverse: true}}
 	starts := map[*program.Program][program.FnFollow + 1]int32{}
 	for _, p := range programs {
 		b, own := general, l.builds[p]
@@ -176,7 +194,11 @@ func assignNodes(script []engine.Request) (nodes []int32, count int) {
 
 // likelyKernels returns each build's, with the options of a sample of the rows. Others compile when they are met.
 func (l *linked) likelyKernels() (kernels []*abi.Kernel) {
-	sample, seen := l.SampleRows(), map[*build]bool{}
+	var sample []engine.Row
+	for _, part := range l.Parts() {
+		sample = append(sample, part.SampleRows()...)
+	}
+	seen := map[*build]bool{}
 	for _, b := range l.builds {
 		if own := *b; !seen[b] {
 			isOwn := func(row engine.Row) bool { return l.buildOf(&row) == b }

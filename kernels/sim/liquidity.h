@@ -1,20 +1,17 @@
 // A book, less the lots that trades and our own orders have taken from it. Mirrors core/sim/liquidity.go.
-#pragma once
-
-#include "sim/state.h"
 
 // leftAt returns what is still taken at a later event. It reads only the books at which the level may have fallen.
-FXT_FN i64 leftAt(const Launch& job, int side, TakenLevel level, int from, int event) {
+FXT_FN i64 leftAt(const Market& market, int side, TakenLevel level, int from, int event) {
   i64 lots = level.lots;
-  if (shownAt(job, event, side, level.price) <= shownAt(job, from, side, level.price) - lots) return 0;
+  if (shownAt(market, event, side, level.price) <= shownAt(market, from, side, level.price) - lots) return 0;
   FXT_ROLLED
   while (lots > 0) {
-    const bool isBest = level.price == bestOn(job.touches[from], side);
-    if ((from = firstWith(job, kMoved | (isBest ? kTouchFell : kQueueChanged) << side, from + 1, event + 1)) > event)
+    const bool isBest = level.price == bestOn(market.touches[from], side);
+    if ((from = firstWith(market, kMoved | (isBest ? kTouchFell : kQueueChanged) << side, from + 1, event + 1)) > event)
       break;
-    if (!isTradable(job, from)) continue;
-    const i64 before = shownAt(job, lastTradableBefore(job, from), side, level.price);
-    lots -= greater<i64>(0, before - greater<i64>(0, shownAt(job, from, side, level.price)));
+    if (!isTradable(market, from)) continue;
+    const i64 before = shownAt(market, lastTradableBefore(market, from), side, level.price);
+    lots -= greater<i64>(0, before - greater<i64>(0, shownAt(market, from, side, level.price)));
   }
   return lots;
 }
@@ -33,7 +30,7 @@ struct Liquidity {
     FXT_ROLLED
     for (int k = 0; k < count(side); ++k) {
       const TakenLevel level = c.tables.taken[side][k];
-      const i64 lots = leftAt(c.job, side, level, from, event);
+      const i64 lots = leftAt(c.market, side, level, from, event);
       if (lots > 0) c.tables.taken[side][kept++] = TakenLevel{level.price, u32(lots)};
     }
     counts += (kept - count(side)) * (1 << 8 * side), c.tables.takenEvents[side] = event;
@@ -48,7 +45,7 @@ struct Liquidity {
   }
 
   FXT_FN i64 available(const Context& c, int event, int side, i32 price, i64 shown) const {
-    if (event >= c.begin) shown -= usedAt(c.job, event, price);
+    if (event >= c.begin) shown -= usedAt(c.market, event, price);
     const int k = place(c, side, price);
     return greater<i64>(0, k < count(side) ? shown - c.tables.taken[side][k].lots : shown);
   }

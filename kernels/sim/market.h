@@ -6,69 +6,70 @@
 
 constexpr i64 kNever = 0x7fffffffffffffff;
 
-FXT_FN bool isTradable(const Launch& job, int event) { return job.changes[event] & kTradable; }
+FXT_FN bool isTradable(const Market& market, int event) { return market.changes[event] & kTradable; }
 
 // firstWith returns the first of the events [from, end) that has one of some changes, or else the end.
-FXT_FN int firstWith(const Launch& job, u32 changes, int from, int end) {
+FXT_FN int firstWith(const Market& market, u32 changes, int from, int end) {
   FXT_ROLLED
   for (const u64 eachByte = u64(changes * 0x01010101) * 0x100000001; from < end; from = (from | 7) + 1) {
-    const u64 found = (reinterpret_cast<const u64*>(job.changes)[u32(from) / 8] & eachByte) >> 8 * (from & 7);
+    const u64 found = (reinterpret_cast<const u64*>(market.changes)[u32(from) / 8] & eachByte) >> 8 * (from & 7);
     if (found != 0) return lesser(end, from + (lowestBit(found) >> 3));
   }
   return end;
 }
 
 // lastTradableBefore needs there to be one.
-FXT_FN int lastTradableBefore(const Launch& job, int event) {
+FXT_FN int lastTradableBefore(const Market& market, int event) {
   FXT_ROLLED
-  while (!isTradable(job, --event)) continue;
+  while (!isTradable(market, --event)) continue;
   return event;
 }
 
-FXT_FN const Level* levelsAt(const Launch& job, int event, int side) {
-  return job.books + u64(u32(event)) * (2 * kMaxDepth) + u32(side * kMaxDepth);
+FXT_FN const Level* levelsAt(const Market& market, int event, int side) {
+  return market.books + u64(u32(event)) * (2 * kMaxDepth) + u32(side * kMaxDepth);
 }
 
 // shownFrom looks from a depth on, and leaves there the depth from which to look for a worse price.
-FXT_FN i64 shownFrom(const Launch& job, int event, int side, i32 price, int& depth) {
-  const Level* levels = levelsAt(job, event, side);
+FXT_FN i64 shownFrom(const Market& market, int event, int side, i32 price, int& depth) {
+  const Level* levels = levelsAt(market, event, side);
   Level level = levels[depth];
   FXT_ROLLED
   for (; (level.size != 0) & !atLeastAsGood(side, price, level.price); level = levels[depth]) {
-    if (++depth == job.depth) return kUnknown;
+    if (++depth == market.depth) return kUnknown;
   }
   return price == level.price ? level.size : 0;
 }
 
-FXT_FN i64 shownAt(const Launch& job, int event, int side, i32 price) {
+FXT_FN i64 shownAt(const Market& market, int event, int side, i32 price) {
   int depth = 0;
-  return shownFrom(job, event, side, price, depth);
+  return shownFrom(market, event, side, price, depth);
 }
 
-FXT_FN i64 usedAt(const Launch& job, int event, i32 price) {
+FXT_FN i64 usedAt(const Market& market, int event, i32 price) {
   FXT_ROLLED
-  for (const Level* used = job.used + job.usedAt[event]; used->size != 0; ++used) {
+  for (const Level* used = market.used + market.usedAt[event]; used->size != 0; ++used) {
     if (used->price == price) return used->size;
   }
   return 0;
 }
 
-FXT_FN bool showsNoPrice(const Launch& job, int event) {
-  return !isTradable(job, event) && (levelsAt(job, event, kBid)->size == 0) == (levelsAt(job, event, kAsk)->size == 0);
+FXT_FN bool showsNoPrice(const Market& market, int event) {
+  return !isTradable(market, event) &&
+         (levelsAt(market, event, kBid)->size == 0) == (levelsAt(market, event, kAsk)->size == 0);
 }
 
-FXT_FN int lastPriced(const Launch& job, int begin, int event) {
+FXT_FN int lastPriced(const Market& market, int begin, int event) {
   FXT_ROLLED
-  while (event > begin && showsNoPrice(job, event)) --event;
+  while (event > begin && showsNoPrice(market, event)) --event;
   return event;
 }
 
 // twiceMarkAt looks no further back than begin.
-FXT_FN i64 twiceMarkAt(const Launch& job, int begin, int event) {
-  const i64 mark = twiceMid(job.touches[event]);
-  if (isTradable(job, event)) return mark;
-  event = lastPriced(job, begin, event);
-  const Level bid = *levelsAt(job, event, kBid), ask = *levelsAt(job, event, kAsk);
+FXT_FN i64 twiceMarkAt(const Market& market, int begin, int event) {
+  const i64 mark = twiceMid(market.touches[event]);
+  if (isTradable(market, event)) return mark;
+  event = lastPriced(market, begin, event);
+  const Level bid = *levelsAt(market, event, kBid), ask = *levelsAt(market, event, kAsk);
   if (bid.size == 0 && ask.size != 0) return lesser(mark, 2 * i64(ask.price));
   return bid.size != 0 && ask.size == 0 ? greater(mark, 2 * i64(bid.price)) : mark;
 }
@@ -84,9 +85,22 @@ struct Moment {
   bool between;
 };
 
-// marketValue reads a market variable, whose horizon or column is the job's.
+// bookValue reads the book or the trades.
+FXT_FN double bookValue(const Market& market, int kind, int index, int event, bool between = false) {
+  if (kind == kVarBid || kind == kVarAsk) return bestOn(market.touches[event], kind - kVarBid);
+  if (kind == kVarTotal) return market.totals[index][event];
+  if (kind == kVarTradePrice || kind == kVarTradeSize) {
+    const Record trade = market.records[event];
+    if (between || trade.action != 'T') return 0;
+    return double(kind == kVarTradePrice ? trade.price
+                                         : (hitsSide(trade, kAsk) - hitsSide(trade, kBid)) * i64(trade.size));
+  }
+  const Level level = levelsAt(market, event, 0)[index];
+  return kind == kVarLevelSize ? double(level.size) : level.size != 0 ? double(level.price) : notANumber();
+}
+
+// marketValue reads any market variable, whose horizon or column is the job's.
 FXT_FN double marketValue(const Launch& job, int kind, int index, Moment at) {
-  if (kind == kVarBid || kind == kVarAsk) return bestOn(job.touches[at.event], kind - kVarBid);
   if (kind == kVarClock) return double(at.sinceOpen);
   if (kind == kVarAlpha) {
     const float alpha =
@@ -97,15 +111,7 @@ FXT_FN double marketValue(const Launch& job, int kind, int index, Moment at) {
     return at.update < 0 ? job.columns[i64(index) * job.events + at.event]
                          : job.updateColumns[i64(index) * job.updates + at.update];
   }
-  if (kind == kVarTotal) return job.totals[index][at.event];
-  if (kind == kVarTradePrice || kind == kVarTradeSize) {
-    const Record trade = job.records[at.event];
-    if (at.between || trade.action != 'T') return 0;
-    return double(kind == kVarTradePrice ? trade.price
-                                         : (hitsSide(trade, kAsk) - hitsSide(trade, kBid)) * i64(trade.size));
-  }
-  const Level level = levelsAt(job, at.event, 0)[index];
-  return kind == kVarLevelSize ? double(level.size) : level.size != 0 ? double(level.price) : notANumber();
+  return bookValue(job, kind, index, at.event, at.between);
 }
 
 // firstAfter returns the first of the items [from, end) whose time is after a limit, or else the end.

@@ -1,7 +1,4 @@
 // One side of a script's resting orders, in order of service: best price, then oldest.
-#pragma once
-
-#include "sim/state.h"
 
 // OrderTree is a treap in which each node counts its subtree. To find, add or remove the kth order thus takes log time,
 // however many rest far from the market. Both sides share a row's nodes, and node 0 is the empty tree.

@@ -1,7 +1,4 @@
 // Brings a policy's resting orders to what a decision wants. Mirrors core/sim/requests.go.
-#pragma once
-
-#include "sim/inflight.h"
 
 FXT_FN WorkingOrder workingAt(const Context& c, int slot) {
   if (kIndexed) return c.orders.working[lesser(slot, kSlots - 1)];

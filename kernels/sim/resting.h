@@ -1,8 +1,4 @@
 // One group's resting orders, in order of service. Mirrors core/sim/resting.go.
-#pragma once
-
-#include "sim/liquidity.h"
-#include "sim/order_tree.h"
 
 // A policy's only bid or ask stays in registers, a ladder is in an array, and a script's orders are in a tree.
 struct RestingOrders : OrderList {
@@ -79,7 +75,7 @@ struct RestingOrders : OrderList {
     FXT_ROLLED
     for (int k = 0, depth = 0, left = countQueued(); left > 0; ++k) {
       Order o = at(c, side, k);
-      const i64 shown = shownFrom(c.job, event, side, o.price, depth);
+      const i64 shown = shownFrom(c.market, event, side, o.price, depth);
       if (shown == kUnknown) return;
       if (o.ahead == 0 && kStored) continue;
       const double before = o.ahead;
@@ -96,12 +92,12 @@ struct RestingOrders : OrderList {
 
   // shareCancels takes the order's part of a fall that trades do not explain.
   static FXT_FN void shareCancels(const Context& c, int side, int event, i64 shown, Order& o) {
-    const int bookBefore = lastTradableBefore(c.job, event);
-    i64 rest = shownAt(c.job, bookBefore, side, o.price);
+    const int bookBefore = lastTradableBefore(c.market, event);
+    i64 rest = shownAt(c.market, bookBefore, side, o.price);
     if (rest <= shown) return;
-    rest -= usedAt(c.job, bookBefore, o.price);
-    const Record record = c.job.records[event];
-    if (hitsSide(record, side) && record.price == o.price * c.job.tick) rest -= record.size;
+    rest -= usedAt(c.market, bookBefore, o.price);
+    const Record record = c.market.records[event];
+    if (hitsSide(record, side) && record.price == o.price * c.market.tick) rest -= record.size;
     if (rest <= shown) return;
     const double lotsBehind = greater(0.0, double(rest) - o.ahead);
     double before = o.ahead, behind = lotsBehind;

@@ -19,8 +19,10 @@ type run struct {
 
 	// resident is zero while the dataset is streamed.
 	resident device.Columns
-	windows  []window
-	loaded   window
+	// parts has the datasets of a joint job.
+	parts   []device.Columns
+	windows []window
+	loaded  window
 	// launch has everything that the chunks share.
 	launch abi.Launch
 	// finished counts rows, and done backtest-events.
@@ -29,7 +31,7 @@ type run struct {
 }
 
 func (r *run) runRows(ctx context.Context) error {
-	r.done = int64(r.finished) * int64(r.Data.Len())
+	r.done = int64(r.finished) * int64(r.Events())
 	if err := r.compile(ctx); err != nil {
 		return err
 	}
@@ -68,6 +70,9 @@ func (r *run) busyBytes() int {
 // placeData chooses between all of the dataset and a few days at a time.
 func (r *run) placeData(ctx context.Context) (release func(), _ error) {
 	e, job := r.engine, r.Job
+	if job.Joint != nil {
+		return r.pinParts(ctx)
+	}
 	usage, err := e.Usage()
 	if err != nil {
 		return nil, err

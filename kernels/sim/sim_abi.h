@@ -45,6 +45,7 @@ enum {
   kVarMaxLots,
   kVarMaxLotsGiven,
   kVarDayLength,
+  kVarHours,
   kVarPosition,
   kVarEntryPrice,
   kVarTickValue,
@@ -235,8 +236,10 @@ struct Day {
   i32 endSegment;
   i32 endsContract;
   i32 endsData;
+  i32 number;
+  i32 rolls;
 };
-static_assert(sizeof(Day) == 64);
+static_assert(sizeof(Day) == 72);
 
 struct Terms {
   i64 tickValue;
@@ -285,8 +288,9 @@ static_assert(sizeof(Outcome) == 216);
 struct Variable {
   u16 kind;
   u16 index;
+  u16 instrument;
 };
-static_assert(sizeof(Variable) == 4);
+static_assert(sizeof(Variable) == 6);
 
 struct Policy {
   u32 horizons[8];
@@ -342,29 +346,57 @@ static_assert(sizeof(Group) == 8);
 struct Pace {
   u64 started;
   u64 finished;
+  u64 logged;
 };
-static_assert(sizeof(Pace) == 16);
+static_assert(sizeof(Pace) == 24);
 
-struct Launch {
+struct LoggedAccount {
+  i64 row;
+  i64 mark;
+  i64 position;
+  i64 base;
+  double entry;
+};
+static_assert(sizeof(LoggedAccount) == 40);
+
+struct Market {
   const i64* exchange;
-  const i64* local;
   const Level* books;
   const Touch* touches;
   const Record* records;
   const u32* usedAt;
   const Level* used;
   u8* changes;
+  const double* totals[3];
+  const Day* days;
+  const Row* rows;
+  Terms terms;
+  i64 origin;
+  i64 tick;
+  i32 events;
+  i32 depth;
+};
+static_assert(sizeof(Market) == 176);
+
+struct Part : Market {
+  const i32* firstDays;
+  const i32* next;
+  const i32* shown;
+};
+static_assert(sizeof(Part) == 200);
+
+struct Launch : Market {
+  const i64* local;
+  const u16* instruments;
   u32* moves;
   float* alphas;
   const double* columns;
-  const double* totals[3];
   Bounds* bounds;
   const Variable* series;
   const i64* updateTimes;
   const u64* updateArrives;
   const float* updateAlphas;
   const double* updateColumns;
-  const Day* days;
   const Segment* segments;
   const Policy* policies;
   const double* constants;
@@ -373,7 +405,6 @@ struct Launch {
   const Request* script;
   const i32* requestNodes;
   Pace* pace;
-  const Row* rows;
   const double* params;
   const Group* groups;
   u32* orders;
@@ -384,17 +415,14 @@ struct Launch {
   double* kellyCaps;
   Outcome* dayOutcomes;
   u8* states;
-  Terms terms;
-  i64 origin;
-  i64 tick;
+  LoggedAccount* accounts;
   i64 scriptLength;
   i64 nodeCount;
+  i64 accountRoom;
   i64 reach;
   i64 nanoseconds;
-  i32 events;
   i32 blocks;
   i32 updates;
-  i32 depth;
   i32 horizons;
   i32 seriesCount;
   i32 paramCount;
@@ -405,5 +433,6 @@ struct Launch {
   i32 dayCount;
   i32 opening;
   i32 firstSeries[10];
+  Part parts[8];
 };
-static_assert(sizeof(Launch) == 520);
+static_assert(sizeof(Launch) == 2144);

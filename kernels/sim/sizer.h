@@ -1,7 +1,4 @@
 // Each horizon's Kelly fraction. Mirrors core/sim/sizer.go.
-#pragma once
-
-#include "sim/state.h"
 
 constexpr int kAverageSpan = 32;
 constexpr double kLeastWeight = 0.05;
@@ -48,3 +45,5 @@ FXT_FN double meanOf(const Context& c, double HorizonRecord::* field, double ifE
   for (int h = 0; h < c.job.horizons; ++h) sum += c.tables.records[h].*field;
   return c.job.horizons == 0 ? ifEmpty : sum / c.job.horizons;
 }
+
+FXT_FN double meanScale(const Context& c) { return meanOf(c, &HorizonRecord::scale, 0); }

@@ -11,10 +11,14 @@ const padding = 16 * device.Alignment
 
 func blocksOf(events int) int { return (events + engine.BlockEvents - 1) / engine.BlockEvents }
 
-// Needs returns the least bytes that a job takes beside its dataset, and the least in all if that is streamed.
+// Needs returns the least bytes that a job takes beside its dataset, and the least in all if that is streamed. A joint
+// job is never streamed.
 func (e *Launcher) Needs(job *engine.Job) (bytes, streamed int64) {
 	l := e.link(job)
 	least := l.sharedBytes() + l.leastRowBytes()
+	if job.Joint != nil {
+		return int64(least + l.jointBytes()), 0
+	}
 	return int64(least + e.inputBytes(l, job.Data.Len())), int64(least + e.windowBytes(l, longest(days(job))))
 }
 
@@ -29,15 +33,21 @@ func (l *linked) sharedBytes() int {
 
 // inputBytes is what the alphas, columns, changes and bounds of so many events take.
 func (e *Launcher) inputBytes(l *linked, events int) int {
-	bytes := padding + device.SizeOf[float64](events*len(l.Columns)) +
-		blocksOf(events)*(engine.BlockEvents+device.SizeOf[uint32](1)+device.SizeOf[abi.Bounds](len(l.series)))
-	for _, isRead := range l.totals {
+	bytes := l.marketBytes(0, events) + device.SizeOf[float64](events*len(l.Columns)) +
+		device.SizeOf[abi.Bounds](blocksOf(events)*len(l.series))
+	if !e.holdsAlphas(l.Job) {
+		bytes += device.SizeOf[float32](events * l.Horizons())
+	}
+	return bytes
+}
+
+// marketBytes is what loadMarket allocates.
+func (l *linked) marketBytes(instrument, events int) int {
+	bytes := padding + blocksOf(events)*(engine.BlockEvents+device.SizeOf[uint32](1))
+	for _, isRead := range l.totals[instrument] {
 		if isRead {
 			bytes += device.SizeOf[float64](events)
 		}
-	}
-	if !e.holdsAlphas(l.Job) {
-		bytes += device.SizeOf[float32](events * l.Horizons())
 	}
 	return bytes
 }
@@ -53,7 +63,7 @@ func (e *Launcher) windowBytes(l *linked, events int) int {
 
 // rowBytes is what place allocates for a row that runs so many days at once.
 func (l *linked) rowBytes(b *build, days int) int {
-	return device.SizeOf[engine.Row](1) + device.SizeOf[engine.Outcome](1+days) + days*b.stateBytes() +
+	return device.SizeOf[engine.Row](len(b.instruments)) + days*l.accountBytes() + device.SizeOf[engine.Outcome](1+days) + days*b.stateBytes() +
 		device.SizeOf[abi.Group](1) + device.SizeOf[uint32](1) +
 		device.SizeOf[abi.OrderNode](l.nodeCount) + device.SizeOf[float64](l.Params+l.Plan.Periods+1+l.Plan.Samples)
 }

@@ -24,14 +24,14 @@ FXT_FN int nextDecision(const Launch& job, i64 open, const Held& held, int from,
 }
 
 // nextDue returns the first event before which a request arrives, a report is due or a timer fires, or else the end.
-FXT_FN int nextDue(const Context& c, const Backtest& b, int end) {
-  end = firstAfter(c.job.exchange, b.exchange.inFlight.quietUntil, b.next, end);
-  return firstAfter(c.job.local, b.idleUntil(), b.next, end);
+FXT_FN int nextDue(const Run& c, const Backtest& b, int end) {
+  end = firstAfter(c.job.exchange, c.first().exchange.inFlight.quietUntil, b.next, end);
+  return firstAfter(c.job.local, b.idleUntil(c), b.next, end);
 }
 
 // skipTo passes over the events before one.
-FXT_FN void skipTo(const Context& c, Backtest& b, int wake) {
-  Ledger& ledger = c.ledger;
+FXT_FN void skipTo(const Run& c, Backtest& b, int wake) {
+  auto& ledger = c.first().c.ledger;
   if (wake > b.next && (ledger.position != 0 || ledger.unmarked)) {
     const u32 last = u32(wake - 1) / kBlockEvents;
     u32 block = u32(b.next) / kBlockEvents;
@@ -42,7 +42,7 @@ FXT_FN void skipTo(const Context& c, Backtest& b, int wake) {
       while (moves == 0 && block < last) moves = c.job.moves[++block];
       const int event = block * kBlockEvents + lowestBit(moves | 1u << 31);
       if (moves == 0 || event >= wake) break;
-      ledger.mark(c, event);
+      ledger.mark(c.first().c, event);
       moves &= moves - 1;
     } while (ledger.position != 0);
   }
@@ -50,36 +50,24 @@ FXT_FN void skipTo(const Context& c, Backtest& b, int wake) {
 }
 
 // follows reports whether a row's program must run at each event, and can do so without the rest of a step.
-FXT_FN bool follows(const Context& c, const Backtest& b) {
+FXT_FN bool follows(const Run& c, const Backtest& b) {
   return Strategy::kFollows && b.trader.kept && c.stride == 1 && !(Strategy::kOnlyReadsTouch && b.trader.settled) &&
-         !(Strategy::kTimers && c.row.interval > 0) && b.trader.canAct();
+         !(Strategy::kTimers && c.row.interval > 0) && b.trader.canAct(c);
 }
 
-// watchedChanges returns those by which an event can matter to a backtest, until the touch moves. It has few branches,
-// which would part the lanes.
-FXT_FN int watchedChanges(const Context& c, const Backtest& b) {
-  const Exchange& x = b.exchange;
-  const bool needsNoStep = Strategy::kFilters || (Strategy::kOnlyReadsTouch && b.trader.settled) || follows(c, b) ||
-                           (Strategy::kTimers && c.row.interval > 0);
-  const Touch touch = c.job.touches[greater(0, b.next - 1)];
-  const auto ofSide = [&](int side, const RestingOrders& orders) {
-    if (kLadder && orders.size() == 0) return 0;
-    const i32 price = orders.at(c, side, 0).price;
-    const int queue = !kLadder && price == bestOn(touch, side) ? kTouchFell : kQueueChanged;
-    const int own = (kTraded | (orders.countQueued() == 0 ? 0 : queue)) << side;
-    return orders.size() > 0 ? (atLeastAsGood(side, price, bestOn(touch, 1 - side)) ? kTradable : own) : 0;
-  };
-  const int every = (c.ledger.unmarked | !needsNoStep) ? kTradable : 0;
-  return every | kMoved | ofSide(kBid, x.bids) | ofSide(kAsk, x.asks) | x.holdsStops(c) * 3 * kTraded;
+// needsSteps reports whether only a whole step can tell what a row decides at an event.
+FXT_FN bool needsSteps(const Run& c, const Backtest& b) {
+  return !(Strategy::kFilters || (Strategy::kOnlyReadsTouch && b.trader.settled) || follows(c, b) ||
+           (Strategy::kTimers && c.row.interval > 0));
 }
 
 // followInStep updates the rows' states up to the first of the events [from, end) at which any wants something new, and
 // returns that, or else the end.
-FXT_FN int followInStep(const Context& c, Backtest& b, const Held& held, int from, int end, bool runs) {
+FXT_FN int followInStep(const Run& c, Backtest& b, const Held& held, int from, int end, bool runs) {
   FXT_ROLLED
   for (; from < end; ++from) {
     const Moment at{from, -1, c.job.local[from] - c.day.open};
-    Trader::FollowFrame frame{{c.job, held.policy, c, held, b.exchange, b.trader, at}, runs};
+    Trader::FollowFrame frame{{c.job, held.policy, c, held, b.trader, at}, runs};
     Strategy::follow(frame);
     if (frame.found) break;
   }
@@ -87,7 +75,7 @@ FXT_FN int followInStep(const Context& c, Backtest& b, const Held& held, int fro
 }
 
 // nextDecisionInStep returns the first of the events [from, end) that passes any row's filter, or else the end.
-FXT_FN int nextDecisionInStep(const Context& c, const Held& held, int from, int end, bool runs) {
+FXT_FN int nextDecisionInStep(const Run& c, const Held& held, int from, int end, bool runs) {
   FXT_ROLLED
   for (; from < end; from += 2) {  // the loads of two events overlap
     const bool first = actsAt(c.job, c.day.open, held, from), second = actsAt(c.job, c.day.open, held, from + 1);
@@ -99,14 +87,19 @@ FXT_FN int nextDecisionInStep(const Context& c, const Held& held, int from, int 
 // skipInStep takes a warp's rows, which are all at one event, towards the next that can matter to any, but not to the
 // end, nor beyond the common values that are cached. On the way it only moves their queues and their states. Each lane
 // tests one event for them all. It returns whether the rows may be able to go on without a step.
-FXT_FN bool skipInStep(const Context& c, Backtest& b, Held& held, int end, int cached, bool runs) {
+FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cached, bool runs) {
   constexpr int kQueueChanges = 3 * (kTouchFell | kQueueChanged);
   const int last = (Strategy::kCommon > 0 ? lesser(end, cached) : end) - 1;
   const int from = b.next, event = from + lesser(warpLane(), last - from), changes = c.job.changes[event];
-  const bool arrives = c.job.exchange[event] >
-                       warpLeast(runs ? lesser(b.exchange.inFlight.quietUntil, b.exchange.triggeredAt(c)) : kNever);
-  const bool isDue = c.job.local[event] > warpLeast(runs ? b.idleUntil() : kNever);
-  const int watched = watchedChanges(c, b) * runs, watchedHere = changes & warpUnion(watched);
+  const int every = needsSteps(c, b) ? kTradable : 0;
+  int watched[Strategy::kInstruments], watchedHere = 0;
+  bool arrives = false;
+  c.each([&](auto& n) FXT_LAMBDA {
+    if (n.kTrades) arrives |= n.exchangeTimeOf(n.nextAt(event)) > warpLeast(runs ? n.quietUntil() : kNever);
+    const int ofAnyRow = warpUnion(watched[n.kNumber] = (every | n.watchedChanges(from)) * runs);
+    if (n.has(event)) watchedHere = changes & ofAnyRow;
+  });
+  const bool isDue = c.job.local[event] > warpLeast(runs ? b.idleUntil(c) : kNever);
   b.next += lowestBit(warpBallot(arrives | isDue | (watchedHere & ~kQueueChanges) | (event == last)) | 1u << 31);
   if (Strategy::kFilters && b.next > from) {
     if (runs) b.trader.refresh(c, held);
@@ -117,10 +110,13 @@ FXT_FN bool skipInStep(const Context& c, Backtest& b, Held& held, int end, int c
     if (updates && !kHoldsAtOnce) b.trader.refresh(c, held);
     b.next = followInStep(c, b, held, from, b.next, updates);
   }
-  FXT_ROLLED
-  for (u32 lanes = Strategy::kQuotes ? warpBallot(watchedHere != 0 && event < b.next) : 0; lanes != 0;
-       lanes &= lanes - 1) {
-    b.exchange.moveQueues(c, from + lowestBit(lanes), warpShuffleInt(watchedHere, lowestBit(lanes)) & watched);
-  }
+  c.each([&](auto& n) FXT_LAMBDA {
+    u32 lanes = n.kQuotes ? warpBallot(watchedHere != 0 && event < b.next && n.has(event)) : 0;
+    FXT_ROLLED
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const int own = warpShuffleInt(watchedHere, lowestBit(lanes)) & watched[n.kNumber];
+      n.exchange.moveQueues(n.c, n.nextAt(from + lowestBit(lanes)), own);
+    }
+  });
   return b.next > from && ((Strategy::kCommon > 0 && b.next == last) || warpAny(event == b.next && arrives));
 }

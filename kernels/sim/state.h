@@ -1,15 +1,5 @@
 // The part of a backtest's state that stays in memory, as it is indexed or seldom touched. The rest is in registers.
 // What is copied whole has no padding, which would be read unwritten.
-#pragma once
-
-#include "sim/market.h"
-
-// Account is what a report tells of the ledger. See core/sim/ledger.go.
-struct Account {
-  i64 position, base;
-  double entry;
-  i64 since;
-};
 
 struct ClosedTrip {
   double points;
@@ -40,8 +30,6 @@ constexpr bool kHoldsStops = Strategy::kScript || kSlots > firstSlot(kSellStops)
 constexpr bool kLadder = kSlots > 2;
 // So do those of crowded rows, in shared memory.
 constexpr bool kIndexed = kLadder || Strategy::kCrowded;
-// A policy that is searched for can do nothing until its answer comes, so its ledger serves as its report.
-constexpr bool kSendsReports = !Strategy::kSearches && !Strategy::kScript;
 
 // A report's other parts are in Reports, for the builds that read them.
 struct Report {
@@ -51,15 +39,6 @@ struct Report {
 };
 
 constexpr u32 kFinished = 1u << 31;
-
-struct Trips {
-  i64 count, lastPnl;
-};
-
-struct ReportedFill {
-  i64 lots, maker;
-  double price;
-};
 
 struct Reports {
   Report reports[kSendsReports ? kMaxReports : 1];
@@ -126,15 +105,6 @@ struct Tables {
   HorizonRecord records[kMaxHorizons];
 };
 
-// Common has the values that a warp's rows share, for as many of its next events as it has lanes.
-struct Common {
-  // They are loaded in pairs.
-  alignas(16) double values[Strategy::kCommon > 0 ? kWarp : 1]
-                           [Strategy::kCommon + Strategy::kCommon % 2 + !Strategy::kCommon];
-
-  FXT_FN double* at(int event) { return values[u32(event) % kWarp]; }
-};
-
 // Latencies are a row's, and read too often to be left there.
 struct Latencies {
   i64 request, response;
@@ -142,24 +112,24 @@ struct Latencies {
 
 struct Ledger;
 
-// Context is what every part of a backtest reads.
+// Context is what every rule reads, for one instrument.
 struct Context {
   const Launch& job;
-  const Day& day;
+  const Market& market;
+  const Day* day;
   const Row& row;
   const Latencies& latencies;
   Ledger& ledger;
+  JointEquity& joint;
   Tables& tables;
   Reports& reports;
   Orders& orders;
   OrderLists& lists;
-  Common& common;
-  // index is the row's place in the launch, and begin the day's first event among the launch's.
-  int index, begin;
+  // index is the row's place in the launch, and begin the day's first event among the market's.
+  int index, begin = int(day->begin - market.origin);
   // These are the row's, and read too often to be left in memory.
-  int stride = Strategy::kStrides ? row.stride : 1, queueModel = row.queueModel, queuePower = row.queuePower;
-  int firstTradable = int(day.firstTradable - job.origin);
+  int queueModel = row.queueModel, queuePower = row.queuePower;
   bool jitters = Strategy::kJitters && row.jitter != 0;
 
-  FXT_FN bool inverse() const { return Strategy::kInverse && job.terms.faceValue != 0; }
+  FXT_FN bool inverse() const { return Strategy::kInverse && market.terms.faceValue != 0; }
 };

@@ -93,8 +93,12 @@ func writeStruct(header *strings.Builder, goType reflect.Type) {
 	if goType.PkgPath() == reflect.TypeFor[tape.Level]().PkgPath() || goType == reflect.TypeFor[Bounds]() {
 		alignment = fmt.Sprintf("alignas(%d) ", goType.Size())
 	}
-	fmt.Fprintf(header, "\nstruct %s%s {\n", alignment, goType.Name())
-	for field := range goType.Fields() {
+	fields, base := slices.Collect(goType.Fields()), ""
+	if fields[0].Anonymous {
+		fields, base = fields[1:], " : "+fields[0].Name
+	}
+	fmt.Fprintf(header, "\nstruct %s%s%s {\n", alignment, goType.Name(), base)
+	for _, field := range fields {
 		cType, item, lengths := field.Tag.Get("c"), field.Type, ""
 		for ; item.Kind() == reflect.Array; item = item.Elem() {
 			lengths += fmt.Sprintf("[%d]", item.Len())

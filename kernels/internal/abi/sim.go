@@ -45,8 +45,15 @@ type OrderNode struct {
 // Group is the rows of a chunk that one warp runs.
 type Group struct{ First, Count int32 }
 
-// Pace is how a launch keeps to its time. The host sets both to all ones, and a warp clears Finished if it stops early.
-type Pace struct{ Started, Finished uint64 }
+// Pace is how a launch keeps to its time. The host sets the first two to all ones, and a warp clears Finished if it stops
+// early. Logged counts its items of Launch.Accounts.
+type Pace struct{ Started, Finished, Logged uint64 }
+
+// LoggedAccount is an engine.AccountChange of a chunk's row.
+type LoggedAccount struct {
+	Row, Mark, Position, Base int64
+	Entry                     float64
+}
 
 // Opening says how a launch finds its backtests.
 type Opening int32
@@ -58,29 +65,49 @@ const (
 	StaysOpen
 )
 
-// Launch is the argument of the simulator's kernels. A tag gives a pointer's C type.
-type Launch struct {
-	// These have the events from the job's row Origin on.
+// Market is one instrument's events, from its row Origin on. A tag gives a pointer's C type.
+type Market struct {
 	Exchange Address                 `c:"const i64*"`
-	Local    Address                 `c:"const i64*"`
 	Books    Address                 `c:"const Level*"`
 	Touches  Address                 `c:"const Touch*"`
 	Records  Address                 `c:"const Record*"`
 	UsedAt   Address                 `c:"const u32*"`
 	Used     Address                 `c:"const Level*"`
 	Changes  Address                 `c:"u8*"`
-	Moves    Address                 `c:"u32*"`          // a bit for each event that has Moved
-	Alphas   Address                 `c:"float*"`        // [Events][Horizons]
-	Columns  Address                 `c:"const double*"` // [columns][Events]
 	Totals   [program.Totals]Address `c:"const double*"`
-	Bounds   Address                 `c:"Bounds*"` // [Blocks][SeriesCount]
+	Days     Address                 `c:"const Day*"`
+	// Rows has its settings for each row of a chunk.
+	Rows Address `c:"const Row*"`
+
+	Terms         engine.Terms
+	Origin, Tick  int64
+	Events, Depth int32
+}
+
+// Part is one of several instruments, with its engine.Track.
+type Part struct {
+	Market
+	FirstDays Address `c:"const i32*"`
+	Next      Address `c:"const i32*"`
+	Shown     Address `c:"const i32*"`
+}
+
+// Launch is the argument of the simulator's kernels. In a joint job its events are the timeline's, so its Market has no
+// books, and the rest is in Parts.
+type Launch struct {
+	Market
+	Local       Address `c:"const i64*"`
+	Instruments Address `c:"const u16*"`    // whose each event is
+	Moves       Address `c:"u32*"`          // a bit for each event that has Moved
+	Alphas      Address `c:"float*"`        // [Events][Horizons]
+	Columns     Address `c:"const double*"` // [columns][Events]
+	Bounds      Address `c:"Bounds*"`       // [Blocks][SeriesCount]
 
 	Series        Address `c:"const Variable*"`
 	UpdateTimes   Address `c:"const i64*"`
 	UpdateArrives Address `c:"const u64*"`
 	UpdateAlphas  Address `c:"const float*"`
 	UpdateColumns Address `c:"const double*"`
-	Days          Address `c:"const Day*"`
 	Segments      Address `c:"const Segment*"`
 	Policies      Address `c:"const Policy*"`
 	Constants     Address `c:"const double*"`
@@ -91,7 +118,6 @@ type Launch struct {
 	Pace          Address `c:"Pace*"`
 
 	// These have an item for each row of a chunk, and the last two one for each row on each day of the launch.
-	Rows         Address `c:"const Row*"`
 	Params       Address `c:"const double*"`
 	Groups       Address `c:"const Group*"`
 	Orders       Address `c:"u32*"`       // how many the row has sent on the launch's first day
@@ -102,18 +128,20 @@ type Launch struct {
 	KellyCaps    Address `c:"double*"`
 	DayOutcomes  Address `c:"Outcome*"`
 	States       Address `c:"u8*"`
+	// Accounts is a log for all those. The launch ends once it has AccountRoom items.
+	Accounts Address `c:"LoggedAccount*"`
 
-	Terms                                 engine.Terms
-	Origin, Tick, ScriptLength, NodeCount int64
+	ScriptLength, NodeCount, AccountRoom int64
 	// The launch takes each of its days up to so many events, or for so long.
 	Reach, Nanoseconds int64
 
-	Events, Blocks, Updates, Depth, Horizons, SeriesCount int32
-	ParamCount, PeriodCount, SampleCount, RowCount        int32
-	FirstDay, DayCount                                    int32
-	Opening                                               Opening
+	Blocks, Updates, Horizons, SeriesCount         int32
+	ParamCount, PeriodCount, SampleCount, RowCount int32
+	FirstDay, DayCount                             int32
+	Opening                                        Opening
 	// FirstSeries says where the series of each kind of market variable start, from the bid on.
 	FirstSeries [program.VarColumn - program.VarBid + 1]int32
+	Parts       [program.MaxInstruments]Part
 }
 
 const preparingThreads = 128
@@ -147,7 +175,7 @@ var _ = declare(Family{
 	Structs: []any{
 		engine.Fee{}, engine.Row{}, engine.Request{}, engine.Segment{}, engine.Day{}, engine.Terms{}, engine.Moments{},
 		engine.Outcome{}, program.Variable{}, Policy{}, Step{}, Bounds{}, Order{}, OrderNode{}, Group{}, Pace{},
-		Launch{},
+		LoggedAccount{}, Market{}, Part{}, Launch{},
 	},
 	Kernels: []*Kernel{WriteImbalance, WriteChanges, WriteBounds, AppendDays},
 })

@@ -1,0 +1,92 @@
+// What the instruments of a backtest have in common. A build includes this before it compiles each one's rules.
+#pragma once
+
+#include "include/tuple.h"
+#include "sim/held.h"
+#include "sim/outcome.h"
+
+constexpr bool kJoint = Strategy::kInstruments > 1;
+// A policy that is searched for can do nothing until its answer comes, so its ledger serves as its report.
+constexpr bool kSendsReports = !Strategy::kSearches && !Strategy::kScript;
+
+// Account is what a report tells of the ledger. See core/sim/ledger.go.
+struct Account {
+  i64 position, base;
+  double entry;
+  i64 since;
+};
+
+struct Trips {
+  i64 count, lastPnl;
+};
+
+struct ReportedFill {
+  i64 lots, maker;
+  double price;
+  i64 instrument;
+};
+
+struct JointEquity;
+
+// Extremes are those of a day's gain.
+struct Extremes {
+  i64 twiceHigh, twiceLow, twiceDrawdown;
+
+  FXT_FN void mark(JointEquity&, i64 twiceGain) {
+    twiceHigh = greater(twiceHigh, twiceGain);
+    twiceLow = lesser(twiceLow, twiceGain);
+    twiceDrawdown = greater(twiceDrawdown, twiceHigh - twiceGain);
+  }
+
+  FXT_FN void record(Outcome& out) const {
+    out.twiceHigh = twiceHigh, out.twiceLow = twiceLow, out.twiceDrawdown = twiceDrawdown;
+  }
+};
+
+struct JointEquity : Extremes {
+  i64 twiceGain;
+};
+
+// Share is one instrument's part of a joint gain.
+struct Share {
+  i64 twiceGain;
+
+  FXT_FN void mark(JointEquity& joint, i64 now) {
+    joint.twiceGain += now - twiceGain, twiceGain = now;
+    joint.mark(joint, joint.twiceGain);
+  }
+
+  FXT_FN void record(Outcome&) const {}
+};
+
+template <bool kOfSeveral> struct EquityOf : Extremes {};
+template <> struct EquityOf<true> : Share {};
+
+// Equity is what a ledger keeps of its marks.
+using Equity = EquityOf<kJoint>;
+
+// Sent says what a decision's requests have changed for the trader.
+struct Sent {
+  bool any, taking, wasRefused;
+};
+
+// Task is a lane's work: one row through one day. A lane without a row has the first lane's.
+struct Task {
+  const Launch& job;
+  const Day& day;
+  JointEquity& joint;
+  // index is the row's place in the launch.
+  int index;
+  bool hasRow;
+};
+
+// InstrumentList has a tuple of each thing that an instrument has.
+template <class... Instrument> struct InstrumentList {
+  using References = Tuple<Instrument&...>;
+  using Asked = Tuple<typename Instrument::Asked...>;
+  using Saved = Tuple<typename Instrument::Saved...>;
+  using CrowdedRows = Tuple<typename Instrument::CrowdedRows...>;
+};
+
+template <class Reference> constexpr int kNumberOf = 0;
+template <class Instrument> constexpr int kNumberOf<Instrument&> = Instrument::kNumber;

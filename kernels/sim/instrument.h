@@ -1,0 +1,138 @@
+// A backtest's dealings in one market. Mirrors core/sim/instrument.go.
+//
+// A build includes this once for each instrument, in a namespace whose Strategy says what is asked of that one. So each
+// has room and code only for its own orders.
+
+// clang-format off
+#include "sim/state.h"
+#include "sim/ledger.h"
+#include "sim/liquidity.h"
+#include "sim/order_tree.h"
+#include "sim/resting.h"
+#include "sim/inflight.h"
+#include "sim/exchange.h"
+#include "sim/requests.h"
+#include "sim/sizer.h"
+#include "sim/manager.h"
+#include "sim/saved.h"
+// clang-format on
+
+// Its events are the backtest's, unless they are called its own.
+struct Instrument {
+  using Asked = Self::Asked;
+  using Saved = Self::Saved;
+  using Storage = Self::Storage;
+  using CrowdedRows = Self::CrowdedRows;
+  using Tables = Self::Tables;
+  static constexpr int kNumber = Strategy::kNumber;
+  static constexpr bool kTrades = Strategy::kTakes || Strategy::kQuotes, kQuotes = Strategy::kQuotes;
+
+  Context c;
+  Exchange& exchange;
+  OrderManager& manager;
+
+  FXT_FN const Part& part() const { return c.job.parts[kNumber]; }
+  FXT_FN bool has(int event) const { return !kJoint || c.job.instruments[event] == kNumber; }
+  // nextAt returns its own first event from one on.
+  FXT_FN int nextAt(int event) const { return kJoint ? part().next[event] : event; }
+  FXT_FN bool isClosedBefore(int own) const { return kJoint && own == int(c.day->end); }
+  FXT_FN i64 exchangeTimeOf(int own) const { return isClosedBefore(own) ? kNever : c.market.exchange[own]; }
+  FXT_FN i64 quietUntil() const { return lesser(exchange.inFlight.quietUntil, exchange.triggeredAt(c)); }
+
+  FXT_FN void openDay() {
+    exchange.book.counts = 0;
+    exchange.expireResting(c);
+    exchange.inFlight.openDay(c);
+    c.ledger.openDay(c);
+    manager.openDay(c);
+  }
+
+  // findContract moves on to the one that it trades from an event on.
+  FXT_FN void findContract(int event) {
+    FXT_ROLLED
+    while (c.day->rolls && nextAt(event) >= c.day->end) c.begin = int((++c.day)->begin);
+  }
+
+  // receiveDue applies the stops and requests that its book meets before its next event. It returns false after each of
+  // a script's requests, of which there may be any number.
+  FXT_FN bool receiveDue(int event) {
+    if (!kTrades || (kJoint && quietUntil() == kNever)) return true;
+    const int next = nextAt(event), last = isClosedBefore(next) ? -1 : next - 1;
+    const i64 now = exchangeTimeOf(next);
+    if (exchange.triggeredAt(c) < now) exchange.sendStops(c, last);
+    FXT_ROLLED
+    while (exchange.inFlight.arrivesBefore(c, now)) {
+      exchange.receive(c, last);
+      if (Strategy::kScript) return false;
+    }
+    return true;
+  }
+
+  FXT_FN void applyEvent(int event, int changes) {
+    if (!kTrades || !has(event)) return;
+    const int own = nextAt(event);
+    if (exchange.rests() && changes & kTradable) exchange.applyEvent(c, own, changes);
+    if (exchange.holdsStops(c)) exchange.watchTrade(c, own);
+    if (changes & kMoved || c.ledger.unmarked) c.ledger.mark(c, own);
+  }
+
+  // watchedChanges returns those by which its own events can matter, until the touch moves. It has few branches, which
+  // would part the lanes.
+  FXT_FN int watchedChanges(int event) const {
+    const Touch touch = c.market.touches[greater(0, nextAt(event) - 1)];
+    const auto ofSide = [&](int side, const RestingOrders& orders) {
+      if (kLadder && orders.size() == 0) return 0;
+      const i32 price = orders.at(c, side, 0).price;
+      const int queue = !kLadder && price == bestOn(touch, side) ? kTouchFell : kQueueChanged;
+      const int own = (kTraded | (orders.countQueued() == 0 ? 0 : queue)) << side;
+      return orders.size() > 0 ? (atLeastAsGood(side, price, bestOn(touch, 1 - side)) ? kTradable : own) : 0;
+    };
+    return (kTrades && c.ledger.unmarked ? kTradable : 0) | kMoved | ofSide(kBid, exchange.bids) |
+           ofSide(kAsk, exchange.asks) | exchange.holdsStops(c) * 3 * kTraded;
+  }
+
+  // close follows the last event of its day or contract. If the trader goes on in other markets, it is told of the
+  // orders that end. If it has closed already, its requests only expire.
+  FXT_FN void close(bool isOpen, bool goesOn) {
+    const int last = int(c.day->end - c.market.origin) - 1;
+    const i64 now = isOpen ? c.market.exchange[last] : -kNever;
+    InFlight& inFlight = exchange.inFlight;
+    if (exchange.triggeredAt(c) != kNever) exchange.sendStops(c, last);
+    // What a script sends after the last day meets no book either.
+    FXT_ROLLED
+    while (kTrades && inFlight.hasRequest(c, c.day->endsData ? kNever : now) && !(goesOn && inFlight.quietUntil > now))
+      exchange.receive(c, last, now);
+    if (!isOpen) return;
+    if (goesOn) exchange.reportResting(c, now);
+    exchange.expireResting(c);
+    if (!kSendsReports) OrderManager::learnFromLedger(c);
+    if (kTrades && (c.row.flattenAtClose || c.day->endsContract)) exchange.closePosition(c, last);
+    if (!kSendsReports) OrderManager::learnFromLedger(c);
+    c.ledger.mark(c, last, true);
+    if (!Strategy::kRolls || !c.day->rolls) return c.ledger.closeDay(c, last);
+    exchange.book.counts = 0;
+    FXT_ROLLED
+    while (kTrades && inFlight.hasRequest(c, now))
+      exchange.receive(c, -1);  // they were not meant for the next contract
+  }
+
+  // read gives a variable that can change at any decision. lookbacks has the event that each leads to.
+  FXT_FN double read(int kind, int index, Moment at, const int* lookbacks) const {
+    if (kind == kVarQuotePrice) return manager.last.prices[slotOf(index)];
+    if (kind == kVarQuoteLots) return manager.last.lots[slotOf(index)];
+    if (kind == kVarQueueAhead) {
+      const WorkingOrder w = workingAt(c, slotOf(index));
+      return w.id != 0 && !w.inFlight ? exchange.aheadOf(c, index % kGroups, w.id) : notANumber();
+    }
+    int event = kJoint ? part().shown[at.event] : at.event;
+    if (kind == kVarPast) {
+      const int past = lookbacks[index >> 9];
+      event = kJoint ? greater(part().shown[past], lesser(int(c.day->firstTradable), event)) : past;
+      kind = kVarBid + (index >> 5 & 15), index &= 31;
+    } else if ((kind == kVarTradePrice || kind == kVarTradeSize) && (at.between || !has(at.event))) {
+      return 0;
+    }
+    const double value = bookValue(c.market, kind, index, kJoint ? greater(0, event) : event);
+    return kJoint && event < 0 ? notANumber() : value;
+  }
+};

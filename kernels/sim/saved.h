@@ -1,0 +1,94 @@
+// Where one instrument's state lies during a launch, and between launches.
+
+struct Saved {
+  Exchange exchange;
+  OrderManager manager;
+  Ledger ledger;
+  Tables tables;
+  Orders orders;
+  OrderLists lists;
+  Reports reports;
+};
+
+// Crowded rows keep these out of their registers. The padding spreads the lanes over the banks.
+struct CrowdedRow {
+  Orders orders;
+  Ledger ledger;
+  Latencies latencies;
+  i64 padding[1 + (sizeof(Orders) + sizeof(Ledger)) / 8 % 2];
+};
+
+struct CrowdedRows {
+  CrowdedRow lanes[Strategy::kCrowded ? kWarp : 1];
+};
+
+// A plain assignment would be unrolled, which takes long to compile.
+FXT_FN void copy(Tables& to, const Tables& from) {
+  FXT_UNROLLED_TWICE
+  for (int k = 0; k < int(sizeof(Tables) / 8); ++k)
+    reinterpret_cast<u64*>(&to)[k] = reinterpret_cast<const u64*>(&from)[k];
+}
+
+// forgetUnread clears what a build writes and never reads, which would take registers only to be saved.
+FXT_FN void forgetUnread(Exchange& exchange, OrderManager& m, Orders& orders) {
+  InFlight& f = exchange.inFlight;
+  if (!Strategy::kReadsAccount) m.known = Account{m.known.position}, m.knownAt = 0;
+  if (!Strategy::kReadsTrips) m.trips = Trips{};
+  if (!Strategy::kTakes) m.taking = 0, f.taking = Slot{};
+  if (!Strategy::kJitters) f.lastArrival = f.sent = 0;
+  if (!Strategy::kScript) f.scripted = 0;
+  m.last.prices[kSlots] = m.last.lots[kSlots] = 0;
+  if (kSlots == 0 && !Strategy::kScript) exchange.bids = exchange.asks = RestingOrders{};
+  for (int side = 0; kSlots == 2 && side < 2; ++side) {
+    RestingOrders& resting = side == kBid ? exchange.bids : exchange.asks;
+    resting.queued = resting.root = resting.only.tif = resting.only.slot = orders.slots[side].group = 0;
+    if (!Strategy::kLearns) resting.only.tag = orders.slots[side].tag = 0;
+    if (!Strategy::kCuts) orders.working[side].excess = 0;
+  }
+}
+
+struct Storage {
+  // lend gives a row's state to a function for the length of a launch. Its parts are variables of their own, as
+  // indexing any one would move a whole struct from registers to memory.
+  template <class Use>
+  static FXT_FN void lend(const Task& task, Saved& saved, CrowdedRows& crowded, Tables& tables, Use use) {
+    const Launch& job = task.job;
+    const Part& part = job.parts[Strategy::kNumber];
+    const Market& market = kJoint ? static_cast<const Market&>(part) : job;
+    const Day* day = kJoint ? part.days + part.firstDays[task.day.number] : &task.day;
+    const Row& row = market.rows[task.index];
+    Orders ownOrders;
+    Ledger ownLedger;
+    Latencies ownLatencies;
+    CrowdedRow& shared = crowded.lanes[Strategy::kCrowded ? warpLane() : 0];
+    Orders& orders = Strategy::kCrowded ? shared.orders : ownOrders;
+    Ledger& ledger = Strategy::kCrowded ? shared.ledger : ownLedger;
+    Latencies& latencies = Strategy::kCrowded ? shared.latencies : ownLatencies;
+    orders = Orders{}, ledger = Ledger{}, latencies = Latencies{row.latency, row.responseLatency};
+    OrderLists lists{};
+    Exchange exchange{};
+    OrderManager manager{};
+    const Context c{job,        market, day,           row,    latencies, ledger,
+                    task.joint, tables, saved.reports, orders, lists,     task.index};
+
+    if (task.hasRow && job.opening == kOpensAfresh) {
+      tables.outcome = Outcome{}, tables.trip = OpenTrip{}, tables.closed = ClosedTrip{};
+      FXT_ROLLED
+      for (int h = 0; h < job.horizons; ++h) tables.records[h] = HorizonRecord{}, resize(row, tables.records[h]);
+      FXT_ROLLED
+      for (int k = 0; Strategy::kScript && k < job.nodeCount; ++k) OrderTree(c, kBid).nodes[k] = OrderNode{};
+    } else if (task.hasRow) {
+      exchange = saved.exchange, manager = saved.manager, ledger = saved.ledger;
+      if (kSlots > 0) orders = saved.orders;
+      if (kLadder || kHoldsStops) lists = saved.lists;
+      if (Strategy::kSearches) copy(tables, saved.tables);
+    }
+    use(c, exchange, manager);
+    if (!task.hasRow) return;
+    forgetUnread(exchange, manager, orders);
+    saved.exchange = exchange, saved.manager = manager, saved.ledger = ledger;
+    if (kSlots > 0) saved.orders = orders;
+    if (kLadder || kHoldsStops) saved.lists = lists;
+    if (Strategy::kSearches) copy(saved.tables, tables);
+  }
+};
