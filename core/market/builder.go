@@ -32,6 +32,8 @@ type Layout struct {
 	// RefineTick lets a book price off the tick shrink the tick instead of
 	// being an error. With it, a Tick of 0 is inferred from the prices alone.
 	RefineTick bool
+	// ByOrder says that AddMoves will be told of every change to a real order.
+	ByOrder bool
 	// ClockShift is how far AlignClocks moved the local clock.
 	ClockShift int64
 	// Funding holds a perpetual's settlements, whose times rise.
@@ -75,6 +77,8 @@ type Builder struct {
 	// move no price, and dividing is slow.
 	prices [2][MaxDepth]int64
 	shown  [2]int
+	// movePrices are those of the store's moves, kept as given until the tick is settled.
+	movePrices slab.Slab[int64]
 	// stopPaging ends the work that Expect began.
 	stopPaging func()
 	expected   int
@@ -123,7 +127,7 @@ func (b *Builder) Expect(events int) error {
 
 func (b *Builder) fetchRows(events int) error {
 	b.stopPaging()
-	columns := b.store.rowColumns()
+	columns := b.store.rowColumns(b.layout.ByOrder)
 	for _, column := range columns {
 		if err := column.Reserve(events); err != nil {
 			return err
@@ -206,6 +210,9 @@ func (b *Builder) appendRow(record tape.Record, halted bool, at stamps, exchange
 	if err := b.store.records.Append(record); err != nil {
 		return err
 	}
+	if err := b.startMoves(); err != nil {
+		return err
+	}
 	b.local = max(b.local, exchange, at.recv)
 	if err := b.store.appendTimes(at, exchange, b.local); err != nil || b.Len()%deriveBlock != 0 {
 		return err
@@ -264,6 +271,7 @@ func (b *Builder) Finish(report map[string]any) (*Dataset, error) {
 	if err := b.derive(); err != nil {
 		return nil, err
 	}
+	b.priceMoves()
 	b.stopPaging()
 	for _, column := range b.store.files() {
 		if err := column.Trim(); err != nil {
@@ -282,5 +290,6 @@ func (b *Builder) handOver(report map[string]any) *Dataset {
 // Discard frees what the builder holds. After Finish it does nothing.
 func (b *Builder) Discard() {
 	b.stopPaging()
+	b.movePrices.Free()
 	b.store.free()
 }

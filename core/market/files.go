@@ -16,6 +16,7 @@ func (s *store) files() map[string]slab.Column {
 		"exchange.bin": &s.exchange, "local.bin": &s.local, "books.bin": &s.books, "touches.bin": &s.touches,
 		"records.bin": &s.records, "used_at.bin": &s.usedAt, "used.bin": &s.used,
 		"lags.bin": &s.lags, "far_stamps.bin": &s.farStamps,
+		"order_moves_at.bin": &s.orderMovesAt, "order_moves.bin": &s.orderMoves,
 	}
 }
 
@@ -70,7 +71,8 @@ func Map(folder *slab.Folder, layout Layout, days []Day, report map[string]any) 
 		}
 		rows = day.End()
 	}
-	if rows == 0 || slices.ContainsFunc(b.store.rowColumns(), func(c slab.Column) bool { return c.Len() != rows }) {
+	columns := b.store.rowColumns(layout.ByOrder)
+	if rows == 0 || slices.ContainsFunc(columns, func(c slab.Column) bool { return c.Len() != rows }) {
 		return nil, errors.New("the columns are not as long as the days")
 	}
 	b.days = days

@@ -42,10 +42,14 @@ func (b *Builder) RescaleLots(digits int, lotSize float64) (rounded bool) {
 		rescaleBook(&books[i])
 		rescale(&records[i].Size, false)
 	}
+	moves := b.store.orderMoves.Items()
+	for i := range moves {
+		moves[i].Lots, _ = Rescale(moves[i].Lots, digits, false)
+	}
 	return rounded
 }
 
-// LargestSize returns the most lots of any level or record so far.
+// LargestSize returns the most lots of any level, record or order so far.
 func (b *Builder) LargestSize() (largest uint32) {
 	books, records := b.store.books.Items(), b.store.records.Items()
 	for i := range books {
@@ -53,6 +57,9 @@ func (b *Builder) LargestSize() (largest uint32) {
 		for k := range b.layout.Depth {
 			largest = max(largest, books[i][tape.Bid][k].Size, books[i][tape.Ask][k].Size)
 		}
+	}
+	for _, move := range b.store.orderMoves.Items() {
+		largest = max(largest, move.Lots)
 	}
 	return largest
 }

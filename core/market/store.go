@@ -18,7 +18,7 @@ const farLag = math.MaxUint32
 type farStamp struct{ row, tsEvent, tsRecv int64 }
 
 // store owns the columns of a dataset: 212 bytes an event, and the short lists
-// of used lots.
+// of used lots. Only data by order has moves.
 type store struct {
 	exchange, local slab.Slab[int64]
 	books           slab.Slab[tape.Book]
@@ -26,6 +26,8 @@ type store struct {
 	records         slab.Slab[tape.Record]
 	usedAt          slab.Slab[uint32]
 	used            slab.Slab[tape.Level]
+	orderMovesAt    slab.Slab[uint32]
+	orderMoves      slab.Slab[tape.OrderMove]
 	lags            slab.Slab[lag]
 	farStamps       slab.Slab[farStamp]
 	// shift is how far the local clock was moved, which the lags leave out.
@@ -67,12 +69,17 @@ func (s *store) tape(depth int, tick int64) tape.Tape {
 		Exchange: s.exchange.Items(), Local: s.local.Items(),
 		Books: s.books.Items(), Touches: s.touches.Items(), Records: s.records.Items(),
 		UsedAt: s.usedAt.Items(), Used: s.used.Items(), Depth: depth, Tick: tick,
+		OrderMovesAt: s.orderMovesAt.Items(), OrderMoves: s.orderMoves.Items(),
 	}
 }
 
 // rowColumns returns the columns that have an item for each event.
-func (s *store) rowColumns() []slab.Column {
-	return []slab.Column{&s.exchange, &s.local, &s.books, &s.touches, &s.records, &s.usedAt, &s.lags}
+func (s *store) rowColumns(byOrder bool) []slab.Column {
+	columns := []slab.Column{&s.exchange, &s.local, &s.books, &s.touches, &s.records, &s.usedAt, &s.lags}
+	if byOrder {
+		columns = append(columns, &s.orderMovesAt)
+	}
+	return columns
 }
 
 func (s *store) free() {

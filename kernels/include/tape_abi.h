@@ -6,7 +6,10 @@
 
 constexpr int kAsk = 1;
 constexpr int kBid = 0;
+constexpr int kFilled = 3;
 constexpr int kImbalanceLevels = 1070;
+constexpr int kJoined = 1;
+constexpr int kLeft = 2;
 constexpr int kMaxDepth = 10;
 constexpr int kUnknown = -1;
 
@@ -31,3 +34,13 @@ struct alignas(16) Record {
   u8 tradable;
 };
 static_assert(sizeof(Record) == 16);
+
+struct alignas(16) OrderMove {
+  i32 price;
+  u32 lots;
+  u32 age;
+  u8 side;
+  u8 kind;
+  u16 unused;
+};
+static_assert(sizeof(OrderMove) == 16);

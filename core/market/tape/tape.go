@@ -62,7 +62,7 @@ func (r *Record) SideHit() (int, bool) {
 	return Bid, r.Side == 'A'
 }
 
-// Tape is a run of events as columns. All but Used have one item per event.
+// Tape is a run of events as columns. All but Used and OrderMoves have one item per event.
 type Tape struct {
 	// Exchange and Local are the two clocks, in nanoseconds. Neither falls.
 	Exchange, Local []int64
@@ -74,6 +74,10 @@ type Tape struct {
 	// changed. A price is enough to name the level, as tradable books do not cross.
 	UsedAt []uint32
 	Used   []Level
+	// OrderMovesAt indexes, for each event, a list in OrderMoves that ends at a Kind of 0.
+	// It never falls. Both are nil unless the source is by order.
+	OrderMovesAt []uint32
+	OrderMoves   []OrderMove
 	// Depth is how many levels a side the source shows.
 	Depth int
 	// Tick is the tick size in units of 1e-9.
@@ -85,11 +89,15 @@ func (t *Tape) Len() int { return len(t.Exchange) }
 
 // Slice returns events [begin, end) without copying.
 func (t *Tape) Slice(begin, end int) Tape {
-	return Tape{
+	part := Tape{
 		Exchange: t.Exchange[begin:end], Local: t.Local[begin:end],
 		Books: t.Books[begin:end], Touches: t.Touches[begin:end], Records: t.Records[begin:end],
 		UsedAt: t.UsedAt[begin:end], Used: t.Used, Depth: t.Depth, Tick: t.Tick,
 	}
+	if t.HasOrders() {
+		part.OrderMovesAt, part.OrderMoves = t.OrderMovesAt[begin:end], t.OrderMoves
+	}
+	return part
 }
 
 // Tradable reports whether an event has both sides and is not locked or crossed.
@@ -176,13 +184,13 @@ func (b *Book) Shown(side int, price int32, depth int) int64 {
 }
 
 // ColumnCount is the number of a tape's columns.
-const ColumnCount = 7
+const ColumnCount = 9
 
 // Columns returns the memory of each column, in the order of the fields.
 func (t *Tape) Columns() [ColumnCount][]byte {
 	return [...][]byte{
 		BytesOf(t.Exchange), BytesOf(t.Local), BytesOf(t.Books), BytesOf(t.Touches), BytesOf(t.Records),
-		BytesOf(t.UsedAt), BytesOf(t.Used),
+		BytesOf(t.UsedAt), BytesOf(t.Used), BytesOf(t.OrderMovesAt), BytesOf(t.OrderMoves),
 	}
 }
 

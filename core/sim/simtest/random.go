@@ -37,6 +37,8 @@ type Market struct {
 	Events []market.Event
 	// Rolls marks the events that start a new contract.
 	Rolls map[int]bool
+	// Moves are each event's, if the layout is by order.
+	Moves map[int][]market.OrderMove
 }
 
 // Dataset builds the market, and closes it when the test ends.
@@ -50,6 +52,7 @@ func (m *Market) Dataset(t testing.TB) *market.Dataset {
 		}
 		builder.SetContract(contract)
 		require.NoError(t, builder.Append(&m.Events[i]))
+		require.NoError(t, builder.AddMoves(m.Moves[i]...))
 	}
 	data, err := builder.Finish(nil)
 	require.NoError(t, err)

@@ -27,7 +27,8 @@ var _ = declare(Family{
 	Name: tapeFamily,
 	Constants: map[string]any{
 		"MaxDepth": tape.MaxDepth, "Bid": tape.Bid, "Ask": tape.Ask, "Unknown": tape.Unknown,
+		"Joined": tape.Joined, "Left": tape.Left, "Filled": tape.Filled,
 		"ImbalanceLevels": imbalanceLevels(),
 	},
-	Structs: []any{tape.Level{}, tape.Touch{}, tape.Record{}},
+	Structs: []any{tape.Level{}, tape.Touch{}, tape.Record{}, tape.OrderMove{}},
 })

@@ -11,17 +11,23 @@ import (
 	"fxt/kernels/internal/abi"
 )
 
-// Columns locates a tape on the device. Each address but Used is that of row 0.
-type Columns struct{ Exchange, Local, Books, Touches, Records, UsedAt, Used abi.Address }
+// Columns locates a tape on the device. Each address but Used and OrderMoves is that of row 0.
+type Columns struct {
+	Exchange, Local, Books, Touches, Records, UsedAt, Used abi.Address
+	// These can be read only if the tape has orders.
+	OrderMovesAt, OrderMoves abi.Address
+}
 
 // each follows the order of tape.Columns.
 func (c *Columns) each() [tape.ColumnCount]*abi.Address {
-	return [...]*abi.Address{&c.Exchange, &c.Local, &c.Books, &c.Touches, &c.Records, &c.UsedAt, &c.Used}
+	return [...]*abi.Address{
+		&c.Exchange, &c.Local, &c.Books, &c.Touches, &c.Records, &c.UsedAt, &c.Used, &c.OrderMovesAt, &c.OrderMoves,
+	}
 }
 
 var eventBytes = [tape.ColumnCount]int{
 	SizeOf[int64](1), SizeOf[int64](1), SizeOf[tape.Book](1), SizeOf[tape.Touch](1), SizeOf[tape.Record](1),
-	SizeOf[uint32](1), 0,
+	SizeOf[uint32](1), 0, SizeOf[uint32](1), 0,
 }
 
 // from returns the columns whose row 0 is the given row, which may be negative.
@@ -32,21 +38,28 @@ func (c Columns) from(row int) Columns {
 	return c
 }
 
-// TapeBytes is what so many of a tape's events take on the device.
+// TapeBytes is the most that so many of a tape's events take on the device.
 func TapeBytes(t *tape.Tape, events int) int {
-	bytes := SizeOf[tape.Level](len(t.Used)) + tape.ColumnCount*Alignment
-	for _, size := range eventBytes {
-		bytes += events * size
+	begin, end := t.MovesSpan()
+	bytes := SizeOf[tape.Level](len(t.Used)) + SizeOf[tape.OrderMove](end-begin) + tape.ColumnCount*Alignment
+	for k, column := range t.Columns() {
+		if len(column) > 0 {
+			bytes += events * eventBytes[k]
+		}
 	}
 	return bytes
 }
 
 // UploadTape tells done the size of each column that it has copied.
 func (a *Arena) UploadTape(ctx context.Context, t *tape.Tape, done func(bytes int)) (c Columns) {
-	for k, column := range t.Columns() {
+	part := *t
+	begin, end := t.MovesSpan()
+	part.OrderMoves = t.OrderMoves[begin:end]
+	for k, column := range part.Columns() {
 		*c.each()[k] = a.Upload(ctx, column)
 		done(len(column))
 	}
+	c.OrderMoves -= abi.Address(SizeOf[tape.OrderMove](begin))
 	return c
 }
 

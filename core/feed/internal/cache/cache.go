@@ -30,7 +30,7 @@ import (
 
 // version must rise with any change to the files, or to the events or the
 // report that a source gives.
-const version = 2
+const version = 3
 
 const lockPoll = 20 * time.Millisecond
 

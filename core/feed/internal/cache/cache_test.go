@@ -19,7 +19,7 @@ import (
 // Stale and damaged entries, and two processes, are tested in tests/test_load_cache.py.
 
 const (
-	storedEntry = "testdata/v2"
+	storedEntry = "testdata/v3"
 	noon        = int64(19_731*24+12) * int64(time.Hour) // of 9 January 2024
 )
 

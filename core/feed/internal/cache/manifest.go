@@ -46,6 +46,7 @@ type manifest struct {
 	ClockShift    int64            `json:"clock_shift"`
 	Hours         string           `json:"hours"`
 	Depth         int              `json:"depth"`
+	ByOrder       bool             `json:"by_order"`
 	Days          []storedDay      `json:"days"`
 	Funding       []market.Funding `json:"funding"`
 	Warnings      []string         `json:"warnings"`
@@ -88,6 +89,7 @@ func seal(ctx context.Context, folder string, built Result, stamp string) error 
 		Hours: data.Hours().String(), Depth: data.Depth(), Warnings: built.Warnings, Report: data.Report(),
 		Inverse: instrument.Inverse, TradesUnknown: data.TradesUnknown(), ClockShift: data.ClockShift(),
 		NeverShuts: data.NeverShuts(), CloseUnknown: data.CloseUnknown(), Currency: instrument.Currency,
+		ByOrder: data.HasOrders(),
 		Funding: data.Funding(),
 	}
 	if zone := data.NaiveZone(); zone != nil {
@@ -153,6 +155,7 @@ func (m manifest) mapColumns(folder string) (*market.Dataset, error) {
 		Currency: m.Currency,
 	}
 	layout := market.Layout{Instrument: instrument, Hours: hours, Depth: m.Depth, ClockShift: m.ClockShift, Funding: m.Funding}
+	layout.ByOrder = m.ByOrder
 	layout.Caveats = market.Caveats{TradesUnknown: m.TradesUnknown, NeverShuts: m.NeverShuts, CloseUnknown: m.CloseUnknown}
 	if m.Timezone != "" {
 		if layout.NaiveZone, err = column.Zone("timezone", m.Timezone); err != nil {
