@@ -33,7 +33,8 @@ var headers = sync.OnceValue(func() map[string]string {
 var headersDigest = sync.OnceValue(func() [sha256.Size]byte { return sha256.Sum256(fmt.Append(nil, headers())) })
 
 // Fused multiply-adds would round differently from the Go engine. A kernel that wants them calls fmaf.
-var options = []string{"--std=c++17", "--fmad=false"}
+// Generic lambdas would otherwise count as host code.
+var options = []string{"--std=c++17", "--fmad=false", "--device-as-default-execution-space"}
 
 // cachePath returns where a build is kept, or "" if the user has no folder for caches.
 func cachePath(compiler *cuda.Compiler, kernel *abi.Kernel) string {

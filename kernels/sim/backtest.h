@@ -85,7 +85,7 @@ struct Backtest {
       --next;  // a search decides sooner whether to act, and nothing else is changed by applying the event again
       return;
     }
-    if ((Strategy::kHasStart || Strategy::kHasDay) && !isTimer && event == c.firstTradable) {
+    if ((Strategy::kHasStart || Strategy::kHasDay) && !isTimer && !trader.kept && event == c.firstTradable) {
       if (Strategy::kHasStart && !trader.started) trader.call<kFnStart>(c, held, at);
       if (Strategy::kHasDay) trader.call<kFnDay>(c, held, at);
       trader.started = true;
