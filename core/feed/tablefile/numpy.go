@@ -2,8 +2,6 @@ package tablefile
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -16,14 +14,12 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"fxt/core/internal/csvfile"
+	"fxt/core/internal/numpyfile"
 	"fxt/core/internal/unpack"
 )
 
-const (
-	numpyMagic = "\x93NUMPY"
-	// numpyBatchBytes bounds a batch of a wide array.
-	numpyBatchBytes = 4 << 20
-)
+// numpyBatchBytes bounds a batch of a wide array.
+const numpyBatchBytes = 4 << 20
 
 var (
 	numpyType  = regexp.MustCompile(`'descr':\s*'([<>|=])(\w+)'`)
@@ -46,11 +42,11 @@ type numpyDecoder struct {
 }
 
 func openNumPy(f *unpack.File) (decoder, *arrow.Schema, error) {
-	d := &numpyDecoder{file: f, width: 1}
-	header, err := d.readHeader()
+	header, start, err := numpyfile.ReadHeader(io.NewSectionReader(f, 0, f.Size))
 	if err != nil {
 		return nil, nil, damaged(err)
 	}
+	d := &numpyDecoder{file: f, start: start, width: 1}
 	item, order := numpyType.FindStringSubmatch(header), numpyOrder.FindStringSubmatch(header)
 	shape := numpyShape.FindStringSubmatch(header)
 	if item == nil || order == nil || shape == nil || numpyTypes[item[2]] == nil {
@@ -73,27 +69,6 @@ func openNumPy(f *unpack.File) (decoder, *arrow.Schema, error) {
 		fields[i] = arrow.Field{Name: strconv.Itoa(i), Type: d.itemType}
 	}
 	return d, arrow.NewSchema(fields, nil), nil
-}
-
-// readHeader reads what follows the magic: two bytes of version, then a
-// length, of two bytes in version 1 and four since, then that much text.
-func (d *numpyDecoder) readHeader() (string, error) {
-	var prefix [len(numpyMagic) + 6]byte
-	if _, err := d.file.ReadAt(prefix[:], 0); err != nil {
-		return "", err
-	}
-	version, lengthBytes := prefix[len(numpyMagic)], prefix[len(numpyMagic)+2:]
-	at, length := int64(len(prefix)), int64(binary.LittleEndian.Uint32(lengthBytes))
-	if version == 1 {
-		at, length = at-2, int64(binary.LittleEndian.Uint16(lengthBytes))
-	}
-	if version < 1 || version > 3 || length > csvfile.MaxLine {
-		return "", errors.New("its header is not that of NumPy's versions 1 to 3")
-	}
-	header := make([]byte, length)
-	_, err := d.file.ReadAt(header, at)
-	d.start = at + length
-	return string(header), err
 }
 
 func (d *numpyDecoder) next(_ context.Context, columns []int) ([]arrow.Array, error) {

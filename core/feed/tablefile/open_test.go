@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"fxt/core/fault"
+	"fxt/core/internal/numpyfile"
 )
 
 func readText(t *testing.T, content string, rows int) (arrow.Record, error) {
@@ -42,7 +43,7 @@ func TestAColumnsTypeFitsItsLastRowToo(t *testing.T) {
 }
 
 func numpyFile(header, values string) string {
-	return numpyMagic + "\x01\x00" + string(binary.LittleEndian.AppendUint16(nil, uint16(len(header)))) + header + values
+	return numpyfile.Magic + "\x01\x00" + string(binary.LittleEndian.AppendUint16(nil, uint16(len(header)))) + header + values
 }
 
 func FuzzOpen(f *testing.F) {

@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"fxt/core/fault"
+	"fxt/core/internal/numpyfile"
 	"fxt/core/internal/unpack"
 )
 
@@ -103,7 +104,7 @@ func FormatOf(f *unpack.File) string {
 		return "Parquet"
 	case f.StartsWith(arrowFileMagic), f.StartsWith(arrowStreamMagic):
 		return "Arrow"
-	case f.StartsWith(numpyMagic):
+	case f.StartsWith(numpyfile.Magic):
 		return "NumPy"
 	}
 	return "CSV"
