@@ -121,7 +121,7 @@ type jobMaker = func(random simtest.Random, data *market.Dataset, rows int) *eng
 // requireIdenticalAtRandom cuts a random job up in a random way, and returns its fills.
 func requireIdenticalAtRandom(t *testing.T, g *gpu, seed int, makeJob jobMaker) int {
 	random := simtest.NewRandom(seed)
-	data := random.Market(1 + random.IntN(700)).Dataset(t)
+	data := random.AnyMarket(1 + random.IntN(700)).Dataset(t)
 	if seed%3 == 0 {
 		data = data.Slice(data.Len()/3, data.Len())
 		t.Cleanup(data.Close)

@@ -45,7 +45,7 @@ func TestSkippingCompilingAndDaysSideBySideChangeNothing(t *testing.T) {
 		for seed := range *seeds {
 			t.Run(fmt.Sprint(kind, " ", seed), func(t *testing.T) { // which frees each market before the next
 				random := simtest.NewRandom(seed)
-				data := random.Market(1 + random.IntN(1500)).Dataset(t)
+				data := random.AnyMarket(1 + random.IntN(1500)).Dataset(t)
 				if seed%3 == 0 {
 					data = data.Slice(data.Len()/3, data.Len())
 					t.Cleanup(data.Close)
@@ -66,7 +66,7 @@ func TestFollowingAndCompilingChangeNothingForStrategies(t *testing.T) {
 	for seed, s := range simtest.Strategies(t, "../..", 2**seeds) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := simtest.NewRandom(seed)
-			data := random.Market(1 + random.IntN(1000)).Dataset(t)
+			data := random.AnyMarket(1 + random.IntN(1000)).Dataset(t)
 			job := random.StrategyJob(t, s, data, []int{1, 2, 8}[random.IntN(3)])
 			if seed%2 == 0 {
 				simtest.JoinSegments(job)

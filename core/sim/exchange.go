@@ -19,6 +19,7 @@ type order struct {
 	remaining, filled int64
 	// ahead is the lots before it in the queue, or tape.Unknown.
 	ahead float64
+	fifoPlace
 	// previous and next link the resting orders at a price, oldest first.
 	previous, next *order
 }

@@ -36,8 +36,10 @@ func (x *exchange) rest(placed *order, event int) {
 	default:
 		ahead = float64(x.book.available(o.side, o.price, shown))
 	}
+	if x.log.rested(o, ahead); x.row.QueueModel == engine.Fifo {
+		o.fifoPlace, ahead = fifoPlace{joinedAfter: event, countedTo: event}, 0
+	}
 	x.resting[o.side].insert(o, ahead)
-	x.log.rested(o)
 }
 
 // applyEvent lets a tradable event's trade, then its book, act on the resting orders.
@@ -83,7 +85,11 @@ func (x *exchange) applyTrade(orders *restingOrders, event int) {
 			} else if o.ahead == tape.Unknown {
 				continue
 			}
-			lots := min(o.remaining, left-int64(math.Ceil(o.ahead)))
+			ahead := o.ahead
+			if through == 0 && x.row.QueueModel == engine.Fifo {
+				ahead = x.servedAhead(o, event)
+			}
+			lots := min(o.remaining, left-int64(math.Ceil(ahead)))
 			if orders.setAhead(level, o, max(0, o.ahead-float64(left))); lots > 0 {
 				fill := x.makerFill(event)
 				fill.Lots, fill.Price, left = lots, o.price, left-lots
@@ -119,6 +125,8 @@ func (x *exchange) aheadOf(side int, id int64, price int32, event int) float64 {
 	x.catchUp(&x.resting[side], event+1)
 	if o := x.resting[side].find(id, price); o == nil {
 		return 0
+	} else if x.row.QueueModel == engine.Fifo {
+		return x.exactlyAhead(o, event)
 	} else if o.ahead != tape.Unknown {
 		return o.ahead
 	}

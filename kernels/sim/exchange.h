@@ -64,6 +64,7 @@ struct Exchange {
     if (isNew || amend(c, r, request, orders, o, rests)) {
       const bool hasLimit = !takes || (Strategy::kLimits && !Strategy::kScript);
       o.price = hasLimit ? r.price : i32(directionOf(r.group) * 0x7fffffff), o.tag = r.tag;
+      if (kCountsBehind) c.reports.behind[slot] = Behind{0, event};
       if ((rests = place(c, r, takes, o, event)))
         orders.insert(c, r.group, kHoldsStops && r.group >= kSellStops ? o : queued(c, r.group, o, event), request);
     }
@@ -107,6 +108,8 @@ struct Exchange {
 
   // queued returns an order at the back of its queue.
   FXT_FN Order queued(const Context& c, int side, Order o, int event) {
+    if (Strategy::kFifo) o.joinedAfter = event, o.ahead = 0;
+    if (isFifo(c)) return o;
     book.moveTo(c, side, event);
     const i64 shown = shownAt(c.market, event, side, o.price);
     o.ahead = c.queueModel == kFront ? 0
@@ -190,7 +193,8 @@ struct Exchange {
       if (through < 0 || (Strategy::kScript && left == 0 && orders.queued == 0)) break;
       if (through > 0) o.ahead = 0;
       if (o.ahead == kUnknown) continue;
-      const i64 lots = greater<i64>(0, lesser<i64>(o.remaining, left - i64(ceil(o.ahead))));
+      const double ahead = through == 0 && isFifo(c) ? servedAhead(c, event, side, o) : o.ahead;
+      const i64 lots = greater<i64>(0, lesser<i64>(o.remaining, left - i64(ceil(ahead))));
       o.ahead = greater(0.0, o.ahead - double(left)), left -= lots;
       if (lots > 0) fill(c, o, Fill{c.market.exchange[event], o.id, lots, o.price, side, true});
       k -= reportFill(c, side, orders, k, o, event, lots);
@@ -212,9 +216,11 @@ struct Exchange {
   }
 
   // aheadOf returns the lots before an order that has rested, which are none once it has gone.
-  FXT_FN double aheadOf(const Context& c, int side, u32 id) const {
+  FXT_FN double aheadOf(const Context& c, int slot, u32 id, int event) const {
+    const int side = groupOf(slot);
     const RestingOrders orders = resting(c, side);
     const int k = orders.find(c, side, id, 0);
+    if (k >= 0 && isFifo(c)) return exactlyAhead(c, event, side, orders.at(c, side, k), c.reports.behind[slot]);
     const double ahead = k < 0 ? 0 : orders.at(c, side, k).ahead;
     return ahead == kUnknown ? notANumber() : ahead;
   }

@@ -43,7 +43,7 @@ type needs struct {
 func (n needs) slots() int { return n.orders[0] + n.orders[1] + n.orders[2] + n.orders[3] }
 
 // options are what only some rows' settings need. Leaving their code out keeps the rest in the cache of instructions.
-type options struct{ timers, strides, jitters, proportional, cuts bool }
+type options struct{ timers, strides, jitters, proportional, fifo, cuts bool }
 
 // rowsPerWarp and warpsPerUnit were measured on an H100.
 func (b *build) rowsPerWarp() int {
@@ -95,7 +95,7 @@ func (b *build) stateBytes() int {
 		report += 16
 	}
 	for _, n := range b.instruments {
-		if bytes += 1728 + 112*n.slots(); !b.searches && !b.script {
+		if bytes += 1744 + 128*n.slots(); !b.searches && !b.script {
 			bytes += engine.MaxReports * (report + 8*(n.slots()/2))
 		}
 	}
@@ -127,6 +127,7 @@ func (b *build) kernel() *abi.Kernel {
 	maps.Copy(constants, map[string]any{
 		"HoldsOrders": b.program == nil || p.HoldsOrders(),
 		"Strides":     b.strides, "Jitters": b.jitters, "Proportional": b.proportional, "Cuts": b.cuts,
+		"Fifo": b.fifo, "ReadsQueues": p.Count(program.VarQueueAhead) > 0,
 		"Truths": b.truths, "ReadsAccount": b.readsAccount(),
 		"Follows": b.follows, "Declares": p.Declares,
 		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil, "Wakes": p.Count(program.VarWake) > 0,

@@ -75,6 +75,7 @@ func (r *run) loadMarket(ctx context.Context, l *abi.Launch, instrument int, c d
 	l.Terms, l.Tick, l.Depth = part.Plan.Terms, part.Tape().Tick, int32(part.Tape().Depth)
 	l.Exchange, l.Local, l.Books, l.Touches = c.Exchange, c.Local, c.Books, c.Touches
 	l.Records, l.UsedAt, l.Used = c.Records, c.UsedAt, c.Used
+	l.OrderMovesAt, l.OrderMoves = c.OrderMovesAt, c.OrderMoves
 	l.Origin, l.Events, l.Blocks = int64(w.begin), int32(events), int32(blocksOf(events))
 	for k, isRead := range r.totals[instrument] {
 		if isRead {

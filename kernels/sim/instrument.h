@@ -7,6 +7,7 @@
 #include "sim/state.h"
 #include "sim/ledger.h"
 #include "sim/liquidity.h"
+#include "sim/fifo.h"
 #include "sim/order_tree.h"
 #include "sim/resting.h"
 #include "sim/inflight.h"
@@ -122,7 +123,8 @@ struct Instrument {
     if (kind == kVarQuoteLots) return manager.last.lots[slotOf(index)];
     if (kind == kVarQueueAhead) {
       const WorkingOrder w = workingAt(c, slotOf(index));
-      return w.id != 0 && !w.inFlight ? exchange.aheadOf(c, index % kGroups, w.id) : notANumber();
+      return w.id != 0 && !w.inFlight ? exchange.aheadOf(c, slotOf(index), w.id, nextAt(at.event + 1) - 1)
+                                      : notANumber();
     }
     int event = kJoint ? part().shown[at.event] : at.event;
     if (kind == kVarPast) {

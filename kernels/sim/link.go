@@ -45,7 +45,7 @@ func (e *Launcher) link(job *engine.Job) *linked {
 	if len(programs) == 0 {
 		l.builds[nil] = &build{
 			script: true, takes: true, logs: job.LogsAccounts, instruments: []needs{{takes: true, inverse: true}},
-			options: options{jitters: true, proportional: true},
+			options: options{jitters: true, proportional: true, fifo: true},
 		}
 		l.requestNodes, l.nodeCount = assignNodes(job.Script)
 	}
@@ -127,7 +127,7 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 func (l *linked) interpret(programs []*program.Program) map[*program.Program][program.FnFollow + 1]int32 {
 	room := func(least, needed int) int { return max(least, 1<<bits.Len(uint(needed))) }
 	shared := build{takes: true, learns: true, logs: l.LogsAccounts, held: 64, truths: 32, singles: 32, registers: 64}
-	shared.options = options{timers: true, strides: true, jitters: true, proportional: true}
+	shared.options = options{timers: true, strides: true, jitters: true, proportional: true, fifo: true}
 	taking, general := new(shared), new(shared)
 	taking.searches, taking.instruments = true, []needs{{takes: true, inverse: true}}
 	general.quotes, general.state = true, 4
@@ -169,6 +169,7 @@ func (l *linked) allow(b *build, row *engine.Row) {
 		b.timers = b.timers || row.Interval > 0 || len(l.Updates.Times) > 0
 		b.strides, b.jitters = b.strides || row.Stride > 1, b.jitters || row.Jitter > 0
 		b.proportional = b.proportional || b.quotes && row.QueueModel == engine.Proportional
+		b.fifo = b.fifo || b.quotes && row.QueueModel == engine.Fifo
 		b.cuts = b.cuts || b.quotes && b.program.Declares && row.MaxLotsGiven != 0
 	}
 }

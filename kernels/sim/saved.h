@@ -43,6 +43,7 @@ FXT_FN void forgetUnread(Exchange& exchange, OrderManager& m, Orders& orders) {
     RestingOrders& resting = side == kBid ? exchange.bids : exchange.asks;
     resting.queued = resting.root = resting.only.tif = resting.only.slot = orders.slots[side].group = 0;
     if (!Strategy::kLearns) resting.only.tag = orders.slots[side].tag = 0;
+    if (!Strategy::kFifo) resting.only.joinedAfter = 0;
     if (!Strategy::kCuts) orders.working[side].excess = 0;
   }
 }

@@ -144,6 +144,7 @@ enum {
   kRiskAverse,
   kProportional,
   kFront,
+  kFifo,
 };
 
 enum {
@@ -322,9 +323,10 @@ struct Order {
   u32 filled;
   i32 remaining;
   i32 price;
-  i32 tag;
-  short tif;
-  short slot;
+  i32 joinedAfter;
+  short tag;
+  u8 tif;
+  u8 slot;
 };
 static_assert(sizeof(Order) == 32);
 
@@ -366,6 +368,8 @@ struct Market {
   const Record* records;
   const u32* usedAt;
   const Level* used;
+  const u32* orderMovesAt;
+  const OrderMove* orderMoves;
   u8* changes;
   const double* totals[3];
   const Day* days;
@@ -376,14 +380,14 @@ struct Market {
   i32 events;
   i32 depth;
 };
-static_assert(sizeof(Market) == 176);
+static_assert(sizeof(Market) == 192);
 
 struct Part : Market {
   const i32* firstDays;
   const i32* next;
   const i32* shown;
 };
-static_assert(sizeof(Part) == 200);
+static_assert(sizeof(Part) == 216);
 
 struct Launch : Market {
   const i64* local;
@@ -435,4 +439,4 @@ struct Launch : Market {
   i32 firstSeries[10];
   Part parts[8];
 };
-static_assert(sizeof(Launch) == 2144);
+static_assert(sizeof(Launch) == 2288);

@@ -40,11 +40,19 @@ struct Report {
 
 constexpr u32 kFinished = 1u << 31;
 
+// Behind counts the real lots behind a slot's order.
+struct Behind {
+  i64 lots, countedTo;
+};
+
+constexpr bool kCountsBehind = Strategy::kFifo && Strategy::kReadsQueues;
+
 struct Reports {
   Report reports[kSendsReports ? kMaxReports : 1];
   Account accounts[Strategy::kReadsAccount && kSendsReports ? kMaxReports : 1];
   ClosedTrip closed[Strategy::kLearns && kSendsReports ? kMaxReports : 1];
   Trips trips[Strategy::kReadsTrips && kSendsReports ? kMaxReports : 1];
+  Behind behind[kCountsBehind ? kSlots + 1 : 1];
   ReportedFill fills[Strategy::kHasFill ? kMaxReports : 1][2];
 };
 

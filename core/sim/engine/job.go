@@ -164,6 +164,8 @@ const (
 	RiskAverse QueueModel = iota
 	Proportional
 	Front
+	// Fifo follows each real order, and needs a tape that has them.
+	Fifo
 )
 
 // Fee is the cost of a fill.

@@ -105,6 +105,9 @@ func (r Random) Job(t testing.TB, kind Kind, data *market.Dataset, rowCount int)
 		if rows[k] = r.Row(len(policies)); flattens {
 			rows[k].FlattenAtClose = 1
 		}
+		if data.HasOrders() && !r.oneIn(4) {
+			rows[k].QueueModel = engine.Fifo
+		}
 	}
 	job := NewJob(t, data, rows...)
 	if kind == Scripts {

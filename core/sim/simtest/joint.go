@@ -27,7 +27,7 @@ func (r Random) JointJob(t testing.TB, s *strategy.Strategy, instruments, events
 	var names []string
 	overlaps := r.oneIn(5)
 	for k := range instruments {
-		m, late := r.Market(1+r.IntN(events)), pick(r, 0, 0, 1, 5*millisecond, 40*millisecond)
+		m, late := r.AnyMarket(1+r.IntN(events)), pick(r, 0, 0, 1, 5*millisecond, 40*millisecond)
 		opens := pick(r, 0, 0, millisecond, 50*millisecond)
 		for at := range m.Events {
 			m.Events[at].TsEvent, m.Events[at].TsRecv = m.Events[at].TsEvent+opens, m.Events[at].TsRecv+opens+late

@@ -60,6 +60,14 @@ func (m *Market) Dataset(t testing.TB) *market.Dataset {
 	return data
 }
 
+// AnyMarket is now and then by order.
+func (r Random) AnyMarket(events int) *Market {
+	if r.oneIn(4) {
+		return r.OrderMarket(events)
+	}
+	return r.Market(events)
+}
+
 // Market returns a thin, jumpy market with all that real ones do now and then:
 // equal and backward times, gaps, crossed and empty books, trades off the tick or
 // without a side, prices below zero, several days and a change of contract.

@@ -30,8 +30,10 @@ type Order struct {
 	Ahead            float64
 	ID, Filled       uint32
 	Remaining, Price int32
-	Tag              int32
-	TIF, Slot        int16
+	// JoinedAfter is the last event before it arrived, under engine.Fifo.
+	JoinedAfter int32
+	Tag         int16
+	TIF, Slot   uint8
 }
 
 // OrderNode holds a script's order in the tree of its side.
@@ -67,15 +69,17 @@ const (
 
 // Market is one instrument's events, from its row Origin on. A tag gives a pointer's C type.
 type Market struct {
-	Exchange Address                 `c:"const i64*"`
-	Books    Address                 `c:"const Level*"`
-	Touches  Address                 `c:"const Touch*"`
-	Records  Address                 `c:"const Record*"`
-	UsedAt   Address                 `c:"const u32*"`
-	Used     Address                 `c:"const Level*"`
-	Changes  Address                 `c:"u8*"`
-	Totals   [program.Totals]Address `c:"const double*"`
-	Days     Address                 `c:"const Day*"`
+	Exchange     Address                 `c:"const i64*"`
+	Books        Address                 `c:"const Level*"`
+	Touches      Address                 `c:"const Touch*"`
+	Records      Address                 `c:"const Record*"`
+	UsedAt       Address                 `c:"const u32*"`
+	Used         Address                 `c:"const Level*"`
+	OrderMovesAt Address                 `c:"const u32*"`
+	OrderMoves   Address                 `c:"const OrderMove*"`
+	Changes      Address                 `c:"u8*"`
+	Totals       [program.Totals]Address `c:"const double*"`
+	Days         Address                 `c:"const Day*"`
 	// Rows has its settings for each row of a chunk.
 	Rows Address `c:"const Row*"`
 
