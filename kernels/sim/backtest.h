@@ -29,7 +29,7 @@ struct Backtest {
       if (n.kTrades)
         news = lesser(news, n.manager.awaitsOnlyConfirmations(inFlight, trader.kept) ? kNever : inFlight.nextNews);
     });
-    return lesser(Strategy::kTimers ? trader.timer : kNever, news - 1);
+    return lesser(Strategy::kSchedules ? trader.timer : kNever, news - 1);
   }
 
   FXT_FN i64 nextTimer(const Run& c) const {
@@ -58,7 +58,7 @@ struct Backtest {
       ++next;
     }
     if (!Strategy::kScript) onMoment(c, held, event, changes, isTimer);
-    if (isTimer && c.row.interval > 0) skipIdleTimers(c, changes);
+    if (isTimer && c.hasInterval()) skipIdleTimers(c, changes);
   }
 
   // skipIdleTimers passes over the timers that could only repeat the one that has just fired.
@@ -92,7 +92,7 @@ struct Backtest {
     }
     if (changes & kMoved && !isTimer) trader.settled = false;
     const bool due = isTimer ? !Strategy::kHasFill || trader.nextDecision() <= now
-                             : !(Strategy::kTimers && c.row.interval > 0) && nextOnStride(c, event) == event;
+                             : !c.hasInterval() && nextOnStride(c, event) == event;
     if (due && changes & kTradable && trader.canAct(c) && !(Strategy::kOnlyReadsTouch && trader.settled)) {
       trader.call<kFnDecide>(c, held, at);
     } else if (Strategy::kWakes && isTimer && trader.wake <= now) {
@@ -107,7 +107,7 @@ struct Backtest {
     const bool closes = ended.end == c.day.end;
     const auto& own = c.first().c;
     if (ended.sample != kNoSlot) c.job.kellyCaps[i64(c.index) * c.job.sampleCount + ended.sample] = meanScale(own);
-    if (closes && Strategy::kTimers && trader.nextDecision() == c.job.local[last])
+    if (closes && (Strategy::kSchedules || Strategy::kWakes) && trader.nextDecision() == c.job.local[last])
       onMoment(c, held, last, c.job.changes[last], true);
     c.each([&](auto& n) FXT_LAMBDA {
       const bool ends = n.has(last) && (closes || n.isClosedBefore(n.nextAt(next)));

@@ -39,7 +39,7 @@ struct Exchange {
       const RestingOrders orders = resting(c, group);
       FXT_ROLLED
       for (int k = 0; k < orders.size(); ++k)
-        inFlight.report(c, now, c.ledger, kLadder ? orders.at(c, group, k).slot : group, 0, true);
+        inFlight.report(c, now, c.ledger, kLadder ? orders.at(c, group, k).label : group, 0, true);
     }
   }
 
@@ -59,11 +59,12 @@ struct Exchange {
     }
     RestingOrders orders = resting(c, r.group);
     Order o{0, r.order, 0, r.lots};
-    o.tif = Strategy::kScript ? scripted->tif : takes ? kIOC : kPostOnly, o.slot = slot;
+    o.label = Strategy::kScript ? scripted->tif : slot;
     bool rests = false;
     if (isNew || amend(c, r, request, orders, o, rests)) {
       const bool hasLimit = !takes || (Strategy::kLimits && !Strategy::kScript);
-      o.price = hasLimit ? r.price : i32(directionOf(r.group) * 0x7fffffff), o.tag = r.tag;
+      o.price = hasLimit ? r.price : i32(directionOf(r.group) * 0x7fffffff);
+      if (!Strategy::kScript && !kLadder) o.label = Strategy::kLearns ? r.tag : 0;
       if (kCountsBehind) c.reports.behind[slot] = Behind{0, event};
       if ((rests = place(c, r, takes, o, event)))
         orders.insert(c, r.group, kHoldsStops && r.group >= kSellStops ? o : queued(c, r.group, o, event), request);
@@ -98,12 +99,12 @@ struct Exchange {
     if (event < c.begin || !isTradable(c.market, event)) return false;
     if (kHoldsStops && r.group >= kSellStops) return true;
     const int side = r.group;
-    if (Strategy::kScript ? o.tif == kPostOnly : !takes) {
+    if (Strategy::kScript ? o.label == kPostOnly : !takes) {
       return !atLeastAsGood(side, o.price, bestOn(c.market.touches[event], 1 - side));
     }
-    if (Strategy::kScript && o.tif == kFOK && availableTo(c, side, o, event) < o.remaining) return false;
+    if (Strategy::kScript && o.label == kFOK && availableTo(c, side, o, event) < o.remaining) return false;
     take(c, side, o, event, r.time, false);
-    return o.remaining > 0 && !takes && o.tif != kIOC;
+    return o.remaining > 0 && !takes && Strategy::kScript && o.label != kIOC;
   }
 
   // queued returns an order at the back of its queue.
@@ -145,7 +146,7 @@ struct Exchange {
 
   FXT_FN void fill(const Context& c, Order& o, const Fill& made) {
     o.remaining -= made.lots, o.filled += made.lots;
-    enter(c, made, o.tag);
+    enter(c, made, o.label);
   }
 
   FXT_FN void enter(const Context& c, const Fill& made, int tag) {
@@ -206,7 +207,7 @@ struct Exchange {
   FXT_FN bool reportFill(const Context& c, int side, RestingOrders& orders, int k, const Order& o, int event,
                          i64 lots) {
     if (lots > 0)
-      inFlight.report(c, c.market.exchange[event], c.ledger, kLadder ? o.slot : side, lots, o.remaining == 0);
+      inFlight.report(c, c.market.exchange[event], c.ledger, kLadder ? o.label : side, lots, o.remaining == 0);
     if (o.remaining == 0) {
       orders.remove(c, side, k);
     } else {
@@ -252,7 +253,7 @@ struct Exchange {
       const i32 remaining = o.remaining;
       o.price = i32(directionOf(1 - side) * 0x7fffffff);
       if (isTradable(c.market, event)) take(c, 1 - side, o, event, c.lists.triggeredAt, false);
-      inFlight.report(c, c.lists.triggeredAt, c.ledger, o.slot, remaining - o.remaining, true);
+      inFlight.report(c, c.lists.triggeredAt, c.ledger, o.label, remaining - o.remaining, true);
     }
     c.lists.triggeredAt = kNever;
   }

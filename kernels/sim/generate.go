@@ -43,7 +43,8 @@ type needs struct {
 func (n needs) slots() int { return n.orders[0] + n.orders[1] + n.orders[2] + n.orders[3] }
 
 // options are what only some rows' settings need. Leaving their code out keeps the rest in the cache of instructions.
-type options struct{ timers, strides, jitters, proportional, fifo, cuts bool }
+// schedules is for intervals and timed rows.
+type options struct{ schedules, strides, jitters, proportional, fifo, cuts bool }
 
 // rowsPerWarp and warpsPerUnit were measured on an H100.
 func (b *build) rowsPerWarp() int {
@@ -113,14 +114,14 @@ func (b *build) kernel() *abi.Kernel {
 		stepsPerCheck = 1
 	}
 	constants := map[string]any{
-		"Script": b.script, "Takes": b.takes, "Quotes": b.quotes, "Learns": b.learns, "Timers": b.timers,
+		"Script": b.script, "Takes": b.takes, "Quotes": b.quotes, "Learns": b.learns, "Schedules": b.schedules,
 		"Logs": b.logs, "Rolls": b.rolls, "Instruments": len(b.instruments), "Searches": b.searches, "Filters": b.filters, "OnlyReadsTouch": b.onlyReadsTouch,
 		"ReadsOrders": b.program == nil || b.program.ReadsOrders, "Held": b.held, "Singles": b.singles,
 		"State": b.state, "StateBytes": b.stateBytes(), "RowsPerWarp": b.rowsPerWarp(), "Reach": reach,
 		"StepsPerCheck": stepsPerCheck, "ReadsClock": b.program == nil || b.program.ReadsClock(),
 	}
 	p := cmp.Or(b.program, &program.Program{}) // no strategy is interpreted
-	common := &commonValues{}
+	common, decidesAtTimers := &commonValues{}, b.schedules || p.Count(program.VarWake) > 0
 	if b.shares {
 		common = findCommonValues(p)
 	}
@@ -132,7 +133,7 @@ func (b *build) kernel() *abi.Kernel {
 		"Follows": b.follows, "Declares": p.Declares,
 		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil, "Wakes": p.Count(program.VarWake) > 0,
 		"ReadsTrips": p.Count(program.VarTrips, program.VarLastTripPnl) > 0, "Lookbacks": p.Count(program.VarLookback),
-		"Common": len(common.places),
+		"Common": len(common.places), "Timers": decidesAtTimers || p.Fill != nil,
 	})
 	writeConstants(&text, constants)
 	for k, name := range functionNames {
@@ -141,7 +142,7 @@ func (b *build) kernel() *abi.Kernel {
 		case !b.runs(function):
 		case b.program == nil:
 			fmt.Fprintf(&text, "    interpret<%d>(frame, %d);\n", b.registers, k)
-		case b.shares && (function == program.FnFollow || function == program.FnDecide && !b.timers):
+		case b.shares && (function == program.FnFollow || function == program.FnDecide && !decidesAtTimers):
 			writeFunction(&text, p, p.Code()[k], false, common.placesIn(p.Code()[k]))
 		default:
 			isFilter := p.Filtered && (function == program.FnActs || function == program.FnMayAct)

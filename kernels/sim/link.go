@@ -102,7 +102,6 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 		(p.Count(program.VarState) > 0 || !p.ReadsOnlyTheTouch())
 	b := &build{
 		program: p, logs: job.LogsAccounts, takes: p.Takes() || !p.Quotes(), quotes: p.Quotes(), learns: p.Learns(),
-		options:  options{timers: p.Fill != nil || p.Count(program.VarWake) > 0},
 		searches: searches, lone: searches && atOnce <= e.Units*fewWarps,
 		filters: !searches && p.Filtered, onlyReadsTouch: !searches && p.ReadsOnlyTheTouch(),
 		follows: follows, shares: follows && len(job.Policies) == 1,
@@ -127,7 +126,7 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 func (l *linked) interpret(programs []*program.Program) map[*program.Program][program.FnFollow + 1]int32 {
 	room := func(least, needed int) int { return max(least, 1<<bits.Len(uint(needed))) }
 	shared := build{takes: true, learns: true, logs: l.LogsAccounts, held: 64, truths: 32, singles: 32, registers: 64}
-	shared.options = options{timers: true, strides: true, jitters: true, proportional: true, fifo: true}
+	shared.options = options{schedules: true, strides: true, jitters: true, proportional: true, fifo: true}
 	taking, general := new(shared), new(shared)
 	taking.searches, taking.instruments = true, []needs{{takes: true, inverse: true}}
 	general.quotes, general.state = true, 4
@@ -166,7 +165,7 @@ func (l *linked) buildOf(row *engine.Row) *build {
 // allow gives a build the options that a row needs.
 func (l *linked) allow(b *build, row *engine.Row) {
 	if b.program != nil {
-		b.timers = b.timers || row.Interval > 0 || len(l.Updates.Times) > 0
+		b.schedules = b.schedules || row.Interval > 0 || len(l.Updates.Times) > 0
 		b.strides, b.jitters = b.strides || row.Stride > 1, b.jitters || row.Jitter > 0
 		b.proportional = b.proportional || b.quotes && row.QueueModel == engine.Proportional
 		b.fifo = b.fifo || b.quotes && row.QueueModel == engine.Fifo

@@ -41,8 +41,8 @@ FXT_FN void forgetUnread(Exchange& exchange, OrderManager& m, Orders& orders) {
   if (kSlots == 0 && !Strategy::kScript) exchange.bids = exchange.asks = RestingOrders{};
   for (int side = 0; kSlots == 2 && side < 2; ++side) {
     RestingOrders& resting = side == kBid ? exchange.bids : exchange.asks;
-    resting.queued = resting.root = resting.only.tif = resting.only.slot = orders.slots[side].group = 0;
-    if (!Strategy::kLearns) resting.only.tag = orders.slots[side].tag = 0;
+    resting.queued = resting.root = orders.slots[side].group = 0;
+    if (!Strategy::kLearns) resting.only.label = orders.slots[side].tag = 0;
     if (!Strategy::kFifo) resting.only.joinedAfter = 0;
     if (!Strategy::kCuts) orders.working[side].excess = 0;
   }

@@ -324,9 +324,7 @@ struct Order {
   i32 remaining;
   i32 price;
   i32 joinedAfter;
-  short tag;
-  u8 tif;
-  u8 slot;
+  i32 label;
 };
 static_assert(sizeof(Order) == 32);
 

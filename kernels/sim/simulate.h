@@ -57,7 +57,7 @@ FXT_FN void cacheEvents(const Run& c, int first) {
   c.each([&](auto& n) FXT_LAMBDA {
     const Market& market = n.c.market;
     const int own = kJoint ? lesser(n.nextAt(event), market.events - 1) : event;
-    digest ^= market.touches[own].bid ^ n.has(event);
+    digest ^= market.touches[own].bid ^ n.has(event) ^ (kJoint ? n.part().shown[event] : 0);
     if (n.kTrades) digest ^= u32(market.exchange[own]) ^ market.usedAt[own];
     if (n.kTrades) digest ^= levelsAt(market, own, kBid)->size ^ levelsAt(market, own, kAsk)->size;
     if (n.kQuotes) digest ^= market.records[own].size;
@@ -83,8 +83,7 @@ FXT_FN void findCommon(const Run& c, Backtest& b, const Held& held, int first) {
 FXT_FN bool skipToWake(const Run& c, Backtest& b, Shared& shared, Held& held, int end, bool runs) {
   int from = 0, wake = 0;
   if (runs) from = b.nextOnStride(c, b.next), wake = nextDue(c, b, b.next + lesser(end - b.next, Strategy::kReach));
-  const bool searches =
-      runs && from < wake && c.first().manager.taking == 0 && !(Strategy::kTimers && c.row.interval > 0);
+  const bool searches = runs && from < wake && c.first().manager.taking == 0 && !c.hasInterval();
   if (warpAny(runs && !searches)) {
     runs = runs && !searches;
   } else {

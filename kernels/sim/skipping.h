@@ -52,13 +52,12 @@ FXT_FN void skipTo(const Run& c, Backtest& b, int wake) {
 // follows reports whether a row's program must run at each event, and can do so without the rest of a step.
 FXT_FN bool follows(const Run& c, const Backtest& b) {
   return Strategy::kFollows && b.trader.kept && c.stride == 1 && !(Strategy::kOnlyReadsTouch && b.trader.settled) &&
-         !(Strategy::kTimers && c.row.interval > 0) && b.trader.canAct(c);
+         !c.hasInterval() && b.trader.canAct(c);
 }
 
 // needsSteps reports whether only a whole step can tell what a row decides at an event.
 FXT_FN bool needsSteps(const Run& c, const Backtest& b) {
-  return !(Strategy::kFilters || (Strategy::kOnlyReadsTouch && b.trader.settled) || follows(c, b) ||
-           (Strategy::kTimers && c.row.interval > 0));
+  return !(Strategy::kFilters || (Strategy::kOnlyReadsTouch && b.trader.settled) || follows(c, b) || c.hasInterval());
 }
 
 // followInStep updates the rows' states up to the first of the events [from, end) at which any wants something new, and

@@ -24,6 +24,7 @@ struct Run : Task {
   int stride = Strategy::kStrides ? row.stride : 1;
 
   template <class Visit> FXT_FN void each(Visit visit) const { instruments.each(visit); }
+  FXT_FN bool hasInterval() const { return Strategy::kSchedules && row.interval > 0; }
   FXT_FN auto& first() const { return instruments.at<0>(); }
 };
 
@@ -40,7 +41,9 @@ struct Trader {
     return (kSendsReports || c.first().manager.taking == 0) && !(Strategy::kDeclares && faulted);
   }
 
-  FXT_FN i64 nextDecision() const { return Strategy::kWakes ? lesser(timer, wake) : timer; }
+  FXT_FN i64 nextDecision() const {
+    return lesser(Strategy::kSchedules ? timer : kNever, Strategy::kWakes ? wake : kNever);
+  }
 
   FXT_FN void openDay(const Run& c) {
     orders = updates = lastTimer = 0, wokenAfter = -1, stale = true, settled = kept = faulted = false;
@@ -75,9 +78,9 @@ struct Trader {
 
   FXT_FN void setTimer(const Run& c, i64 after) {
     timer = kNever;
-    if (Strategy::kTimers && c.row.interval > 0) {
+    if (c.hasInterval()) {
       timer = c.day.open + (after - c.day.open + c.row.interval) / c.row.interval * c.row.interval;
-    } else if (Strategy::kTimers && c.stride == 1) {
+    } else if (Strategy::kSchedules && c.stride == 1) {
       int next = firstAfter(c.job.updateTimes, after, updates, c.job.updates);
       while (next < c.job.updates && !(c.job.updateArrives[next] & c.job.policies[c.row.policy].inputs)) ++next;
       if (next < c.job.updates) timer = c.job.updateTimes[next];
@@ -91,13 +94,14 @@ struct Trader {
 
   // latestUpdate returns the one that is newer than an event, or -1.
   FXT_FN int latestUpdate(const Run& c, int event, i64 now) {
+    if (!Strategy::kSchedules) return -1;
     updates = firstAfter(c.job.updateTimes, now, updates, c.job.updates);
     return updates > 0 && c.job.updateTimes[updates - 1] > c.job.local[event] ? updates - 1 : -1;
   }
 
   // endTimer sets the next, or counts a moment that the strategy brought about.
   FXT_FN void endTimer(const Run& c, int event, i64 now) {
-    if (!(Strategy::kWakes || Strategy::kHasFill) || timer <= now) return setTimer(c, now);
+    if (!(Strategy::kWakes || Strategy::kHasFill) || (Strategy::kSchedules && timer <= now)) return setTimer(c, now);
     const int since = event - c.begin;
     wakes = wokenAfter == since ? wakes + 1 : 1, wokenAfter = since;
     if (wakes >= kMaxWakes && now - c.job.local[event] < wakes * i64(kLeastWakeGap)) fault(c);
@@ -254,10 +258,11 @@ struct Trader {
 
   // forgetUnread clears what a build writes and never reads, which would take registers only to be saved.
   FXT_FN void forgetUnread() {
-    if (!Strategy::kTimers) timer = lastTimer = updates = 0;
+    if (!Strategy::kSchedules) timer = updates = 0;
+    if (!Strategy::kHasFill) lastTimer = 0;
     if (!Strategy::kWakes) wake = kNever, wakeSinceOpen = 0;
     if (!Strategy::kWakes && !Strategy::kHasFill) wakes = wokenAfter = 0;
-    if (!Strategy::kTimers && !Strategy::kOnlyReadsTouch) settled = false;
+    if (!Strategy::kSchedules && !Strategy::kOnlyReadsTouch) settled = false;
     if (!Strategy::kHasStart) started = false;
     stale = true, state[Strategy::kState] = 0;
     lookbacks[Strategy::kLookbacks] = lookbacks[Strategy::kLookbacks + Strategy::kLookbacks % 2] = 0;

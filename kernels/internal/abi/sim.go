@@ -32,8 +32,8 @@ type Order struct {
 	Remaining, Price int32
 	// JoinedAfter is the last event before it arrived, under engine.Fifo.
 	JoinedAfter int32
-	Tag         int16
-	TIF, Slot   uint8
+	// Label is a script's time in force, a ladder's slot, or else a tag. No build needs two, and parts of words are slow.
+	Label int32
 }
 
 // OrderNode holds a script's order in the tree of its side.
