@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math/bits"
+	"slices"
 
 	"fxt/core/sim/engine"
 )
@@ -163,13 +164,17 @@ func (q *queue[T]) front() *T { return &q.items[q.head] }
 func (q *queue[T]) back() *T { return &q.items[len(q.items)-1] }
 
 func (q *queue[T]) push() *T {
-	if q.len() == 0 {
-		q.items, q.head = q.items[:0], 0
-	} else if q.head >= q.len() {
-		q.items, q.head = q.items[:copy(q.items, q.items[q.head:])], 0
+	if len(q.items) == cap(q.items) {
+		q.makeRoom()
 	}
-	q.items = append(q.items, *new(T))
+	q.items = q.items[:len(q.items)+1]
+	var blank T
+	q.items[len(q.items)-1] = blank
 	return &q.items[len(q.items)-1]
+}
+
+func (q *queue[T]) makeRoom() {
+	q.items, q.head = slices.Grow(q.items[:copy(q.items, q.items[q.head:])], q.len()+8), 0
 }
 
 func (q *queue[T]) pop() *T {

@@ -32,7 +32,10 @@ func (n *instrument) nextAt(event int) int {
 
 func (n *instrument) isClosedAt(event int) bool { return n.nextAt(event) == int(n.day.End) }
 
-// receiveDue applies the stops, or one request, that its book meets before its next event. For a quiet book that may be
+// mostReceivedAtOnce bounds a step, as a script may have any number.
+const mostReceivedAtOnce = 16
+
+// receiveDue applies the stops and requests that its book meets before its next event. For a quiet book that may be
 // long before the backtest's clock gets there, so the report is never late.
 func (n *instrument) receiveDue(event int) (received bool) {
 	next := n.nextAt(event)
@@ -43,8 +46,9 @@ func (n *instrument) receiveDue(event int) (received bool) {
 	if n.exchange.triggeredAt < now {
 		n.exchange.sendStops(last)
 	}
-	if received = n.inFlight.arrivesBefore(now); received {
+	for count := 0; count < mostReceivedAtOnce && n.inFlight.arrivesBefore(now); count++ {
 		n.exchange.receive(n.inFlight.takeRequest(), last)
+		received = true
 	}
 	return received
 }

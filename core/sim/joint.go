@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
 )
@@ -53,7 +55,9 @@ func (b *backtest) nextJointWake(w *window, end int) int {
 	for k, n := range b.instruments {
 		next, x := n.nextAt(b.next), &n.exchange
 		if quiet := min(n.inFlight.quietUntil(), x.triggeredAt); quiet != never {
-			end = searchAfter(n.track.Next, int32(searchAfter(n.tape.Exchange, quiet, next, int(n.day.End))-1), b.next, end)
+			own := int32(searchAfter(n.tape.Exchange, quiet, next, int(n.day.End)))
+			before, _ := slices.BinarySearch(n.track.Next[b.next:end], own)
+			end = b.next + before
 		}
 		if watched[k] = engine.Moved; x.rests() || x.holdsStops() {
 			watched[k] = x.changesThatMatter(next)

@@ -64,7 +64,10 @@ func (r *restingOrders) insert(o *order, ahead float64) {
 		level := &r.reversed[at]
 		o.previous, level.last.next, level.last, r.joined[o.id] = level.last, o, o, o
 	} else {
-		r.reversed = slices.Insert(r.reversed, at, priceLevel{first: o, last: o})
+		if r.reversed = append(r.reversed, priceLevel{}); at < len(r.reversed)-1 {
+			copy(r.reversed[at+1:], r.reversed[at:])
+		}
+		r.reversed[at] = priceLevel{first: o, last: o}
 	}
 	r.setAhead(&r.reversed[at], o, ahead)
 }
@@ -87,7 +90,9 @@ func (r *restingOrders) remove(o *order) {
 	} else {
 		o.next.previous = o.previous
 	}
-	if level.first == nil {
+	if level.first == nil && at == len(r.reversed)-1 {
+		r.reversed = r.reversed[:at]
+	} else if level.first == nil {
 		r.reversed = slices.Delete(r.reversed, at, at+1)
 	}
 }

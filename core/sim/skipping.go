@@ -100,8 +100,9 @@ func (x *exchange) changesThatMatter(event int) engine.Changes {
 		if orders.levels() == 0 {
 			continue
 		}
-		changes |= engine.Traded << side
-		switch first := orders.level(0).first; {
+		first := orders.level(0).first
+		changes |= engine.Changes(truth(first.reaches(touch.Best(side)))) * engine.Traded << side
+		switch {
 		case first.reaches(touch.Best(1 - side)):
 			changes |= engine.Tradable
 		case x.defers:
@@ -171,7 +172,7 @@ func firstAfter(times []int64, limit int64, from, end int) int {
 }
 
 // searchAfter is apart so that firstAfter is inlined.
-func searchAfter[T int32 | int64](times []T, limit T, from, end int) int {
+func searchAfter(times []int64, limit int64, from, end int) int {
 	for near := min(end, from+8); from < near; from++ {
 		if times[from] > limit {
 			return from

@@ -8,7 +8,7 @@ type Changes = uint8
 // The changes. Those of the bid are shifted left by one for the ask.
 const (
 	Tradable Changes = 1 << 0
-	// Moved marks a new touch, and every event at which either book is not tradable.
+	// Moved marks a new touch, a trade beyond it, and every event at which either book is not tradable.
 	Moved Changes = 1 << 1
 	// Traded marks a trade against a side, and is set for both by a trade without an aggressor.
 	Traded Changes = 1 << 2
@@ -29,6 +29,9 @@ func ChangesAt(t *tape.Tape, event int, queues bool) Changes {
 	changes := Tradable
 	if side, hit := t.Records[event].SideHit(); hit {
 		changes |= Traded << side
+		if tape.Direction(side)*(int64(t.Touches[event].Best(side))*t.Tick-t.Records[event].Price) > 0 {
+			changes |= Moved
+		}
 	} else if t.Records[event].Action == 'T' {
 		changes |= Traded | Traded<<1
 	}
