@@ -14,13 +14,10 @@ func (p *Portfolio) Replay(ctx context.Context, row int, curveEvents []int) (*en
 	trace, parts := &engine.Trace{Parts: make([]*engine.Trace, len(p.Parts))}, make([]engine.Results, len(p.Parts))
 	whole := newTally(ctx, "replay", int64(len(p.Event)))
 	err := p.eachPart(ctx, 1, func(ctx context.Context, k int) (err error) {
-		ctx, job := whole.share(ctx), logging(p.Parts[k], []int{row})
-		parts[k] = *engine.NewResults(job)
-		if err := sim.Run(ctx, job, &parts[k]); err != nil {
-			return err
-		}
-		if trace.Parts[k], err = p.replayPart(ctx, k, row, curveEvents); err == nil {
-			parts[k].Outcomes[0] = trace.Parts[k].Outcome
+		if trace.Parts[k], err = p.replayPart(whole.share(ctx), k, row, curveEvents); err == nil {
+			part := trace.Parts[k]
+			parts[k] = engine.Results{Outcomes: []engine.Outcome{part.Outcome}, Accounts: [][]engine.AccountChange{part.Accounts}}
+			part.Accounts = nil
 		}
 		return err
 	})
@@ -47,7 +44,7 @@ func (p *Portfolio) replayPart(ctx context.Context, k, row int, curveEvents []in
 			own = append(own, event)
 		}
 	}
-	trace, err := sim.Replay(ctx, p.Parts[k], row, own)
+	trace, err := sim.Replay(ctx, logging(p.Parts[k], []int{row}), 0, own)
 	if err == nil && before != nil {
 		trace.Curve = append(before, trace.Curve...)
 	}

@@ -109,6 +109,7 @@ func replay(
 		if err != nil {
 			return err
 		}
+		log.Accounts = append(log.Accounts, b.accounts...)
 		if log.Outcome.Append(b.outcome()); b.trader != nil {
 			log.earlierOrders += b.trader.orders
 		}

@@ -14,6 +14,8 @@ type Trace struct {
 	Orders  []OrderRecord
 	Trips   []Trip
 	Curve   []CurvePoint
+	// Accounts is as in Results.
+	Accounts []AccountChange
 	// Fault is the strategy's first, or nil.
 	Fault *Decision
 	// A joint job's trace has only its Outcome and Fault, and then one of these for each instrument. Their events are the
