@@ -19,11 +19,7 @@ func (l *loader) append(book *candidate) error {
 	}
 	isEvent := true
 	if book.ByOrder {
-		if book.orders == nil {
-			book.orders = entryOf(l.rebuilt, bookID{book.Publisher, book.ID})
-			book.orders.Lots.Size = l.request.lotSize
-		}
-		if isEvent, err = book.orders.Apply(r); err != nil {
+		if isEvent, err = l.followOrder(book); err != nil {
 			return err
 		}
 	}
@@ -33,11 +29,13 @@ func (l *loader) append(book *candidate) error {
 		}
 	}
 	l.report.addRecord(r, restamped, stepsBack)
+	before := l.report.events
 	if !isEvent {
 		l.report.ordersWithoutEvent++
-		return nil
+	} else if err := l.store(book, restamped); err != nil {
+		return err
 	}
-	return l.store(book, restamped)
+	return l.listMovesOf(book, l.report.events > before)
 }
 
 // restamp gives a record an exchange time that can be used, and reports whether it had none.

@@ -79,6 +79,7 @@ func (l *loader) settle() error {
 	if l.settleLot(); l.report.roundedSizes {
 		assumed["sizes"] = "rounded down to whole lots, but for a level's last lot"
 	}
+	l.settleOrders()
 	rounded, err := l.builder.SettleTick()
 	if err != nil {
 		return err

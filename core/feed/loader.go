@@ -57,6 +57,9 @@ type loader struct {
 	leadersClose int64
 	rebuilt      map[bookID]*orders.Book
 	statuses     map[bookID]*tradingStatus
+	view         orderView
+	// lacksOrders says that some event came from a source that names none.
+	lacksOrders bool
 	// afterGap says that the latest event's book may be wrong.
 	afterGap bool
 	lot      inferredLot

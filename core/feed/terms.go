@@ -86,6 +86,7 @@ func (l *loader) settleTerms(book *candidate, described *eventtable.Description)
 			Inverse: t.inverse, Currency: cmp.Or(r.currency, t.defaults.Currency),
 		},
 		Hours: *cmp.Or(r.hours, &hours), Depth: book.Depth, RefineTick: r.tick == 0,
+		ByOrder: book.ByOrder || book.NamesOrders,
 	}
 	if r.multiplier != 0 || r.inspect {
 		t.defined = nil

@@ -8,12 +8,11 @@ func (b *Builder) Added() int64 { return b.added }
 // SetHalted adds an event that shows the latest book again, as halted or as
 // tradable. It adds none if that changes nothing, or if the book's session is over.
 func (b *Builder) SetHalted(halted bool, tsEvent, tsRecv int64) error {
-	exchange := max(b.exchange, tsEvent)
-	if b.Len() == 0 || exchange >= min(b.days[len(b.days)-1].Close, b.sessionEnd) {
+	if _, inSession := b.StillOpen(tsEvent); !inSession {
 		return nil
 	}
-	b.exchange = exchange
-	return b.showAgain(halted, stamps{tsEvent, tsRecv}, exchange)
+	b.exchange = max(b.exchange, tsEvent)
+	return b.showAgain(halted, stamps{tsEvent, tsRecv}, b.exchange)
 }
 
 // haltForBreak marks the start of the break that has passed since the latest

@@ -75,3 +75,18 @@ func (b *Builder) priceMoves() {
 		moves[i].Price = int32(min(max(roundAway(int(moves[i].Side), price, b.Tick()), -maxTicks), maxTicks))
 	}
 }
+
+// StillOpen reports whether an exchange time is within the latest event's day, and within its session of that day.
+func (b *Builder) StillOpen(tsEvent int64) (inDay, inSession bool) {
+	exchange := max(b.exchange, tsEvent)
+	inDay = b.Len() > 0 && exchange < b.days[len(b.days)-1].Close
+	return inDay, inDay && exchange < b.sessionEnd
+}
+
+// DropMoves makes the dataset one of levels only. No event may follow.
+func (b *Builder) DropMoves() {
+	b.layout.ByOrder = false
+	b.store.orderMovesAt.Clear()
+	b.store.orderMoves.Clear()
+	b.movePrices.Free()
+}

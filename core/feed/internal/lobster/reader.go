@@ -63,9 +63,9 @@ type Reader struct {
 	halted          bool
 	halts           int
 
-	times, types, prices, directions []int64
-	levelPrices                      [2][market.MaxDepth][]int64
-	sizes                            [len(rows.Sizes{})][]float64
+	times, types, ids, prices, directions []int64
+	levelPrices                           [2][market.MaxDepth][]int64
+	sizes                                 [len(rows.Sizes{})][]float64
 }
 
 // half is one of the two files. Its columns are known by their place, after any index.
@@ -113,7 +113,9 @@ func NewReader(pair Pair, messages, books array.RecordReader, lotSize float64) (
 		return nil, fault.Data.Errorf("%s: %s in its name is not a date from 1970 to 2199", pair.Messages, name[date])
 	}
 	r.midnight = midnight.UnixNano()
-	r.book = &source.Book{Publisher: nasdaq, Symbols: []string{name[ticker]}, Depth: min(width/4, market.MaxDepth)}
+	r.book = &source.Book{
+		Publisher: nasdaq, Symbols: []string{name[ticker]}, Depth: min(width/4, market.MaxDepth), NamesOrders: true,
+	}
 	r.books.Only(r.books.columns[:4*r.book.Depth])
 	return r, nil
 }
@@ -122,6 +124,7 @@ func (r *Reader) convertMessages() error {
 	m := r.messages
 	rows.Read(m.Cursor, m.columns[timeColumn], &r.times, column.Prices) // seconds, in units of 1e-9
 	rows.Read(m.Cursor, m.columns[typeColumn], &r.types, integers)
+	rows.Read(m.Cursor, m.columns[orderColumn], &r.ids, integers)
 	rows.Read(m.Cursor, m.columns[sizeColumn], &r.sizes[rows.TradeSlot], column.Sizes)
 	rows.Read(m.Cursor, m.columns[priceColumn], &r.prices, prices)
 	rows.Read(m.Cursor, m.columns[directionColumn], &r.directions, integers)
@@ -206,6 +209,7 @@ func (r *Reader) readMessage(out *source.Record) (int, error) {
 		return timeColumn, errors.New("the time must be seconds after midnight, from 0 to 86400")
 	}
 	out.TsEvent, out.TsRecv, out.Price, out.Flags = r.midnight+sinceMidnight, market.NoTime, r.prices[row], 0
+	out.OrderID = uint64(max(0, r.ids[row]))
 	switch kind := r.types[row]; kind {
 	case submission, partialCancel, deletion, visibleTrade:
 		if direction != 1 && direction != -1 {

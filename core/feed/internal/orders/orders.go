@@ -1,4 +1,4 @@
-// Package orders rebuilds a book's best levels from a market-by-order feed.
+// Package orders rebuilds a book's best levels from a market-by-order feed, and follows each order's place.
 //
 // Adds, cancels, modifications and clears change the book. Trades and fills do
 // not: the cancel or modification that follows them does. The book is shown at
@@ -8,7 +8,6 @@
 package orders
 
 import (
-	"maps"
 	"math"
 	"slices"
 	"sort"
@@ -37,11 +36,6 @@ const (
 	firstRecords = 10_000
 )
 
-type order struct {
-	price, size int64
-	side        uint8
-}
-
 // level has the number of the record that last placed an order in it.
 type level struct{ price, size, orders, placed int64 }
 
@@ -50,6 +44,7 @@ type top [2][market.MaxDepth]struct{ price, size, orders int64 }
 
 // Book is the orders of one instrument. The zero value is empty.
 type Book struct {
+	Queues
 	// Unmatched counts the records that do not fit the orders before them.
 	Unmatched int64
 	// Crossed counts the levels that were removed because their cancels were missed.
@@ -67,7 +62,12 @@ type Book struct {
 	// hasTraded says that the current exchange event has an aggressor.
 	hasTraded bool
 
-	orders map[uint64]order
+	// cleared has the orders from before a clear that have yet to be restated, and
+	// hasSnapshot says that records flagged as a snapshot are doing that.
+	cleared     map[uint64]order
+	hasSnapshot bool
+	trade       trade
+
 	// levels are best last, where most changes are.
 	levels [2][]level
 	// best is levels' top as of the last look, and stale the sides changed since.
@@ -87,6 +87,8 @@ func (b *Book) Apply(r *source.Record) (bool, error) {
 	if r.Flags&(flagAggregated|flagTopOfBook) != 0 {
 		return false, fault.Data.Errorf("this publisher's mbo records are price levels, not orders; use mbp-1 or mbp-10")
 	}
+	b.movedAt = r.TsEvent
+	b.followRestating(r)
 	if r.Flags&source.FlagSnapshot == 0 {
 		b.snapshotAt = 0
 	} else if since := r.Time() - b.snapshotAt; b.snapshotAt == 0 || since > int64(longestSnapshot) ||
@@ -185,17 +187,30 @@ func (b *Book) uncross() {
 		gone[side][older.price], b.stale[side], b.Crossed = true, true, b.Crossed+1
 	}
 	if gone[tape.Bid] != nil || gone[tape.Ask] != nil {
-		maps.DeleteFunc(b.orders, func(_ uint64, o order) bool { return gone[o.side][o.price] })
+		left := map[uint64]order{}
+		for id, o := range b.orders {
+			if gone[o.side][o.price] {
+				left[id] = o
+				delete(b.orders, id)
+			}
+		}
+		b.listLeft(left)
 	}
 }
 
 func (b *Book) clear() {
-	b.orders, b.levels, b.stale = nil, [2][]level{}, [2]bool{true, true}
+	b.setAside()
+	b.levels, b.stale = [2][]level{}, [2]bool{true, true}
 	b.wasCleared, b.AfterGap = true, false
 }
 
 func (b *Book) change(r *source.Record) error {
+	if r.Action != 'F' {
+		b.trade = trade{}
+	}
 	switch r.Action {
+	case 'F':
+		b.fill(r)
 	case 'R':
 		b.clear()
 	case 'C':
@@ -204,12 +219,13 @@ func (b *Book) change(r *source.Record) error {
 		if !known || size > o.size {
 			b.Unmatched, b.lacking = b.Unmatched+1, b.lacking+1
 		}
+		b.list(tape.Left, r.OrderID, o, min(size, o.size)-o.filled)
 		if size >= o.size {
 			b.resize(o, -o.size, -1)
 			delete(b.orders, r.OrderID)
 		} else {
 			b.resize(o, -size, 0)
-			o.size -= size
+			o.size, o.filled = o.size-size, max(0, o.filled-size)
 			b.orders[r.OrderID] = o
 		}
 	case 'A', 'M':
@@ -229,14 +245,9 @@ func (b *Book) change(r *source.Record) error {
 }
 
 func (b *Book) place(r *source.Record) error {
-	o := order{price: r.Price, size: sizeOf(r), side: tape.Bid}
-	if r.Side == 'A' {
-		o.side = tape.Ask
-	}
-	if b.orders == nil {
-		b.orders = map[uint64]order{}
-	}
-	b.orders[r.OrderID] = o
+	o := order{price: r.Price, size: sizeOf(r), side: sideOf(r.Side)}
+	o.since = b.requeue(r, o)
+	b.put(r.OrderID, o)
 	if b.resize(o, o.size, 1); len(b.levels[o.side]) > maxLevels {
 		return fault.Data.Errorf("a side of the book has more than %d prices; use mbp-10", maxLevels)
 	}

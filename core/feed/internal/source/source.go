@@ -41,7 +41,9 @@ type Book struct {
 	Inverse bool
 	// ByOrder says that its records are single orders, without levels; package feed rebuilds the book.
 	ByOrder bool
-	// FineSizes says that those orders may have fractional sizes, which are added up before they become lots.
+	// NamesOrders says that its records have levels, and also the order that each one adds, cancels or fills.
+	NamesOrders bool
+	// FineSizes says that a ByOrder book's orders may have fractional sizes, which are added up before they become lots.
 	FineSizes bool
 	// Fault says why its records cannot be used. It is the error of a load that chooses this book.
 	Fault error
@@ -57,7 +59,7 @@ type Record struct {
 	SizeDecimals int8
 	// Rounded says that a size lost part of such a unit.
 	Rounded bool
-	// OrderID is set in the records of a book that is ByOrder.
+	// OrderID is set in the records of a book that is ByOrder or NamesOrders.
 	OrderID uint64
 	// FineSize takes the place of Size, in units of 1e-9, if the book has FineSizes.
 	FineSize int64
