@@ -15,6 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"fxt/core/fault"
+	"fxt/core/feed/internal/hft"
 	"fxt/core/feed/internal/lobster"
 	"fxt/core/feed/internal/source"
 	"fxt/core/feed/internal/tardis"
@@ -24,9 +25,10 @@ import (
 // fileEntry is a file of market data, with what puts it in order.
 type fileEntry struct {
 	path string
-	// lobster or tardis is set if the entry is several files, and size is that of all.
+	// lobster, tardis or hft is set if the entry is several files, and size is that of all.
 	lobster lobster.Pair
 	tardis  []tardis.File
+	hft     []hft.File
 	size    int64
 	// first is its first timestamp and second the next distinct one, or first
 	// again. A file cut within one instant thus comes before its remainder.
@@ -38,12 +40,15 @@ func (e fileEntry) paths() []string {
 	if e.lobster.Books != "" {
 		return []string{e.lobster.Messages, e.lobster.Books}
 	}
-	if e.tardis == nil {
-		return []string{e.path}
+	var paths []string
+	for _, f := range e.tardis {
+		paths = append(paths, f.Path)
 	}
-	paths := make([]string, len(e.tardis))
-	for i, f := range e.tardis {
-		paths[i] = f.Path
+	for _, f := range e.hft {
+		paths = append(paths, f.Path)
+	}
+	if paths == nil {
+		return []string{e.path}
 	}
 	return paths
 }
@@ -60,8 +65,11 @@ type fileList struct {
 	skipped     []map[string]any
 	// seen holds absolute paths: of the files met, and in pairs, of LOBSTER's messages.
 	seen, pairs map[string]bool
-	// tardis files become entries once all are known.
+	// tardis and hft files become entries once all are known.
 	tardis []tardis.File
+	hft    []hft.File
+	// tickers are Tardis's files of funding.
+	tickers []tardis.File
 	// widths are the numbers of columns in the tables of market data.
 	widths   map[int]bool
 	headless []headless
@@ -82,7 +90,7 @@ func findFiles(ctx context.Context, sources []string, r request) (*fileList, err
 			return nil, err
 		}
 	}
-	if err := cmp.Or(list.refuseHeadless(), list.refuseUnreadable(), list.groupTardis()); err != nil {
+	if err := cmp.Or(list.refuseHeadless(), list.refuseUnreadable(), list.groupTardis(), list.groupHft()); err != nil {
 		return nil, err
 	}
 	if len(list.files) == 0 {
@@ -117,7 +125,7 @@ func (l *fileList) addSource(name string) error {
 			l.skip(path, errNotMarketData.Error())
 			l.unreadable = append(l.unreadable, unreadable{path, err})
 			hasReason := err != errNotMarketData //nolint:errorlint // a wrapped one says why
-			if example == "" && hasReason && promises(path, tableSuffixes...) {
+			if example == "" && hasReason && (promises(path, tableSuffixes...) || promises(path, "npz")) {
 				example = ". " + err.Error()
 			}
 		} else if found++; err != nil {

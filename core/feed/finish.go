@@ -30,6 +30,10 @@ func (l *loader) finish() (*market.Dataset, error) {
 	if err := l.settle(); err != nil {
 		return nil, err
 	}
+	ticker, err := l.settleFunding()
+	if err != nil {
+		return nil, err
+	}
 	l.report.outsideHours, l.report.added = l.report.outsideHours+l.builder.OutsideHours(), l.builder.Added()
 	var incomplete error
 	for _, book := range l.rebuilt {
@@ -56,7 +60,8 @@ func (l *loader) finish() (*market.Dataset, error) {
 	}
 	l.report.warn(noting)
 	l.terms.warn(noting, l.request, data.Instrument())
-	report["warnings"] = log.Messages()
+	warnOfFunding(noting, ticker, data)
+	report["funding"], report["warnings"] = reportFunding(data), log.Messages()
 	return data, nil
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow/array"
 
+	"fxt/core/feed/internal/tardis"
 	"fxt/core/internal/slab"
 	"fxt/core/market"
 	"fxt/core/parallel"
@@ -47,6 +48,7 @@ type fileJob struct {
 	statusFiles []string
 	// givenStatuses are those of statusFiles that the sources name.
 	givenStatuses []string
+	tickerFiles   []tardis.File
 	skipped       []map[string]any
 	// loader is that of the latest attempt.
 	loader *loader
@@ -64,6 +66,7 @@ func newFileJob(ctx context.Context, sources []string, o Options) (*fileJob, err
 	return &fileJob{
 		request: request, files: found.files, skipped: found.skipped, givenStatuses: found.statusFiles,
 		definitions: found.withSiblings(found.definitions, "definition", "dbn"), statusFiles: findStatusFiles(found),
+		tickerFiles: found.tickers,
 	}, nil
 }
 
@@ -72,6 +75,9 @@ func (j *fileJob) paths() []string {
 	var paths []string
 	for _, entry := range j.files {
 		paths = append(paths, entry.paths()...)
+	}
+	for _, ticker := range j.tickerFiles {
+		paths = append(paths, ticker.Path)
 	}
 	paths = absolute(slices.Concat(paths, j.definitions, j.statusFiles))
 	slices.Sort(paths)
@@ -102,6 +108,7 @@ func (j *fileJob) attempt(ctx context.Context, folder *slab.Folder) (*market.Dat
 	l := newLoader(ctx, j.request)
 	defer l.discard()
 	j.loader, l.definitions.paths, l.givenStatuses, l.folder = l, j.definitions, j.givenStatuses, folder
+	l.tickers = readOnce(ctx, j.tickerFiles)
 	if err := l.reading().readFiles(j.statusFiles, j.files); err != nil {
 		return nil, err
 	}

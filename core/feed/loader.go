@@ -39,6 +39,7 @@ type loader struct {
 	definitions definitionFiles
 	// givenStatuses are the status files among the sources.
 	givenStatuses []string
+	tickers       tickers
 	// folder is where the events go, or nil for memory.
 	folder *slab.Folder
 
@@ -69,6 +70,8 @@ type loader struct {
 	// eventsBefore counts the events before the last source.
 	eventsBefore int64
 	caveats      market.Caveats
+	// funding is that of the sources' metadata.
+	funding []market.Funding
 
 	failure       error
 	recordsFailed int64
@@ -120,12 +123,17 @@ func (l *loader) endSource(info source.Info, err error) error {
 	return nil
 }
 
-// noteCaveats takes those of the last source, if it gave any events.
+// noteCaveats takes those of the last source, and its funding, if it gave any events.
 func (l *loader) noteCaveats(info source.Info) {
 	if l.report.events > l.eventsBefore {
 		l.caveats.NaiveZone = cmp.Or(l.caveats.NaiveZone, info.NaiveZone)
 		l.caveats.TradesUnknown = l.caveats.TradesUnknown || info.TradesUnknown
 		l.caveats.NeverShuts = l.caveats.NeverShuts || info.NeverShuts
+		if described := info.Description; described != nil && described.Symbol == l.terms.layout.Instrument.Symbol {
+			for _, settlement := range described.Funding {
+				l.funding = append(l.funding, market.Funding(settlement))
+			}
+		}
 	}
 }
 

@@ -72,7 +72,7 @@ func LoadMany(ctx context.Context, sources, instruments []string, o Options) (*C
 func (j *fileJob) loadMany(ctx context.Context, instruments []string, scratch *slab.Folder) (*Collection, error) {
 	job := manyJob{
 		ctx: withoutWarnings(ctx), request: j.request, files: j.files, scratch: scratch,
-		definitions: indexedDefinitions(j.definitions), givenStatuses: j.givenStatuses,
+		definitions: indexedDefinitions(j.definitions), givenStatuses: j.givenStatuses, tickers: readOnce(ctx, j.tickerFiles),
 		read: func(r *reading, order []int) error { return r.readFiles(j.statusFiles, inOrder(j.files, order)) },
 	}
 	return job.load(instruments)

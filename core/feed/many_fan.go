@@ -63,7 +63,7 @@ func newFan(j *manyJob, p *pass) *fan {
 
 func (f *fan) enlist(m *member) {
 	m.loader, f.byName[m.request.instrument] = newLoader(f.job.ctx, m.request), m
-	m.loader.definitions, m.loader.givenStatuses = f.job.definitions, f.job.givenStatuses
+	m.loader.definitions, m.loader.givenStatuses, m.loader.tickers = f.job.definitions, f.job.givenStatuses, f.job.tickers
 	if f.job.spills > 0 {
 		m.loader.folder, f.job.spills = f.job.scratch, f.job.spills-1
 	}

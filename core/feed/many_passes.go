@@ -20,6 +20,7 @@ type manyJob struct {
 	files         []fileEntry
 	definitions   definitionFiles
 	givenStatuses []string
+	tickers       tickers
 	// read makes one pass, over the files with these numbers.
 	read func(r *reading, order []int) error
 	// scratch, unless nil, is where so many more loaders keep their events.

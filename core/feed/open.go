@@ -9,6 +9,7 @@ import (
 
 	"fxt/core/fault"
 	"fxt/core/feed/internal/dbn"
+	"fxt/core/feed/internal/hft"
 	"fxt/core/feed/internal/lobster"
 	"fxt/core/feed/internal/source"
 	"fxt/core/feed/internal/table"
@@ -44,6 +45,16 @@ func withFile(ctx context.Context, entry fileEntry, r request, use func(*file) e
 		}, r.lotSize)
 		defer merged.Close()
 		f.Source = merged
+		return use(f)
+	}
+	if entry.hft != nil {
+		open := func(path string) (*unpack.File, error) { return unpack.Open(path, &f.read) }
+		events, err := hft.NewReader(ctx, entry.hft, open, r.lotSize)
+		if err != nil {
+			return err
+		}
+		defer events.Close()
+		f.Source = events
 		return use(f)
 	}
 	content, err := unpack.Open(entry.path, &f.read)
@@ -119,8 +130,8 @@ func openTable(batches array.RecordReader, r request) (source.Source, error) {
 		return table.NewReader(batches, r.tableOptions())
 	}
 	const name = "the table"
-	if kind == tardis.Trades {
-		return nil, errOnlyTrades(name)
+	if kind == tardis.Trades || kind == tardis.Ticker {
+		return nil, errNoBook(name, kind)
 	}
 	open := func(string) (array.RecordReader, func(), error) { return batches, func() {}, nil }
 	merged := tardis.NewReader(context.Background(), []tardis.File{{Path: name, Kind: kind}}, open, r.lotSize)
@@ -148,7 +159,7 @@ func (r request) refuseTableOptions(name, format string) error {
 	return nil
 }
 
-func errOnlyTrades(name string) error {
-	return fault.Data.Errorf("%s holds Tardis's trades and no book; load it together with the same symbol's "+
-		"book_snapshot_5, book_snapshot_25, quotes or incremental_book_L2", name)
+func errNoBook(name string, kind tardis.Kind) error {
+	return fault.Data.Errorf("%s holds Tardis's %s and no book; load it together with the same symbol's "+
+		"book_snapshot_5, book_snapshot_25, quotes or incremental_book_L2", name, kind)
 }

@@ -12,10 +12,12 @@ import (
 
 	"fxt/core/fault"
 	"fxt/core/feed/internal/dbn"
+	"fxt/core/feed/internal/hft"
 	"fxt/core/feed/internal/lobster"
 	"fxt/core/feed/internal/table"
 	"fxt/core/feed/internal/tardis"
 	"fxt/core/feed/tablefile"
+	"fxt/core/internal/numpyfile"
 	"fxt/core/internal/unpack"
 )
 
@@ -38,6 +40,8 @@ func (l *fileList) recognise(path string) error {
 	switch {
 	case content.StartsWith(dbn.Magic) && (len(content.Head) <= len(dbn.Magic) || content.Head[len(dbn.Magic)] < ' '):
 		return l.addDBN(path)
+	case numpyfile.IsFile(content) && (content.StartsWith(numpyfile.Magic) || promises(path, "npz")):
+		return l.addHft(content)
 	case promises(path, "dbn") && !promises(path, tableSuffixes...):
 		return fault.Data.Errorf(`%s does not start with "DBN" at byte 0: `+
 			"it is truncated, corrupt, or compressed with something other than zstd or gzip", path)
@@ -80,7 +84,7 @@ func (l *fileList) recognise(path string) error {
 		return fault.KindOf(why).Errorf("%s is %w: %w", path, errNotMarketData, why)
 	}
 	return fault.Data.Errorf("%s is %w that fxt reads: it takes DBN, CSV, Parquet and Arrow files with Databento's "+
-		"fields, and LOBSTER's and Tardis's files", path, errNotMarketData)
+		"fields, and LOBSTER's, Tardis's and hftbacktest's files", path, errNotMarketData)
 }
 
 // promises reports whether a file's name has one of these suffixes, and is not that of a note about such a file.
@@ -132,7 +136,11 @@ func (l *fileList) addTardis(path string, batches *tablefile.Reader) error {
 		l.skipEmpty(path, path)
 		return nil
 	}
-	l.tardis = append(l.tardis, described)
+	if described.Kind == tardis.Ticker {
+		l.tickers, l.whyEmpty = append(l.tickers, described), cmp.Or(l.whyEmpty, errNoBook(path, described.Kind))
+	} else {
+		l.tardis = append(l.tardis, described)
+	}
 	return err
 }
 
@@ -143,11 +151,42 @@ func (l *fileList) groupTardis() error {
 		if at < 0 {
 			for _, trades := range group {
 				l.skip(trades.Path, "trades without a book")
-				l.whyEmpty = errOnlyTrades(trades.Path)
+				l.whyEmpty = errNoBook(trades.Path, trades.Kind)
 			}
 			continue
 		}
 		entry := fileEntry{path: group[at].Path, tardis: group, first: group[at].First, second: group[at].First}
+		if err := entry.measure(); err != nil {
+			return err
+		}
+		l.files = append(l.files, entry)
+	}
+	return nil
+}
+
+func (l *fileList) addHft(content *unpack.File) error {
+	described, err := hft.Describe(content)
+	switch {
+	case errors.Is(err, hft.ErrOtherArray):
+		return fault.Data.Errorf("%w (%w)", err, errNotMarketData)
+	case errors.Is(err, io.EOF):
+		l.skipEmpty(content.Path, content.Path)
+		return nil
+	}
+	l.hft = append(l.hft, described)
+	return cmp.Or(err, l.request.refuseTableOptions(content.Path, "hftbacktest"))
+}
+
+// groupHft makes an entry of each symbol's files.
+func (l *fileList) groupHft() error {
+	groups, unused := hft.Group(l.hft)
+	for _, snapshot := range unused {
+		l.skip(snapshot.Path, "a snapshot that the data does not start from")
+		l.whyEmpty = fault.Data.Errorf("%s is a snapshot without times; load it with the file that follows it", snapshot.Path)
+	}
+	for _, group := range groups {
+		timed := hft.FirstTimed(group)
+		entry := fileEntry{path: timed.Path, hft: group, first: timed.First, second: timed.First}
 		if err := entry.measure(); err != nil {
 			return err
 		}

@@ -52,11 +52,15 @@ func (d *Dataset) ToArrow(ctx context.Context, mem memory.Allocator, columns []s
 
 func (d *Dataset) description() eventtable.Description {
 	instrument := d.Instrument()
+	var funding []eventtable.Funding
+	for _, settlement := range d.FundingToClose() {
+		funding = append(funding, eventtable.Funding(settlement))
+	}
 	return eventtable.Description{
 		Symbol: instrument.Symbol, TickSize: instrument.TickSize(), Multiplier: instrument.Multiplier,
 		LotSize: instrument.LotSize, Inverse: instrument.Inverse, Hours: d.Hours().String(), Depth: d.Depth(),
 		Chain: d.isChain(), TradesUnknown: new(d.TradesUnknown()), NeverShuts: d.NeverShuts(),
-		CloseUnknown: d.CloseUnknown(), Currency: instrument.Currency,
+		CloseUnknown: d.CloseUnknown(), Currency: instrument.Currency, Funding: funding,
 	}
 }
 

@@ -43,7 +43,8 @@ func TestAColumnsTypeFitsItsLastRowToo(t *testing.T) {
 }
 
 func numpyFile(header, values string) string {
-	return numpyfile.Magic + "\x01\x00" + string(binary.LittleEndian.AppendUint16(nil, uint16(len(header)))) + header + values
+	length := binary.LittleEndian.AppendUint16(nil, uint16(len(header)))
+	return numpyfile.Magic + "\x01\x00" + string(length) + header + values
 }
 
 func FuzzOpen(f *testing.F) {

@@ -40,11 +40,18 @@ type Description struct {
 	// Chain says that the symbol column names one contract after another.
 	Chain bool `json:"chain"`
 	// The rest may be absent.
-	Inverse       bool   `json:"inverse,omitempty"`
-	NeverShuts    bool   `json:"never_shuts,omitempty"`
-	TradesUnknown *bool  `json:"trades_unknown,omitempty"`
-	CloseUnknown  bool   `json:"close_unknown,omitempty"`
-	Currency      string `json:"currency,omitempty"`
+	Inverse       bool      `json:"inverse,omitempty"`
+	NeverShuts    bool      `json:"never_shuts,omitempty"`
+	TradesUnknown *bool     `json:"trades_unknown,omitempty"`
+	CloseUnknown  bool      `json:"close_unknown,omitempty"`
+	Currency      string    `json:"currency,omitempty"`
+	Funding       []Funding `json:"funding,omitempty"`
+}
+
+// Funding is a market.Funding.
+type Funding struct {
+	Time int64   `json:"ts"`
+	Rate float64 `json:"rate"`
 }
 
 // Metadata returns the description in the current version.

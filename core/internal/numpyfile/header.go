@@ -9,7 +9,10 @@ import (
 )
 
 // Magic starts a .npy file, and ZipMagic a .npz.
-const Magic, ZipMagic = "\x93NUMPY", "PK\x03\x04"
+const (
+	Magic    = "\x93NUMPY"
+	ZipMagic = "PK\x03\x04"
+)
 
 const longestHeader = 1 << 20
 

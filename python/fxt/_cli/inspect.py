@@ -45,6 +45,8 @@ def _sections(report: Mapping[str, Any]) -> Iterator[str]:
     title = f"{report['symbol'] or 'The book'}: {counted(report['events'], 'event')}, depth {report['depth']}"
     columns = ["date", "symbol", "events", "trades", "first", "last", "crossed_seconds", "longest_silence_seconds"]
     yield _table(f"{title}. Days, with times in UTC", days, columns)
+    if report["funding"]:
+        yield _table("Funding", report["funding"], ["ts", "rate"])
     yield _facts("Quality", _quality(report))
     yield _facts("Assumed", report["assumed"])
     yield _facts("Dropped", {reason: counted(n, "record") for reason, n in report["dropped"].items() if n})

@@ -90,7 +90,7 @@ func seal(ctx context.Context, folder string, built Result, stamp string) error 
 		Inverse: instrument.Inverse, TradesUnknown: data.TradesUnknown(), ClockShift: data.ClockShift(),
 		NeverShuts: data.NeverShuts(), CloseUnknown: data.CloseUnknown(), Currency: instrument.Currency,
 		ByOrder: data.HasOrders(),
-		Funding: data.Funding(),
+		Funding: data.FundingToClose(),
 	}
 	if zone := data.NaiveZone(); zone != nil {
 		m.Timezone = zone.String()
@@ -154,7 +154,9 @@ func (m manifest) mapColumns(folder string) (*market.Dataset, error) {
 		Symbol: m.Symbol, Tick: m.Tick, Multiplier: m.Multiplier, LotSize: m.LotSize, Inverse: m.Inverse,
 		Currency: m.Currency,
 	}
-	layout := market.Layout{Instrument: instrument, Hours: hours, Depth: m.Depth, ClockShift: m.ClockShift, Funding: m.Funding}
+	layout := market.Layout{
+		Instrument: instrument, Hours: hours, Depth: m.Depth, ClockShift: m.ClockShift, Funding: m.Funding,
+	}
 	layout.ByOrder = m.ByOrder
 	layout.Caveats = market.Caveats{TradesUnknown: m.TradesUnknown, NeverShuts: m.NeverShuts, CloseUnknown: m.CloseUnknown}
 	if m.Timezone != "" {

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"fxt/core/fault"
+	"fxt/core/feed/internal/levels"
 	"fxt/core/feed/internal/rows"
 	"fxt/core/internal/column"
 	"fxt/core/market"
@@ -21,13 +22,16 @@ import (
 // Kind is one of Tardis's types of data.
 type Kind string
 
-// The kinds that are read. Snapshots are book_snapshot_5 and book_snapshot_25.
+// The kinds that are read. Snapshots are book_snapshot_5 and book_snapshot_25, and book_ticker is Quotes too.
 const (
 	Snapshots  Kind = "book_snapshot"
 	Quotes     Kind = "quotes"
 	Increments Kind = "incremental_book_L2"
 	Trades     Kind = "trades"
+	Ticker     Kind = "derivative_ticker"
 )
+
+func (k Kind) isDepth() bool { return k == Snapshots || k == Increments }
 
 // KindOf tells a table's kind by its columns, and returns "" if it is none of these.
 func KindOf(schema *arrow.Schema) Kind {
@@ -40,6 +44,8 @@ func KindOf(schema *arrow.Schema) Kind {
 		return Snapshots
 	case has("bid_price") && !has("strike_price"): // which an options_chain has too
 		return Quotes
+	case has("funding_rate") && has("funding_timestamp"):
+		return Ticker
 	case has("is_snapshot"):
 		return Increments
 	case has("side") && has("amount"):
@@ -48,13 +54,6 @@ func KindOf(schema *arrow.Schema) Kind {
 	return ""
 }
 
-// The sides of a row. A buyer is on the bid's side.
-const (
-	bid = iota
-	ask
-	unknownSide
-)
-
 // channel is one table, standing on its next row.
 type channel struct {
 	*rows.Cursor
@@ -62,7 +61,9 @@ type channel struct {
 	kind Kind
 	// depth is how many levels are kept, and levels how many a table of snapshots has.
 	depth, levels int
-	release       func()
+	// isFused says that there are files of both quotes and depth.
+	isFused bool
+	release func()
 	// reads convert one column each.
 	reads []func()
 
@@ -72,12 +73,18 @@ type channel struct {
 	sides              []byte
 	prices             []int64
 	amounts            []float64
-	levelPrices        [2][market.MaxDepth][]int64
-	levelAmounts       [2][market.MaxDepth][]float64
+	shown              [2][]levelColumns
+	fundingTimes       []int64
+	fundingRates       []float64
 }
 
-func newChannel(batches array.RecordReader) (*channel, error) {
-	c := &channel{Cursor: rows.New(batches), kind: KindOf(batches.Schema()), depth: market.MaxDepth}
+type levelColumns struct {
+	prices  []int64
+	amounts []float64
+}
+
+func newChannel(batches array.RecordReader, isFused bool) (*channel, error) {
+	c := &channel{Cursor: rows.New(batches), kind: KindOf(batches.Schema()), depth: market.MaxDepth, isFused: isFused}
 	c.name = c.Name()
 	b := binder{channel: c}
 	bind(&b, "exchange", &c.exchanges, column.Texts)
@@ -92,13 +99,18 @@ func newChannel(batches array.RecordReader) (*channel, error) {
 		b.bindRow("buy", "sell", "unknown")
 	case Quotes:
 		c.depth = 1
-		b.bindLevel(0, "%s_%s")
+		b.bindLevels(1, func(int) string { return "%s_%s" })
+	case Ticker:
+		bind(&b, "funding_timestamp", &c.fundingTimes, optionalMicroseconds)
+		bind(&b, "funding_rate", &c.fundingRates, column.Decimals)
 	default:
 		c.levels = countLevels(c.Names)
 		c.depth = min(c.levels, market.MaxDepth)
-		for level := range c.depth {
-			b.bindLevel(level, fmt.Sprintf("%%ss[%d].%%s", level))
+		read := c.depth
+		if isFused { // deeper levels come into view as quotes pass the others
+			read = c.levels
 		}
+		b.bindLevels(read, func(level int) string { return fmt.Sprintf("%%ss[%d].%%s", level) })
 	}
 	if b.repeated != "" {
 		return nil, fault.Data.Errorf("%s has two columns named %q; drop one", c.Name(), b.repeated)
@@ -114,14 +126,14 @@ func newChannel(batches array.RecordReader) (*channel, error) {
 var levelColumn = regexp.MustCompile(`^(?:bid|ask)s\[(\d{1,4})\]\.(?:price|amount)$`)
 
 // countLevels goes by the deepest column, so that one missing above it is noticed.
-func countLevels(names []string) (levels int) {
+func countLevels(names []string) (count int) {
 	for _, name := range names {
 		if parts := levelColumn.FindStringSubmatch(column.Canonical(name)); parts != nil {
 			level, _ := strconv.Atoi(parts[1]) // it is a few digits
-			levels = max(levels, level+1)
+			count = max(count, level+1)
 		}
 	}
-	return levels
+	return count
 }
 
 // binder ties columns to the channel's fields.
@@ -143,22 +155,30 @@ func bind[T any](b *binder, name string, out *T, convert func(string, arrow.Arra
 	b.columns, b.reads = append(b.columns, at), append(b.reads, func() { rows.Read(b.Cursor, at, out, convert) })
 }
 
+// bindRow takes the words for levels.Bid, Ask and UnknownSide.
 func (b *binder) bindRow(sideNames ...string) {
 	bind(b, "side", &b.sides, oneOf(sideNames))
 	bind(b, "price", &b.prices, column.Prices)
 	bind(b, "amount", &b.amounts, column.Sizes)
 }
 
-// bindLevel takes the pattern of the level's names, given a side and "price" or "amount".
-func (b *binder) bindLevel(level int, pattern string) {
-	for side, name := range []string{"bid", "ask"} {
-		bind(b, fmt.Sprintf(pattern, name, "price"), &b.levelPrices[side][level], column.Prices)
-		bind(b, fmt.Sprintf(pattern, name, "amount"), &b.levelAmounts[side][level], column.Sizes)
+// bindLevels takes the pattern of each level's names, given a side and "price" or "amount".
+func (b *binder) bindLevels(count int, pattern func(level int) string) {
+	b.shown = [2][]levelColumns{make([]levelColumns, count), make([]levelColumns, count)}
+	for level := range count {
+		for side, name := range []string{"bid", "ask"} {
+			bind(b, fmt.Sprintf(pattern(level), name, "price"), &b.shown[side][level].prices, column.Prices)
+			bind(b, fmt.Sprintf(pattern(level), name, "amount"), &b.shown[side][level].amounts, column.Sizes)
+		}
 	}
 }
 
+func optionalMicroseconds(name string, cells arrow.Array) ([]int64, error) {
+	return rows.Times(name, cells, nil, time.Microsecond)
+}
+
 func microseconds(name string, cells arrow.Array) ([]int64, error) {
-	times, err := rows.Times(name, cells, nil, time.Microsecond)
+	times, err := optionalMicroseconds(name, cells)
 	if row := slices.IndexFunc(times, func(t int64) bool { return t < 0 }); row >= 0 && err == nil {
 		err = column.CellError(name, row, errors.New("the time is missing or before 1970"))
 	}
@@ -202,9 +222,17 @@ func (c *channel) advance() error {
 // close lets go of the buffers too, as instruments remember their channels.
 func (c *channel) close() {
 	c.release()
-	*c = channel{name: c.name, kind: c.kind, depth: c.depth}
+	*c = channel{name: c.name, kind: c.kind, depth: c.depth, levels: c.levels}
 }
 
 func (c *channel) time() int64      { return c.times[c.Row] }
 func (c *channel) localTime() int64 { return c.localTimes[c.Row] }
 func (c *channel) key() key         { return key{c.exchanges[c.Row], c.symbols[c.Row]} }
+
+func (c *channel) stamp() levels.Stamp {
+	return levels.Stamp{Time: c.time(), LocalTime: c.localTime(), From: c.name}
+}
+
+func (c *channel) level(side, k int) levels.Level {
+	return levels.Level{Price: c.shown[side][k].prices[c.Row], Amount: c.shown[side][k].amounts[c.Row]}
+}

@@ -25,7 +25,7 @@ type File struct {
 
 // Describe reads the first row of a table that has a Kind. It returns io.EOF if there is none.
 func Describe(path string, batches array.RecordReader) (File, error) {
-	c, err := newChannel(batches)
+	c, err := newChannel(batches, false)
 	if err == nil {
 		err = c.advance()
 	}
@@ -46,6 +46,12 @@ func (f File) isOfOneSymbol() bool {
 	return symbol != "" && strings.Contains(strings.ToLower(filepath.Base(f.Path)), symbol)
 }
 
+func inOrder(files []File) []File {
+	return slices.SortedFunc(slices.Values(files), func(a, b File) int {
+		return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Path, b.Path))
+	})
+}
+
 // Group sorts files into those that must be read together, each in order of
 // time: one symbol's, or a whole exchange's if any of its files may hold several.
 func Group(files []File) [][]File {
@@ -53,12 +59,9 @@ func Group(files []File) [][]File {
 	for _, f := range files {
 		mixed[f.key.exchange] = mixed[f.key.exchange] || !f.isOfOneSymbol()
 	}
-	files = slices.SortedFunc(slices.Values(files), func(a, b File) int {
-		return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Path, b.Path))
-	})
 	var groups [][]File
 	places := map[key]int{}
-	for _, f := range files {
+	for _, f := range inOrder(files) {
 		group := f.key
 		if mixed[group.exchange] {
 			group.symbol = ""

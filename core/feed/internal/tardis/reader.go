@@ -1,5 +1,5 @@
 // Package tardis reads Tardis's datasets: a book, as snapshots, quotes or
-// increments, merged with its trades in the order they were received.
+// increments, merged with its trades in the order they were received; and funding.
 package tardis
 
 import (
@@ -16,9 +16,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"fxt/core/fault"
+	"fxt/core/feed/internal/levels"
 	"fxt/core/feed/internal/rows"
 	"fxt/core/feed/internal/source"
-	"fxt/core/market"
 )
 
 // Open opens a file, and returns what closes it.
@@ -45,10 +45,12 @@ type Reader struct {
 	// tradeDates are the UTC dates of the trades read so far.
 	tradeDates map[int64]bool
 	hasTrades  bool
+	// fuses says that there are files of both quotes and depth.
+	fuses bool
 
 	lots    rows.Lots
 	counts  tally
-	last    event
+	last    levels.Event
 	assumed map[string]string
 }
 
@@ -58,6 +60,8 @@ func NewReader(ctx context.Context, files []File, open Open, lotSize float64) *R
 		ctx: ctx, open: open, files: files, instruments: map[key]*instrument{}, tradeDates: map[int64]bool{},
 		lots: rows.Lots{Size: lotSize}, assumed: map[string]string{},
 		hasTrades: slices.ContainsFunc(files, func(f File) bool { return f.Kind == Trades }),
+		fuses: slices.ContainsFunc(files, func(f File) bool { return f.Kind == Quotes }) &&
+			slices.ContainsFunc(files, func(f File) bool { return f.Kind.isDepth() }),
 	}
 }
 
@@ -71,7 +75,7 @@ func (r *Reader) Close() {
 
 // Next implements source.Source.
 func (r *Reader) Next(out *source.Record) error {
-	for taken := 1; r.current == nil || !r.current.mayLeave(r.now); taken++ {
+	for taken := 1; r.current == nil || !r.current.MayLeave(r.now); taken++ {
 		if taken%(1<<12) == 0 && r.ctx.Err() != nil {
 			return context.Cause(r.ctx)
 		}
@@ -79,8 +83,12 @@ func (r *Reader) Next(out *source.Record) error {
 			return err
 		}
 	}
-	r.last = r.current.leave()
-	r.write(out, r.current, r.last)
+	in := r.current
+	r.last, in.hasLeft = in.Leave(), true
+	if err := in.Write(out, &r.last, in.book.Depth, r.hasTrades, &r.lots); err != nil && in.book.Fault == nil {
+		in.book = rows.Faulty(in.book, fault.Data.Errorf("%s: %w", r.Where(), err))
+	}
+	out.Book = in.book
 	return nil
 }
 
@@ -94,10 +102,10 @@ func (r *Reader) step() error {
 	}
 	if len(r.inOrder) > 0 {
 		r.current, r.inOrder = r.inOrder[0], r.inOrder[1:]
-		r.current.endGroup()
+		r.current.EndGroup()
 		return nil
 	}
-	if r.last.from == nil && r.counts.beforeSnapshot > 0 {
+	if r.last.From == "" && r.counts.beforeSnapshot > 0 {
 		return fault.Data.Errorf("%s has no row with is_snapshot true, which a book must start from", r.Info().Name)
 	}
 	return io.EOF
@@ -108,16 +116,18 @@ func (r *Reader) takeRow() error {
 	if c == nil {
 		return nil
 	}
-	if err := in.follow(c); err != nil {
+	if err := in.follow(c, &r.counts); err != nil {
 		return err
 	}
-	if c.kind == Snapshots || c.kind == Quotes {
-		in.addSnapshot(c)
-	} else if row := (level{c.prices[c.Row], c.amounts[c.Row]}); !isComplete(row) || row.amount < 0 {
+	if c.kind == Quotes && in.Fuses {
+		in.addQuote(c, &r.counts)
+	} else if c.kind == Snapshots || c.kind == Quotes {
+		in.addBook(c)
+	} else if row := (levels.Level{Price: c.prices[c.Row], Amount: c.amounts[c.Row]}); !isComplete(row) || row.Amount < 0 {
 		return fault.Data.Errorf("%s needs a price, and an amount of 0 or more", c.Where())
 	} else if c.kind == Trades {
 		r.tradeDates[c.localTime()/day] = true
-		in.addTrade(c, row, &r.counts)
+		in.addTrade(c, row)
 	} else {
 		in.addIncrement(c, row, &r.counts)
 	}
@@ -166,7 +176,7 @@ func (r *Reader) openNextFile() error {
 	if err != nil {
 		return err
 	}
-	c, err := newChannel(batches)
+	c, err := newChannel(batches, r.fuses)
 	if err != nil {
 		release()
 		return err
@@ -185,60 +195,37 @@ func (r *Reader) instrument(k key) *instrument {
 	in, known := r.instruments[k]
 	if !known {
 		in = &instrument{book: newBook(k, 0), bookSeen: -1}
+		in.Counts = &r.counts.Counts
+		in.Fuses = r.fuses && slices.ContainsFunc(r.files, func(f File) bool { return f.Kind.isDepth() && f.key == k })
 		r.instruments[k], r.inOrder = in, append(r.inOrder, in)
 	}
 	return in
 }
 
-// write gives a trade the book as it was before, as Databento does.
-func (r *Reader) write(out *source.Record, in *instrument, e event) {
-	*out = source.Record{}
-	out.TsEvent, out.TsRecv, out.Price, out.Action, out.Side = e.time, e.localTime, market.NoPrice, 'M', 'N'
-	if !r.hasTrades {
-		out.Action = 'N' // so that a table of these events is as silent on trades
-	}
-	var sizes rows.Sizes
-	if e.book == nil {
-		out.Action, out.Side, out.Price, sizes[rows.TradeSlot] = 'T', "BAN"[e.aggressor], e.trade.price, e.trade.amount
-	}
-	for k := range in.book.Depth {
-		bidLevel, askLevel := in.gone.book[bid][k], in.gone.book[ask][k]
-		out.Bids[k].Price, sizes[rows.LevelSlot(bid, k)] = bidLevel.price, bidLevel.amount
-		out.Asks[k].Price, sizes[rows.LevelSlot(ask, k)] = askLevel.price, askLevel.amount
-	}
-	if _, err := r.lots.Fill(out, &sizes, in.book.Depth); err != nil && in.book.Fault == nil {
-		in.book = rows.Faulty(in.book, fault.Data.Errorf("%s: %w", r.Where(), err))
-	}
-	out.Book = in.book
-}
-
 // Where implements source.Source.
 func (r *Reader) Where() string {
-	if r.last.from == nil {
+	if r.last.From == "" {
 		return r.files[0].Path
 	}
-	return fmt.Sprintf("%s, at timestamp %d", r.last.from.name, r.last.time/int64(time.Microsecond))
+	return fmt.Sprintf("%s, at timestamp %d", r.last.From, r.last.Time/int64(time.Microsecond))
 }
 
 // Info implements source.Source.
 func (r *Reader) Info() source.Info {
 	info := source.Info{Assumed: maps.Clone(r.assumed), Dropped: map[string]int64{
-		"merged_or_unchanged": r.counts.merged, "before_first_snapshot": r.counts.beforeSnapshot,
-		"trades_without_a_book": r.counts.withoutBook,
+		"before_first_snapshot": r.counts.beforeSnapshot,
 	}}
+	if r.fuses {
+		info.Dropped["quotes_without_depth"] = r.counts.withoutDepth
+	}
 	var paths []string
 	for _, f := range r.files {
 		if paths = append(paths, f.Path); f.Kind != Trades {
 			info.Name = cmp.Or(info.Name, f.Path)
 		}
 	}
-	for _, in := range r.instruments {
-		info.CrossedLevels += in.crossed
-	}
-	info.Details = map[string]any{
-		"format": "tardis", "files": paths,
-		"late_trades_moved": r.counts.moved, "late_trades_without_side": r.counts.tooLate,
-	}
+	info.Details = map[string]any{"format": "tardis", "files": paths}
+	r.counts.Report(&info)
 	info.NeverShuts = true
 	info.TradesUnknown = slices.ContainsFunc(r.files[:r.opened], func(book File) bool {
 		date := book.First / day
@@ -247,10 +234,6 @@ func (r *Reader) Info() source.Info {
 	})
 	if info.TradesUnknown {
 		info.Assumed["trades"] = "none for a book that is loaded without its trades file"
-	}
-	if r.counts.moved+r.counts.tooLate > 0 {
-		info.Assumed["late_trades"] = "put before the book that shows them, which is then received no earlier than " +
-			"they are; one that is over a second late, or is older than the first book, loses its side"
 	}
 	return info
 }
