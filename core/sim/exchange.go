@@ -79,8 +79,7 @@ func (x *exchange) receive(r *request, event int) {
 	if r.slot == takingSlot {
 		x.report(r.Arrival)
 	}
-	a := x.toTrader.answers.push()
-	a.due, a.slot, a.finished = r.Arrival+x.row.ResponseLatency, r.slot, !rests
+	x.toTrader.answer(answer{r.Arrival + x.row.ResponseLatency, r.slot, !rests}, rests == (r.Action == engine.Cancel))
 }
 
 // amend cancels or modifies. The same price and no larger a size keeps the queue place; any other modify is a cancel,

@@ -69,10 +69,17 @@ type inFlight struct {
 	// draw keys the jitter of the next request.
 	draw        uint64
 	lastArrival int64
+	// quietUntil is the last exchange time at which no request is to be sent or to arrive, and nextNews when the next report
+	// or answer is due.
+	quietUntil, nextNews int64
+	// surprises is set if any news on its way may say other than that an order rests or is cancelled, as was asked.
+	surprises bool
 }
 
 func (f *inFlight) openDay(day *engine.Day) {
 	f.draw, f.lastArrival = engine.Mix(f.row.JitterKey+uint64(day.Open)), 0
+	f.awaitRequest()
+	f.awaitNews()
 }
 
 // send gives the request last pushed its arrival time, which is never before an earlier one's. Requests are written in
@@ -88,6 +95,7 @@ func (f *inFlight) send(r *request) {
 	f.draw++
 	f.lastArrival = max(r.Arrival, f.lastArrival)
 	r.Arrival = f.lastArrival
+	f.awaitRequest()
 }
 
 // hasRequest reports whether a request sent by now has yet to arrive. A script's are sent one at a time, which is
@@ -102,23 +110,28 @@ func (f *inFlight) hasRequest(now int64) bool {
 }
 
 func (f *inFlight) arrivesBefore(exchangeTime int64) bool {
-	return f.quietUntil() < exchangeTime && f.hasRequest(exchangeTime) && f.quietUntil() < exchangeTime
+	return f.quietUntil < exchangeTime && f.hasRequest(exchangeTime) && f.quietUntil < exchangeTime
 }
 
-// quietUntil is the last exchange time at which no request is to be sent or to arrive.
-func (f *inFlight) quietUntil() int64 {
-	switch {
-	case f.requests.len() > 0 && f.requests.front().early:
-		return f.requests.front().Arrival - 1
-	case f.requests.len() > 0:
-		return f.requests.front().Arrival
-	case len(f.script) > 0:
-		return f.script[0].Sent - 1
+func (f *inFlight) awaitRequest() {
+	if f.quietUntil = never; f.requests.len() > 0 {
+		r := f.requests.front()
+		f.quietUntil = r.Arrival - count(r.early)
+	} else if len(f.script) > 0 {
+		f.quietUntil = f.script[0].Sent - 1
 	}
-	return never
 }
 
-func (f *inFlight) takeRequest() *request { return f.requests.pop() }
+func (f *inFlight) takeRequest() *request {
+	r := f.requests.pop()
+	f.awaitRequest()
+	return r
+}
+
+func (f *inFlight) answer(a answer, isSurprise bool) {
+	*f.answers.push() = a
+	f.nextNews, f.surprises = min(f.nextNews, a.due), f.surprises || isSurprise
+}
 
 // newReport returns a report to add to. With no room for more that is the last one, which holds back the answers too.
 func (f *inFlight) newReport(exchangeTime int64) *report {
@@ -133,7 +146,8 @@ func (f *inFlight) newReport(exchangeTime int64) *report {
 		f.reports.push()
 	}
 	r := f.reports.back()
-	r.due = due
+	r.due, f.surprises = due, true
+	f.awaitNews()
 	return r
 }
 
@@ -144,12 +158,11 @@ func (f *inFlight) nextReport() int64 {
 	return never
 }
 
-// nextNews returns when the next report or answer is due.
-func (f *inFlight) nextNews() int64 {
-	if f.answers.len() > 0 {
-		return min(f.nextReport(), f.answers.front().due)
+func (f *inFlight) awaitNews() {
+	if f.nextNews = f.nextReport(); f.answers.len() > 0 {
+		f.nextNews = min(f.nextNews, f.answers.front().due)
 	}
-	return f.nextReport()
+	f.surprises = f.surprises && f.nextNews != never
 }
 
 // queue is first in, first out. A pointer to an item is good until the next push.

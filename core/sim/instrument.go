@@ -46,7 +46,7 @@ func (n *instrument) receiveDue(event int) (received bool) {
 	if n.exchange.triggeredAt < now {
 		n.exchange.sendStops(last)
 	}
-	for count := 0; count < mostReceivedAtOnce && n.inFlight.arrivesBefore(now); count++ {
+	for k := 0; k < mostReceivedAtOnce && n.inFlight.arrivesBefore(now); k++ {
 		n.exchange.receive(n.inFlight.takeRequest(), last)
 		received = true
 	}

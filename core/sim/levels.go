@@ -98,7 +98,7 @@ func (r *restingOrders) remove(o *order) {
 }
 
 func (r *restingOrders) setAhead(level *priceLevel, o *order, ahead float64) {
-	more := int(truth(ahead != 0) - truth(o.ahead != 0))
+	more := int(count(ahead != 0) - count(o.ahead != 0))
 	r.queued, level.queued, o.ahead = r.queued+more, level.queued+more, ahead
 	if ahead == tape.Unknown {
 		level.mostAhead = math.Inf(1)

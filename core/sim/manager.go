@@ -14,7 +14,8 @@ type orderManager struct {
 	taking  int64
 	working []workingOrder
 	wants   []want
-	// complete says that no order of the last decision had to wait for a request in flight, or for room.
+	// complete says that no order of the last decision had to wait for a request in flight, or for room, and that the
+	// program would not notice its answers.
 	complete bool
 }
 
@@ -27,18 +28,15 @@ func (m *orderManager) idle() bool {
 	return m.known.Position == 0 && m.taking == 0
 }
 
+// awaitsOnlyConfirmations reports whether all the news on its way says that orders are as they were wanted. That changes no
+// decision, so it can wait for a step.
+func (m *orderManager) awaitsOnlyConfirmations() bool { return m.complete && !m.inFlight.surprises }
+
 func (m *orderManager) deliver(at moment) {
-	// Most news only acknowledges orders that are as they were wanted, which changes no decision.
-	f := &m.inFlight
-	for ; m.complete && !m.trader.holdsOrders && f.nextReport() > at.now; f.answers.pop() {
-		if f.answers.len() == 0 || f.answers.front().due > at.now {
-			return
-		}
-		a := f.answers.front()
-		if a.slot == takingSlot || a.finished != m.working[a.slot].cancelling {
-			break
-		}
-		m.working[a.slot].onAnswer(a.finished)
+	if m.awaitsOnlyConfirmations() {
+		m.takeAnswers(at.now)
+		m.inFlight.awaitNews()
+		return
 	}
 	m.trader.rewind(at)
 	m.deliverBy(at.now, at)
@@ -63,6 +61,9 @@ func (m *orderManager) deliverBy(due int64, at moment) {
 		}
 	}
 	m.takeAnswers(due)
+	f.awaitNews()
+	t := m.trader
+	t.stale, t.settled, t.kept, m.complete = true, false, false, false
 }
 
 func (m *orderManager) takeAnswers(due int64) {
@@ -73,6 +74,4 @@ func (m *orderManager) takeAnswers(due int64) {
 			m.working[a.slot].onAnswer(a.finished)
 		}
 	}
-	t := m.trader
-	t.stale, t.settled, t.kept, m.complete = true, false, false, false
 }

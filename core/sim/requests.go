@@ -77,11 +77,10 @@ func (m *orderManager) sendRequests(function program.Function, at moment) {
 		rooms = m.rooms(take)
 	}
 	if m.quotes && function == program.FnDecide {
-		m.complete = rooms[tape.Bid].toSend == never
-		for _, group := range [...]int{program.SellStops, program.BuyStops, program.Bids, program.Asks} {
-			if m.firstSlots[group] < m.firstSlots[group+1] {
-				m.keep(function, at, group, &rooms[program.SideOf(group)])
-			}
+		// So few orders cannot hold back an answer by filling the room for reports.
+		m.complete = rooms[tape.Bid].toSend == never && !m.trader.holdsOrders && len(m.working) <= engine.MaxReports/2
+		for _, group := range m.groups {
+			m.keep(function, at, group, &rooms[program.SideOf(group)])
 		}
 	}
 	if take == 0 || m.taking != 0 {
@@ -150,7 +149,12 @@ func (m *orderManager) readWants(group int, room *room) []want {
 // the prices that are left, nearest to nearest, or are cancelled. A new one is sent only while there are fewer than are
 // wanted, counting those with a request in flight, which must wait for its answer.
 func (m *orderManager) keep(function program.Function, at moment, group int, room *room) {
-	wants, first := m.readWants(group, room), m.firstSlots[group]
+	first := m.firstSlots[group]
+	if m.firstSlots[group+1] == first+1 && room.toSend == never {
+		m.keepOnly(function, at, group)
+		return
+	}
+	wants := m.readWants(group, room)
 	orders, live, spare := m.working[first:m.firstSlots[group+1]], 0, 0
 	for slot := range orders {
 		o := &orders[slot]
@@ -192,6 +196,24 @@ func (m *orderManager) keep(function program.Function, at moment, group int, roo
 	}
 	for ; spare > 0; spare-- {
 		m.request(at.now, first+nearestSpare(orders, group), 0, 0)
+	}
+}
+
+// keepOnly is what keep comes to for a group of one order, without a limit.
+func (m *orderManager) keepOnly(function program.Function, at moment, group int) {
+	slot, lots, price := m.firstSlots[group], int64(m.result(program.VarQuoteLots, group)), int32(0)
+	if lots != 0 {
+		price = int32(m.result(program.VarQuotePrice, group))
+	}
+	switch o := &m.working[slot]; {
+	case o.id != 0 && !o.cancelling && o.price == price && o.remaining == lots, lots == 0 && (o.cancelling || !o.isLive()):
+	case o.inFlight:
+		m.complete = false
+	case o.id != 0:
+		m.request(at.now, slot, price, lots)
+	default:
+		m.request(at.now, slot, price, lots)
+		m.explain(function, at, 1+group)
 	}
 }
 

@@ -179,11 +179,14 @@ func (x *exchange) leastShown(side int, price int32, from, end int) int64 {
 	books, least := x.tape.Books[from:end], uint64(math.MaxUint64) // which tape.Unknown is too
 	// In a book without gaps, the price is as many levels down as ticks.
 	depth := min(tape.MaxDepth-1, uint64(tape.Direction(side)*(int64(books[0][side][0].Price)-int64(price))))
-	for k := range books {
-		if level := books[k][side&1][depth]; level.Price == price && level.Size != 0 {
+	for k := 0; k < len(books); k++ {
+		for ; k < len(books); k++ { // without a call, this keeps its values in registers
+			level := &books[k][side&1][depth]
+			if level.Price != price || level.Size == 0 {
+				least = min(least, uint64(books[k].Shown(side, price, x.tape.Depth)))
+				break
+			}
 			least = min(least, uint64(level.Size))
-		} else {
-			least = min(least, uint64(books[k].Shown(side, price, x.tape.Depth)))
 		}
 	}
 	return int64(least)

@@ -105,3 +105,11 @@ func truth(holds bool) float64 {
 	}
 	return 0
 }
+
+// count is 1 or 0, without a branch.
+func count(holds bool) (n int64) {
+	if holds {
+		n = 1
+	}
+	return n
+}

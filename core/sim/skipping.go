@@ -17,7 +17,7 @@ func (b *backtest) nextWake(w *window, end int) int {
 	} else {
 		n := b.instruments[0]
 		x := &n.exchange
-		if end = firstAfter(n.tape.Exchange, min(n.inFlight.quietUntil(), x.triggeredAt), b.next, end); end == b.next {
+		if end = firstAfter(n.tape.Exchange, min(n.inFlight.quietUntil, x.triggeredAt), b.next, end); end == b.next {
 			return end
 		}
 		if x.watched = 0; x.rests() || x.holdsStops() {
@@ -57,7 +57,7 @@ func (b *backtest) skipIdleTimers(w *window) {
 	}
 	change := min(b.local[b.next], t.nextNews(), t.wake)
 	for _, n := range b.instruments {
-		change = min(change, n.inFlight.quietUntil())
+		change = min(change, n.inFlight.quietUntil)
 	}
 	if t.updates < len(updates) {
 		change = min(change, updates[t.updates])
@@ -101,7 +101,7 @@ func (x *exchange) changesThatMatter(event int) engine.Changes {
 			continue
 		}
 		first := orders.level(0).first
-		changes |= engine.Changes(truth(first.reaches(touch.Best(side)))) * engine.Traded << side
+		changes |= engine.Changes(count(first.reaches(touch.Best(side)))) * engine.Traded << side
 		switch {
 		case first.reaches(touch.Best(1 - side)):
 			changes |= engine.Tradable
@@ -156,7 +156,7 @@ func (t *trader) follow(w *window, from, end, horizon int) int {
 
 // rewind leaves the state as it is at a moment, before anything that the program reads changes there.
 func (t *trader) rewind(at moment) {
-	if next := at.event + int(truth(at.between)); next < t.followedTo {
+	if next := at.event + int(count(at.between)); next < t.followedTo {
 		t.Functions[program.FnFollow].Rewind(t.frame, t.followedTo-next)
 		t.followedTo = next
 	}

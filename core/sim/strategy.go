@@ -52,7 +52,9 @@ type places struct {
 	// kinds has a bit for each kind of variable.
 	kinds uint64
 	// firstSlots says where each group's orders start among the instrument's.
-	firstSlots    [program.Groups + 1]int
+	firstSlots [program.Groups + 1]int
+	// groups lists those that have any, in the order in which they get room.
+	groups        []int
 	takes, quotes bool
 }
 
@@ -62,6 +64,8 @@ func placesOf(p *program.Program, instrument int) places {
 	for group, count := range own.Orders {
 		l.firstSlots[group+1], indexes = l.firstSlots[group]+count, max(indexes, 1+program.Slot(0, count))
 	}
+	l.groups = slices.DeleteFunc([]int{program.SellStops, program.BuyStops, program.Bids, program.Asks},
+		func(group int) bool { return own.Orders[group] == 0 })
 	spare := []uint16{uint16(len(p.Variables))}
 	for kind := range l.of {
 		l.of[kind] = slices.Repeat(spare, max(indexes, 1+p.Count(program.Kind(kind))))

@@ -67,11 +67,13 @@ func (t *trader) closeDay(last moment, exchangeTime int64) {
 	}
 }
 
-// nextNews returns when the next report or answer is due.
+// nextNews returns when the next report or answer is due that may change a decision.
 func (t *trader) nextNews() int64 {
 	next := int64(never)
 	for _, m := range t.managers {
-		next = min(next, m.inFlight.nextNews())
+		if !m.awaitsOnlyConfirmations() {
+			next = min(next, m.inFlight.nextNews)
+		}
 	}
 	return next
 }
@@ -79,7 +81,7 @@ func (t *trader) nextNews() int64 {
 // deliver takes in the reports and answers that are due.
 func (t *trader) deliver(at moment) {
 	for _, m := range t.managers {
-		if m.inFlight.nextNews() <= at.now {
+		if m.inFlight.nextNews <= at.now {
 			m.deliver(at)
 		}
 	}
