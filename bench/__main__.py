@@ -29,7 +29,7 @@ ALONE: dict[str, Callable[[argparse.Namespace], Any]] = {
     "load": lambda arguments: loading.run(arguments.es_file),
     "csv": lambda arguments: csv_loading.run(),
 }
-NEED_ES_FILE = ("real", "load")
+NEED_FILES = {"fifo": "es_orders", "load": "es_file", "real": "es_file"}
 
 say = partial(print, flush=True)
 
@@ -45,12 +45,14 @@ def parse_arguments() -> argparse.Namespace:
     option("--peers", nargs="*", choices=("numba", "hftbacktest"), help="those to time; by default both")
     option("--peer-seconds", type=float, default=2.0, help="about how long each peer's sample takes")
     option("--es-file", type=Path, default=markets.default_es_file(), help="the MBP-10 file that `real` repeats")
+    option("--es-orders", type=Path, help="the MBO file that `fifo` repeats; by default the one beside --es-file")
     option("--json", type=Path, metavar="FILE", help="also write the figures here")
     arguments = parser.parse_args()
     if unknown := set(arguments.workloads) - set(names):
         parser.error(f"there is no workload {unknown.pop()!r}; choose from {', '.join(names)}")
     if arguments.scale and not all(fraction > 0 for fraction in arguments.scale):
         parser.error("--scale takes two numbers above 0")
+    arguments.es_orders = arguments.es_orders or markets.by_order(arguments.es_file)
     arguments.workloads = set(arguments.workloads or names)
     return arguments
 
@@ -70,9 +72,9 @@ def settle(arguments: argparse.Namespace) -> list[Workload]:
     if "hftbacktest" in arguments.peers and not find_spec("hftbacktest"):
         say("Leaving out hftbacktest, which is not installed")
         arguments.peers.remove("hftbacktest")
-    if not arguments.es_file.exists():
-        for name in sorted(arguments.workloads & set(NEED_ES_FILE)):
-            say(f"Leaving out {name}: there is no {arguments.es_file}; pass --es-file")
+    for name, option in NEED_FILES.items():
+        if name in arguments.workloads and not (file := getattr(arguments, option)).exists():
+            say(f"Leaving out {name}: there is no {file}; pass --{option.replace('_', '-')}")
             arguments.workloads.remove(name)
     return [workload.scaled(*arguments.scale) for workload in WORKLOADS]
 
@@ -81,6 +83,8 @@ def prepare(first: Workload, workloads: Sequence[Workload], arguments: argparse.
     """Return the first's market, and the workloads' rows. The peers compile while the market is being made."""
     synthetic = partial(markets.synthetic, days=first.days, names=first.instruments)
     make = partial(markets.repeated, arguments.es_file) if first.real else synthetic
+    if first.by_order:
+        make = partial(markets.repeated_by_order, arguments.es_orders, days=first.days)
     with ThreadPoolExecutor(1) as pool:
         market = pool.submit(make, first.events)
         for workload in workloads:
@@ -133,7 +137,7 @@ def main() -> int:
             report = {"version": 1, "machine": facts, "device": arguments.device, "workloads": figures}
             arguments.json.write_text(json.dumps(report, indent=2) + "\n")
 
-    for _, group in groupby(workloads, key=lambda w: (w.real, w.events, w.days, w.instruments)):
+    for _, group in groupby(workloads, key=lambda w: (w.real, w.by_order, w.events, w.days, w.instruments)):
         sharing = list(group)
         chosen = [workload for workload in sharing if workload.name in arguments.workloads]
         others = [name for name in ON_LARGEST if name in arguments.workloads and sharing[0] is workloads[0]]

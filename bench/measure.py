@@ -55,7 +55,8 @@ def time_fxt(workload: Workload, data: Market, rows: pd.DataFrame, device: str) 
     # A view's first use also uploads the whole market.
     with markets.closing(markets.head(data, WARM_UP_EVENTS)) as start:
         _check_rows(workload, start, sample, workload.run(start, sample, device).summary)
-    with markets.closing(markets.synthetic(LOADING_EVENTS, workload.days, workload.instruments)) as moments:
+    make = markets.quiet_by_order if workload.by_order else partial(markets.synthetic, names=workload.instruments)
+    with markets.closing(make(LOADING_EVENTS, workload.days)) as moments:
         workload.run(moments, rows, device)
     seconds: list[float] = []
     while not seconds or (seconds[0] < BRIEF_SECONDS and len(seconds) < BRIEF_CALLS):

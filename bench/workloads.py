@@ -28,6 +28,7 @@ class Workload:
     policy: fxt.Policy | None = None
     alphas: Callable[[Market], Any] = lambda data: fxt.imbalance
     real: bool = False
+    by_order: bool = False
     on_cpu: bool = False
     peers: tuple[str, ...] = ()
     days: int = 5
@@ -158,6 +159,7 @@ WORKLOADS = (
     _PAIR,
     replace(_PAIR, name="pair-cpu", backtests=256, on_cpu=True),
     Workload("real", 65_536, 4_000_000, grid_rows, 5000, real=True, peers=("numba",)),
+    replace(_LEAN, name="fifo", real=True, by_order=True, peers=()),
     Workload("exits", 65_536, 400_000, grid_rows, 5000, _EXITS),
     Workload("skew", 16_384, 400_000, _skew_rows, 1000, _SKEWED, _none),
     Workload("passive", 16_384, 400_000, _passive_rows, 50_000),
