@@ -16,6 +16,7 @@ type AboutInstrument struct {
 	Multiplier float64 `json:"multiplier"`
 	Currency   string  `json:"currency"`
 	Events     int     `json:"events"`
+	ByOrder    bool    `json:"by_order,omitempty"`
 }
 
 // About is what a reader should know of a result, beside its settings.
@@ -31,6 +32,8 @@ type About struct {
 	// Joint is whether one strategy traded several of them together.
 	Joint     bool `json:"joint,omitempty"`
 	Synthetic bool `json:"synthetic"`
+	// ByOrder is whether all the data follows each real order.
+	ByOrder bool `json:"by_order,omitempty"`
 	// FirstDate and LastDate are trading days, in ISO 8601.
 	FirstDate string `json:"first_date"`
 	LastDate  string `json:"last_date"`
@@ -50,7 +53,7 @@ type About struct {
 func (r *Result) About() About { return r.about }
 
 func (c *call) describe() About {
-	about := About{Signal: "none", Events: c.job.Events(), Joint: c.isJoint()}
+	about := About{Signal: "none", Events: c.job.Events(), Joint: c.isJoint(), ByOrder: true}
 	var symbols []string
 	var ofData remarks
 	dates := map[int32]bool{}
@@ -60,10 +63,11 @@ func (c *call) describe() About {
 		about.Symbol, about.TickSize, about.Multiplier = own.Symbol, own.TickSize(), own.Multiplier
 		about.Currency = cmp.Or(about.Currency, own.Currency)
 		if c.names != nil {
-			about.Instruments = append(about.Instruments,
-				AboutInstrument{part.name, own.Symbol, own.TickSize(), own.Multiplier, own.Currency, data.Len()})
+			about.Instruments = append(about.Instruments, AboutInstrument{
+				part.name, own.Symbol, own.TickSize(), own.Multiplier, own.Currency, data.Len(), data.HasOrders(),
+			})
 		}
-		symbols = append(symbols, part.name)
+		symbols, about.ByOrder = append(symbols, part.name), about.ByOrder && data.HasOrders()
 		about.Synthetic = about.Synthetic || data.Report()["source"] == "synthetic"
 		for _, day := range data.Days() {
 			dates[day.Date] = true

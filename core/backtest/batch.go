@@ -51,6 +51,7 @@ func (r Runner) NewBatch(ctx context.Context, instruments []Instrument, some *Tr
 			return nil, err
 		}
 	}
+	c.queues = defaultQueuesOf(instruments)
 	for _, name := range c.names {
 		c.parts = append(c.parts, &call{name: name})
 	}
@@ -89,13 +90,13 @@ func (b *Batch) AlphasOnGPU() bool {
 
 // newCall returns a call of so many rows, which borrows the inputs of the instruments at some places, or else of all.
 func (b *Batch) newCall(space *setting.Space, rows int, places []int) *call {
-	c := &call{space: space, names: b.inputs.names, named: len(places)}
+	c := &call{space: space, queues: b.inputs.queues, names: b.inputs.names, named: len(places)}
 	for k, own := range b.inputs.each() {
 		part := c
 		if len(places) > 0 && !slices.Contains(places, k) {
 			continue
 		} else if c.names != nil {
-			part = &call{space: space, name: own.name}
+			part = &call{space: space, queues: c.queues, name: own.name}
 			c.parts = append(c.parts, part)
 		}
 		part.job = own.job
@@ -205,7 +206,7 @@ func (b *Batch) Run(ctx context.Context, picks []Pick) (*Result, error) {
 		}
 		uses[i] = use
 	}
-	c := b.newCall(b.labels.gather(picks, b.inputs.names, func(pick Pick) any {
+	c := b.newCall(b.labels.gather(picks, b.inputs, func(pick Pick) any {
 		return b.members[pick.Trials].texts[pick.Trials.c.policyIndex(pick.Row)]
 	}), len(picks), used[0].instruments())
 	var places []int32
@@ -217,6 +218,7 @@ func (b *Batch) Run(ctx context.Context, picks []Pick) (*Result, error) {
 		part.job.Row = func(index int, params []float64) engine.Row {
 			var v setting.Values
 			members[index].spaces[k].Row(picks[index].Row, &v, params)
+			c.queues.settle(part.name, &v)
 			row := picks[index].Trials.c.rowFrom(picks[index].Row, &v)
 			row.Policy = c.policyOf(places[uses[index]], v.Execution)
 			return row

@@ -18,6 +18,8 @@ type call struct {
 	// job has no Data or Alphas if several instruments run.
 	job   engine.Job
 	space *setting.Space
+	// queues is nil in a call that has no data.
+	queues defaultQueues
 	// A call has either policies or a table of orders.
 	policies *policies
 	orders   *ordertable.Table
@@ -56,6 +58,7 @@ func newCall(ctx context.Context, instruments []Instrument, o Options, free []st
 		return nil, err
 	}
 	c := &call{space: space, names: append(namesOf(instruments), o.Span.absent()...), span: o.Span}
+	c.queues = defaultQueuesOf(instruments)
 	if err := checkColumnNames(space); err != nil {
 		return nil, err
 	} else if err := space.CheckInstruments(c.names); err != nil {
@@ -66,7 +69,7 @@ func newCall(ctx context.Context, instruments []Instrument, o Options, free []st
 		return nil, err
 	}
 	for _, name := range namesOf(instruments) {
-		part := &call{job: c.job, only: c.only, name: name}
+		part := &call{job: c.job, only: c.only, queues: c.queues, name: name}
 		part.job.Row, c.parts = part.row, append(c.parts, part)
 	}
 	err = c.eachPart(ctx, func(_ context.Context, k int, part *call) (err error) {

@@ -2,10 +2,15 @@ package backtest
 
 import "fxt/core/setting"
 
-// limitsInForce returns a row's settings by name. A max_lots that follows a policy's sizes is nil.
-func (c *call) limitsInForce(row int, v *setting.Values) map[string]any {
+// limitsInForce returns an instrument's settings in a row. A max_lots that follows a policy's sizes is nil,
+// and so is a queue model that follows data which the call lacks.
+func (c *call) limitsInForce(row int, name string, v *setting.Values) map[string]any {
 	v.MinLots = min(v.MinLots, v.MaxLots)
+	c.queues.settle(name, v)
 	named := v.Map()
+	if v.QueueModel == "" {
+		named[QueueSetting] = nil
+	}
 	if v.Omitted(maxLotsSetting) &&
 		(len(c.job.Policies) == 0 || c.job.Policies[c.job.Row(row, nil).Policy].SetsItsLimit()) {
 		named[maxLotsSetting] = nil
@@ -15,7 +20,7 @@ func (c *call) limitsInForce(row int, v *setting.Values) map[string]any {
 
 // inForce adds what follows the data, which is nil in a call that has none.
 func (c *call) inForce(row int, v *setting.Values) map[string]any {
-	named := c.limitsInForce(row, v)
+	named := c.limitsInForce(row, c.name, v)
 	if v.Omitted(daysPerYearSetting) {
 		named[daysPerYearSetting] = nil
 		if c.datasets() != nil {
@@ -35,7 +40,7 @@ func (c *call) addOwnSettings(row int, named map[string]any) error {
 		}
 		var v setting.Values
 		space.Row(c.gridRow(row), &v, nil)
-		byName[name] = c.limitsInForce(row, &v)
+		byName[name] = c.limitsInForce(row, name, &v)
 		minLots = max(minLots, v.MinLots)
 		named["min_lots"] = minLots
 	}

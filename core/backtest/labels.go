@@ -1,6 +1,7 @@
 package backtest
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -45,8 +46,8 @@ var blanks = map[setting.Type]any{
 	setting.Duration: int64(table.Null), setting.Integer: int64(table.Null), setting.Number: math.NaN(), setting.Text: "",
 }
 
-// gather returns a space of the picks, which ran on instruments of some names, with the labels as its dimensions.
-func (l Labels) gather(picks []Pick, names []string, policyText func(Pick) any) *setting.Space {
+// gather returns a space of the picks, which ran on a call's instruments, with the labels as its dimensions.
+func (l Labels) gather(picks []Pick, on *call, policyText func(Pick) any) *setting.Space {
 	rows, columns := make([]setting.Pick, len(picks)), slices.Clone(l.columns)
 	for i, pick := range picks {
 		rows[i] = setting.Pick{Space: pick.Trials.c.space, Row: pick.Row}
@@ -62,5 +63,13 @@ func (l Labels) gather(picks []Pick, names []string, policyText func(Pick) any) 
 			columns[c].Values = append(columns[c].Values, value(pick))
 		}
 	}
-	return setting.Gather(columns, rows, names, blanks)
+	space := setting.Gather(columns, rows, on.names, blanks)
+	for _, column := range space.Dimensions() {
+		if name, instrument, _ := setting.SplitKey(column.Name); name == QueueSetting {
+			for i, value := range column.Values {
+				column.Values[i] = cmp.Or[any](value, on.queues.of(instrument))
+			}
+		}
+	}
+	return space
 }

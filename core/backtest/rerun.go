@@ -27,6 +27,7 @@ func (c *call) changedJob(row int, changes []change) *engine.Job {
 	job.Rows, job.Row = len(changes), func(index int, params []float64) engine.Row {
 		var v setting.Values
 		c.space.Row(c.gridRow(row), &v, params)
+		c.queues.settle(c.name, &v)
 		changes[index](&v, c.space)
 		return c.rowFrom(row, &v)
 	}
@@ -96,6 +97,7 @@ type QueueRun struct {
 
 // Queues runs a row again under the most cautious queue model and the most
 // hopeful, between which our true place lies. It is empty if the row rests no orders.
+// If only some instruments have exact queues, those keep them.
 func (r *Result) Queues(ctx context.Context, row, points int) ([]QueueRun, error) {
 	return withRow(r, row, func() ([]QueueRun, error) {
 		events, err := r.curveEvents(points)
@@ -103,8 +105,13 @@ func (r *Result) Queues(ctx context.Context, row, points int) ([]QueueRun, error
 		if err != nil || !slices.ContainsFunc(r.pieces(), func(piece *Result) bool { return piece.rowRests(row) }) {
 			return runs, err
 		}
-		for _, model := range []string{"risk_averse", "front"} {
-			trace, err := r.replay(ctx, row, func(v *setting.Values, _ *setting.Space) { v.QueueModel = model }, events)
+		guesses := slices.ContainsFunc(r.pieces(), func(piece *Result) bool { return piece.guessesQueues(row) })
+		for _, model := range []string{riskAverse, front} {
+			trace, err := r.replay(ctx, row, func(v *setting.Values, _ *setting.Space) {
+				if v.QueueModel != fifo || !guesses {
+					v.QueueModel = model
+				}
+			}, events)
 			if err != nil {
 				return nil, err
 			}
@@ -117,6 +124,10 @@ func (r *Result) Queues(ctx context.Context, row, points int) ([]QueueRun, error
 		}
 		return runs, nil
 	})
+}
+
+func (c *call) guessesQueues(row int) bool {
+	return slices.ContainsFunc(c.each(), func(part *call) bool { return part.job.Row(row, nil).QueueModel != engine.Fifo })
 }
 
 func (c *call) rowRests(row int) bool {

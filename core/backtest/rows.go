@@ -32,10 +32,6 @@ func (c *call) gridRow(row int) int {
 
 const maxLotsSetting, passive = "max_lots", "passive"
 
-var queueModels = map[string]engine.QueueModel{
-	"risk_averse": engine.RiskAverse, "proportional": engine.Proportional, "front": engine.Front,
-}
-
 // spareValues saves an allocation for each row.
 var spareValues = sync.Pool{New: func() any { return new(setting.Values) }}
 
@@ -43,6 +39,7 @@ func (c *call) row(index int, params []float64) engine.Row {
 	v := spareValues.Get().(*setting.Values)
 	defer spareValues.Put(v)
 	c.space.Row(c.gridRow(index), v, params)
+	c.queues.settle(c.name, v)
 	return c.rowFrom(index, v)
 }
 

@@ -90,3 +90,10 @@ func (b *Builder) DropMoves() {
 	b.store.orderMoves.Clear()
 	b.movePrices.Free()
 }
+
+// ByLevel returns a new reference to the same events, without their orders.
+func (d *Dataset) ByLevel() *Dataset {
+	levels := d.Retain()
+	levels.view.OrderMovesAt, levels.view.OrderMoves = nil, nil
+	return levels
+}

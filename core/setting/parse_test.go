@@ -60,7 +60,7 @@ func TestBadValuesNameTheirSetting(t *testing.T) {
 		"fee_per_lot":          {-1.25},
 		"annualisation_factor": {0},
 		"flatten_at_close":     {2, "maybe"},
-		"queue_model":          {"fifo", 1},
+		"queue_model":          {"lifo", 1},
 		"device":               {"gpu", "cuda:", "cuda:-1", 0},
 	} {
 		for _, value := range values {

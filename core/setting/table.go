@@ -96,10 +96,13 @@ var table = completed([]Spec{
 		field: func(v *Values) any { return &v.Execution },
 	},
 	{
-		Name: "queue_model", Type: Text, Default: "risk_averse", Choices: []string{"risk_averse", "proportional", "front"},
+		Name: "queue_model", Type: Text, Default: "risk_averse",
+		Choices:      []string{"risk_averse", "proportional", "front", "fifo"},
+		Otherwise:    "`\"fifo\"` on data by order, and otherwise `\"risk_averse\"`",
 		ByInstrument: true,
-		Help:         "Where others' cancellations come from: behind our order, from both parts, or we are always first.",
-		field:        func(v *Values) any { return &v.QueueModel },
+		Help: "Whose lots are cancelled: those behind our order, some of both parts, none as we are always first, " +
+			"or those that the data names.",
+		field: func(v *Values) any { return &v.QueueModel },
 	},
 	{
 		Name: "queue_power", Type: Integer, Default: int64(1), bounds: bounds{low: 1, high: 3},

@@ -42,7 +42,7 @@ func (in *inputs) open(ctx context.Context, index int) (fingerprints, error) {
 	if s.key() != in.dataKey {
 		in.close()
 		if in.data, in.dataErr = s.load(ctx); in.dataErr == nil {
-			in.dataPrint, in.dataErr = s.fingerprint(ctx, in.data)
+			in.dataErr = in.fingerprint(ctx, s)
 		}
 		if ctx.Err() == nil {
 			in.dataKey = s.key()
@@ -54,6 +54,28 @@ func (in *inputs) open(ctx context.Context, index int) (fingerprints, error) {
 	signal.Data = in.dataPrint
 	in.source, in.signal = s, signal
 	return signal.fingerprints, nil
+}
+
+// fingerprint sets dataPrint. A run that was made with only the levels of data by order goes on with only those,
+// and so keeps its queue model.
+func (in *inputs) fingerprint(ctx context.Context, s *source) (err error) {
+	in.dataPrint, err = s.fingerprint(ctx, in.data)
+	if made := s.Fingerprints.Data; err != nil || made == "" || made == in.dataPrint {
+		return err
+	}
+	levels := &feed.Collection{Names: in.data.Names}
+	for _, data := range in.data.Datasets {
+		if data != nil {
+			data = data.ByLevel()
+		}
+		levels.Datasets = append(levels.Datasets, data)
+	}
+	byLevel, err := s.fingerprint(ctx, levels)
+	if byLevel == s.Fingerprints.Data {
+		in.data, in.dataPrint, levels = levels, byLevel, in.data
+	}
+	levels.Close()
+	return err
 }
 
 // contents returns those of the open source. Until its model has run, that is taken to run where it did before.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"fxt/core/backtest"
 	"fxt/core/fault"
 	"fxt/core/setting"
 	"fxt/core/sim/engine"
@@ -123,6 +124,23 @@ func (m *manifest) learn(parts []part) {
 	slices.Sort(m.Devices)
 	slices.Sort(m.Warnings)
 	m.Devices, m.Warnings = slices.Compact(m.Devices), slices.Compact(m.Warnings)
+	m.learnQueueModel(parts)
+}
+
+// learnQueueModel names a default that followed the data, if it was the same in every row.
+func (m *manifest) learnQueueModel(parts []part) {
+	_, isShared := m.Settings[backtest.QueueSetting]
+	if !isShared || slices.ContainsFunc(m.Cells, func(c cell) bool { return c.Settings[backtest.QueueSetting] != nil }) {
+		return
+	}
+	var models []string
+	for i := range parts {
+		models = slices.AppendSeq(models, maps.Values(parts[i].About.DefaultQueues()))
+	}
+	slices.Sort(models)
+	if m.Settings[backtest.QueueSetting] = nil; len(slices.Compact(models)) == 1 {
+		m.Settings[backtest.QueueSetting] = models[0]
+	}
 }
 
 func writeJSON(w io.Writer, value any) error {

@@ -219,6 +219,9 @@ func dataFingerprint(ctx context.Context, data *market.Dataset) (string, error) 
 		} {
 			sums[i] = xxh3.HashSeed(column, sums[i])
 		}
+		if begin, end := t.MovesSpan(); t.HasOrders() {
+			sums[i] = xxh3.HashSeed(tape.BytesOf(t.OrderMoves[begin:end]), sums[i])
+		}
 		return nil
 	})
 	hash, instrument := xxh3.New(), data.Instrument()

@@ -172,6 +172,10 @@ class Evidence:
         return list(dict.fromkeys(value.values())) if isinstance(value := self.setting(name), dict) else [value]
 
     @property
+    def has_exact_queues(self) -> bool:
+        return self.values("queue_model") == ["fifo"]
+
+    @property
     def is_best(self) -> bool:
         return self.row == self.ranking.best
 

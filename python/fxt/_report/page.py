@@ -139,9 +139,10 @@ def _panels(evidence: Evidence) -> Iterator[_Panel]:
         note = f"Net of fees, after each round trip. Marked at every event, the deepest fall is {deepest}."
         yield _Panel("Equity and drawdown", note, row_figures.stored_equity(evidence.stored_trades), wide=True)
     if replay and replay.queues:
+        truth = "The row had its exact place" if evidence.has_exact_queues else "The row guessed its place"
         note = (
-            "The same row, run again with the cautious place in the queue and with the first. No data shows our true "
-            "place, and a better one brings more fills, not always more profit."
+            f"The same row, run again with the cautious place in the queue and with the first. {truth}, and a better "
+            "one brings more fills, not always more profit."
         )
         yield _Panel("Place in the queue", note, row_figures.queues(replay), wide=True)
     grid = list(_grid_panels(evidence))

@@ -25,6 +25,7 @@ _QUEUES = {
     "risk_averse": "risk_averse: others cancel from behind us, which is the cautious case",
     "proportional": "proportional: others cancel from ahead of us and from behind",
     "front": "front: always first in the queue, which is the best place",
+    "fifo": "fifo: the exact place among the real orders",
 }
 
 
@@ -50,7 +51,7 @@ def _subject(evidence: Evidence) -> str:
 def verdict(evidence: Evidence) -> Verdict:
     """Returns the gravest thing that is true."""
     line, overfit, replay = evidence.line, evidence.overfit, evidence.replay
-    cautious = replay.queues[0]["total_pnl_usd"] if replay and replay.queues else line["total_pnl_usd"]
+    cautious = replay.queues[0] if replay and not evidence.has_exact_queues and replay.queues else line
     which = "the best backtest" if len(evidence.summary) > 1 and evidence.is_best else _subject(evidence)
     for holds, tone, headline in (
         (_model_is(evidence, "untrained"), "bad", "Noise: the signal is a random model"),
@@ -58,7 +59,7 @@ def verdict(evidence: Evidence) -> Verdict:
         (_model_is(evidence, "from_the_future"), "bad", "Not a fair test: the model was trained on later data"),
         (line["n_trades"] == 0, "doubt", f"Nothing to judge: {which} made no trades"),
         (line["total_pnl_usd"] <= 0, "bad", f"No edge shown: {which} makes no money"),
-        (cautious <= 0, "bad", "The profit depends on the queue model"),
+        (cautious["total_pnl_usd"] <= 0, "bad", "The profit depends on the queue model"),
         (overfit["deflated_sharpe"] is None, "doubt", "This data cannot tell skill from luck"),
         (not overfit["significant"], "doubt", "The profit could be luck"),
     ):
@@ -118,7 +119,7 @@ def findings(evidence: Evidence) -> list[tuple[str, str]]:
         )
         found.append(("Missing", text))
     elif evidence.line["n_trades"] > 0:
-        found += _costs(evidence.replay)
+        found += _costs(evidence, evidence.replay)
     if (days := evidence.about.get("days", _FEW_DAYS)) < _FEW_DAYS:
         found.append(("Short data", f"All of this rests on {counted(days, 'trading day')}, and says little of others."))
     return found + [("Warning", _sentence(warning)) for warning in evidence.about.get("warnings", ())]
@@ -177,7 +178,7 @@ def _luck(evidence: Evidence) -> str:
     )
 
 
-def _costs(replay: Replay) -> list[tuple[str, str]]:
+def _costs(evidence: Evidence, replay: Replay) -> list[tuple[str, str]]:
     latency = _halving(replay.latency) + _break_even(replay.latency, "latency")
     found = [("Latency", latency), ("Fees", _break_even(replay.fee, _fee_name(replay)))]
     if replay.queues:
@@ -186,8 +187,11 @@ def _costs(replay: Replay) -> list[tuple[str, str]]:
             f"Net P&L is {words.money(cautious)} if others cancel from behind our orders (risk_averse), and "
             f"{words.money(hopeful)} if ours are always first (front)."
         )
-        if (cautious > 0) != (hopeful > 0):
-            text += " That choice alone decides between a loss and a profit, and the data cannot settle it."
+        if evidence.has_exact_queues:
+            text += " This row needs neither guess, as it had its exact place among the real orders (fifo)."
+        elif (cautious > 0) != (hopeful > 0):
+            way = 'queue_model="fifo" settles it' if evidence.about.get("by_order") else "the data cannot settle it"
+            text += f" That choice alone decides between a loss and a profit, and {way}."
         found.append(("Queue", text))
     return found
 

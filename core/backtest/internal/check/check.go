@@ -81,6 +81,15 @@ func (c *Call) checkTrades() error {
 	return nil
 }
 
+// checkQueues refuses exact queues on data that cannot give them.
+func (c *Call) checkQueues() error {
+	if c.Job.Data.HasOrders() || !slices.Contains(c.Space.Taken("queue_model"), any("fifo")) {
+		return nil
+	}
+	return fault.Setting.Errorf(`queue_model="fifo" follows each real order, but this data has only price levels; ` +
+		"load market-by-order records with their fills (mbo or LOBSTER), or leave queue_model out")
+}
+
 // checkInverse refuses the prices at which an inverse contract has no value, as its gain divides by its entry.
 func (c *Call) checkInverse() error {
 	instrument, lowest := c.Job.Data.Instrument(), c.Job.Plan.LowestMid

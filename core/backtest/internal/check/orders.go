@@ -59,7 +59,7 @@ func (c *Call) checkOrderPrices() error {
 // Orders refuses a table of orders that does not suit the data, and warns about the rest.
 func (c *Call) Orders(ctx context.Context) error {
 	for _, check := range []func() error{
-		c.checkInverse, c.checkOrderTimes, c.checkOrderClock, c.checkOrderPrices, c.checkTrades,
+		c.checkInverse, c.checkOrderTimes, c.checkOrderClock, c.checkOrderPrices, c.checkTrades, c.checkQueues,
 	} {
 		if err := check(); err != nil {
 			return err
