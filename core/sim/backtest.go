@@ -68,21 +68,22 @@ func (b *backtest) advance(w *window, until int) {
 func (b *backtest) step(w *window) {
 	event, t := b.next, b.trader
 	for _, n := range b.instruments {
-		if n.receiveDue(event) {
+		if n.isBusy() && n.receiveDue(event) {
 			return
 		}
 	}
-	if t != nil && t.nextTimer() < b.local[event] {
+	if t != nil && t.hasTimers && t.nextTimer() < b.local[event] {
 		if t.onTimer(w, event-1); b.skips || b.log != nil { // a replay needs every event, but not every timer
 			b.skipIdleTimers(w)
 		}
 		return
 	}
 	n, own := b.instrumentOf(event)
-	if n.applyEvent(own, w.changesAt(event)); b.joint == nil {
-		n.ledger.mark(w.twiceMark(event))
-	} else {
+	changes := w.changesAt(event)
+	if n.applyEvent(own, changes); b.joint != nil {
 		b.mark(n, own)
+	} else if changes&engine.Moved != 0 || n.isUnmarked() || !b.skips {
+		n.mark(w.twiceMark(event))
 	}
 	if t != nil {
 		t.onEvent(w, event)

@@ -117,12 +117,13 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 		n.exchange.toTrader, n.inFlight.eachFill = &n.inFlight, s.hearsOfFills
 		t.managers = append(t.managers, &orderManager{
 			instrument: n, number: number, trader: t, variables: variables{&s.own[number], s.frame},
-			working: newSlots(s.own[number].firstSlots),
+			working: s.own[number].newSlots(),
 		})
 	}
 	if policy.Host != 0 {
 		t.hosted = newHosted(b.host, policy, len(s.of[program.VarAnswer]))
 	}
+	t.hasTimers = of.row.Interval > 0 || len(b.job.Updates.Times) > 0 || s.hearsOfFills || s.has(program.VarWake)
 	t.bindSettings(params)
 	return t
 }

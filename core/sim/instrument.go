@@ -18,7 +18,7 @@ type instrument struct {
 	ledger   ledger
 	exchange exchange
 	log      *recorder
-	// twiceGain is the day's at its last mark, which came after so many fills. It is kept for one of several.
+	// Its last mark came after so many fills. For one of several, twiceGain is the day's there.
 	twiceGain, markedFills int64
 }
 
@@ -30,7 +30,18 @@ func (n *instrument) nextAt(event int) int {
 	return int(n.track.Next[event])
 }
 
-func (n *instrument) isClosedAt(event int) bool { return n.nextAt(event) == int(n.day.End) }
+// isBusy reports whether any request or stop is on its way.
+func (n *instrument) isBusy() bool {
+	return min(n.inFlight.quietUntil, n.exchange.triggeredAt) != never
+}
+
+// isUnmarked reports whether its gain may have changed although its mark has not.
+func (n *instrument) isUnmarked() bool { return n.markedFills != n.ledger.outcome.Fills }
+
+func (n *instrument) mark(twiceMarks ...int64) {
+	n.ledger.mark(twiceMarks...)
+	n.markedFills = n.ledger.outcome.Fills
+}
 
 // mostReceivedAtOnce bounds a step, as a script may have any number.
 const mostReceivedAtOnce = 16

@@ -11,11 +11,11 @@ import (
 
 // mark values one of them at its own event, and with that the whole.
 func (b *backtest) mark(n *instrument, event int) {
-	if n.markedFills != n.ledger.outcome.Fills || !n.tape.ShowsNoPrice(event) {
+	if n.isUnmarked() || !n.tape.ShowsNoPrice(event) {
 		twiceMark := n.twiceMarkAt(event)
-		n.ledger.mark(twiceMark)
+		n.mark(twiceMark)
 		gain := n.ledger.twiceGain(twiceMark)
-		b.twiceGain, n.twiceGain, n.markedFills = b.twiceGain+gain-n.twiceGain, gain, n.ledger.outcome.Fills
+		b.twiceGain, n.twiceGain = b.twiceGain+gain-n.twiceGain, gain
 		b.joined.Mark(b.twiceGain)
 	}
 	n.log.marked(event, &n.ledger, n.twiceGain)
@@ -62,7 +62,7 @@ func (b *backtest) nextJointWake(w *window, end int) int {
 		if watched[k] = engine.Moved; x.rests() || x.holdsStops() {
 			watched[k] = x.changesThatMatter(next)
 		}
-		if n.markedFills != n.ledger.outcome.Fills {
+		if n.isUnmarked() {
 			watched[k] |= engine.Tradable
 		}
 		all |= watched[k]

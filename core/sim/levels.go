@@ -13,6 +13,8 @@ type restingOrders struct {
 	reversed []priceLevel
 	// joined has the orders that joined others at their price. The rest are first at theirs.
 	joined map[int64]*order
+	// best is the first order to be served, or nil.
+	best *order
 	// queued counts the orders that may have lots ahead of them.
 	queued int
 	// movedTo is the first event that has yet to move the queues, if the exchange defers that.
@@ -70,6 +72,7 @@ func (r *restingOrders) insert(o *order, ahead float64) {
 		r.reversed[at] = priceLevel{first: o, last: o}
 	}
 	r.setAhead(&r.reversed[at], o, ahead)
+	r.best = r.level(0).first
 }
 
 // remove leaves the order's own links, so that a loop can go on from it.
@@ -94,6 +97,9 @@ func (r *restingOrders) remove(o *order) {
 		r.reversed = r.reversed[:at]
 	} else if level.first == nil {
 		r.reversed = slices.Delete(r.reversed, at, at+1)
+	}
+	if r.best = nil; r.levels() > 0 {
+		r.best = r.level(0).first
 	}
 }
 

@@ -10,8 +10,7 @@ import (
 
 // workingOrder is a resting order, as far as the trader knows it.
 type workingOrder struct {
-	// index is its program.Slot.
-	index int
+	slotPlaces
 	// id is 0 when there is none.
 	id                int64
 	price             int32
@@ -23,10 +22,18 @@ type workingOrder struct {
 	wanted bool
 }
 
-func newSlots(firstSlots [program.Groups + 1]int) (slots []workingOrder) {
+// slotPlaces has a program.Slot, and where a frame has the order wanted there.
+type slotPlaces struct {
+	index           int
+	priceAt, lotsAt uint16
+}
+
+func (l *places) newSlots() (slots []workingOrder) {
 	for group := range program.Groups {
-		for k := range firstSlots[group+1] - firstSlots[group] {
-			slots = append(slots, workingOrder{index: program.Slot(group, k)})
+		for k := range l.firstSlots[group+1] - l.firstSlots[group] {
+			index := program.Slot(group, k)
+			own := slotPlaces{index, l.of[program.VarQuotePrice][index], l.of[program.VarQuoteLots][index]}
+			slots = append(slots, workingOrder{slotPlaces: own})
 		}
 	}
 	return slots
@@ -72,15 +79,19 @@ func (m *orderManager) sendRequests(function program.Function, at moment) {
 	if m.takes && take == 0 {
 		take = int64(m.result(program.VarTake, 0))
 	}
-	rooms := [2]room{{never, never}, {never, never}}
-	if m.trader.declares && m.quotes && m.row.MaxLotsGiven != 0 {
+	rooms, cuts := [2]room{{never, never}, {never, never}}, m.row.MaxLotsGiven != 0 && m.trader.declares && m.quotes
+	if cuts {
 		rooms = m.rooms(take)
 	}
 	if m.quotes && function == program.FnDecide {
 		// So few orders cannot hold back an answer by filling the room for reports.
-		m.complete = rooms[tape.Bid].toSend == never && !m.trader.holdsOrders && len(m.working) <= engine.MaxReports/2
+		m.complete = !cuts && !m.trader.holdsOrders && len(m.working) <= engine.MaxReports/2
 		for _, group := range m.groups {
-			m.keep(function, at, group, &rooms[program.SideOf(group)])
+			if first := m.firstSlots[group]; cuts || m.firstSlots[group+1] > first+1 {
+				m.keep(function, at, group, &rooms[program.SideOf(group)])
+			} else if m.keepOnly(at.now, first) {
+				m.explain(function, at, 1+group)
+			}
 		}
 	}
 	if take == 0 || m.taking != 0 {
@@ -114,13 +125,13 @@ func (m *orderManager) rooms(take int64) (rooms [2]room) {
 // readWants returns a group's, nearest first, with one for each price.
 func (m *orderManager) readWants(group int, room *room) []want {
 	wants, direction := m.wants[:0], int32(tape.Direction(group&1))
-	for k := range m.firstSlots[group+1] - m.firstSlots[group] {
-		from := program.Slot(group, k)
-		w := want{lots: int64(m.result(program.VarQuoteLots, from)), from: from, has: -1}
+	for slot := m.firstSlots[group]; slot < m.firstSlots[group+1]; slot++ {
+		from := &m.working[slot].slotPlaces
+		w := want{lots: int64(m.frame[from.lotsAt]), from: from.index, has: -1}
 		if w.lots == 0 {
 			continue
 		}
-		w.price = int32(m.result(program.VarQuotePrice, from))
+		w.price = int32(m.frame[from.priceAt])
 		at := len(wants)
 		for at > 0 && direction*wants[at-1].price < direction*w.price {
 			at--
@@ -149,12 +160,7 @@ func (m *orderManager) readWants(group int, room *room) []want {
 // the prices that are left, nearest to nearest, or are cancelled. A new one is sent only while there are fewer than are
 // wanted, counting those with a request in flight, which must wait for its answer.
 func (m *orderManager) keep(function program.Function, at moment, group int, room *room) {
-	first := m.firstSlots[group]
-	if m.firstSlots[group+1] == first+1 && room.toSend == never {
-		m.keepOnly(function, at, group)
-		return
-	}
-	wants := m.readWants(group, room)
+	wants, first := m.readWants(group, room), m.firstSlots[group]
 	orders, live, spare := m.working[first:m.firstSlots[group+1]], 0, 0
 	for slot := range orders {
 		o := &orders[slot]
@@ -199,22 +205,19 @@ func (m *orderManager) keep(function program.Function, at moment, group int, roo
 	}
 }
 
-// keepOnly is what keep comes to for a group of one order, without a limit.
-func (m *orderManager) keepOnly(function program.Function, at moment, group int) {
-	slot, lots, price := m.firstSlots[group], int64(m.result(program.VarQuoteLots, group)), int32(0)
-	if lots != 0 {
-		price = int32(m.result(program.VarQuotePrice, group))
-	}
-	switch o := &m.working[slot]; {
+// keepOnly is what keep comes to for a group of one order, without a limit. It reports whether it sent a new one.
+func (m *orderManager) keepOnly(now int64, slot int) (isNew bool) {
+	o := &m.working[slot]
+	lots, price := int64(m.frame[o.lotsAt]), int32(m.frame[o.priceAt])
+	switch {
 	case o.id != 0 && !o.cancelling && o.price == price && o.remaining == lots, lots == 0 && (o.cancelling || !o.isLive()):
 	case o.inFlight:
 		m.complete = false
-	case o.id != 0:
-		m.request(at.now, slot, price, lots)
 	default:
-		m.request(at.now, slot, price, lots)
-		m.explain(function, at, 1+group)
+		isNew = o.id == 0
+		m.request(now, slot, price, lots)
 	}
+	return isNew
 }
 
 // nearestSpare returns the slot of the nearest order that is not wanted where it is, and is free to move.
@@ -235,7 +238,7 @@ func (m *orderManager) request(now int64, slot int, price int32, lots int64) {
 	action, restsAt, group := engine.Modify, w.price, w.index%program.Groups
 	if w.id == 0 {
 		m.trader.orders++
-		action, *w = engine.New, workingOrder{index: w.index, id: m.trader.orders}
+		action, *w = engine.New, workingOrder{slotPlaces: w.slotPlaces, id: m.trader.orders}
 	} else if lots == 0 {
 		action, w.cancelling = engine.Cancel, true
 	}

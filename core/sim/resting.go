@@ -7,7 +7,9 @@ import (
 	"fxt/core/sim/engine"
 )
 
-func (x *exchange) rests() bool { return x.resting[tape.Bid].levels()+x.resting[tape.Ask].levels() > 0 }
+func (x *exchange) rests() bool {
+	return x.resting[tape.Bid].best != nil || x.resting[tape.Ask].best != nil
+}
 
 func (x *exchange) copyOf(o *order) *order {
 	if len(x.spare) == 0 {
@@ -47,18 +49,27 @@ func (x *exchange) applyEvent(event int, changes engine.Changes) {
 	if hits := changes / engine.Traded & 3; hits == 1<<tape.Bid || hits == 1<<tape.Ask {
 		x.applyTrade(&x.resting[hits/2], event)
 	}
-	for side := range 2 {
-		orders, best := &x.resting[side], x.tape.Touches[event].Best(1-side)
-		if !x.defers {
-			x.moveQueues(orders, event, event+1)
-		}
-		for orders.levels() > 0 && orders.level(0).first.reaches(best) {
-			o, fill := orders.level(0).first, x.makerFill(event)
-			remaining := o.remaining
-			x.take(o, event, &fill)
-			if x.reportFill(o, fill.Time, remaining-o.remaining); o.remaining > 0 {
-				break // it has taken all that the orders after it could
-			}
+	bids, asks, touch := &x.resting[tape.Bid], &x.resting[tape.Ask], x.tape.Touches[event]
+	if !x.defers {
+		x.moveQueues(bids, event, event+1)
+		x.moveQueues(asks, event, event+1)
+	}
+	if bids.best != nil && bids.best.price >= touch.Ask {
+		x.applyCross(bids, touch.Ask, event)
+	}
+	if asks.best != nil && asks.best.price <= touch.Bid {
+		x.applyCross(asks, touch.Bid, event)
+	}
+}
+
+// applyCross fills the orders that the other side has reached.
+func (x *exchange) applyCross(orders *restingOrders, price int32, event int) {
+	for orders.best != nil && orders.best.reaches(price) {
+		o, fill := orders.best, x.makerFill(event)
+		remaining := o.remaining
+		x.take(o, event, &fill)
+		if x.reportFill(o, fill.Time, remaining-o.remaining); o.remaining > 0 {
+			break // it has taken all that the orders after it could
 		}
 	}
 }
@@ -179,14 +190,10 @@ func (x *exchange) leastShown(side int, price int32, from, end int) int64 {
 	books, least := x.tape.Books[from:end], uint64(math.MaxUint64) // which tape.Unknown is too
 	// In a book without gaps, the price is as many levels down as ticks.
 	depth := min(tape.MaxDepth-1, uint64(tape.Direction(side)*(int64(books[0][side][0].Price)-int64(price))))
-	for k := 0; k < len(books); k++ {
-		for ; k < len(books); k++ { // without a call, this keeps its values in registers
-			level := &books[k][side&1][depth]
-			if level.Price != price || level.Size == 0 {
-				least = min(least, uint64(books[k].Shown(side, price, x.tape.Depth)))
-				break
-			}
-			least = min(least, uint64(level.Size))
+	for len(books) > 0 {
+		size, run := tape.LeastAt(books, side, int(depth), price)
+		if least, books = min(least, size), books[run:]; len(books) > 0 {
+			least, books = min(least, uint64(books[0].Shown(side, price, x.tape.Depth))), books[1:]
 		}
 	}
 	return int64(least)

@@ -3,6 +3,7 @@ package sim
 import (
 	"sort"
 
+	"fxt/core/market/tape"
 	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
 )
@@ -30,9 +31,9 @@ func (b *backtest) nextWake(w *window, end int) int {
 	} else if t.opens && b.next <= int(b.day.FirstTradable) {
 		end = min(end, int(b.day.FirstTradable))
 	}
-	if t.declares {
+	if t.hasTimers && t.declares {
 		end = firstAfter(b.local, t.nextTimer()-1, b.next, end)
-	} else {
+	} else if t.hasTimers {
 		end = firstAfter(b.local, t.timer, b.next, end)
 	}
 	for from := b.next; from < end; t.deliver(moment{w, from, b.local[from], false}) {
@@ -74,7 +75,9 @@ func (b *backtest) skipTo(w *window, wake int) {
 		return
 	}
 	n := b.instruments[0]
-	n.ledger.mark(w.twiceMarksOf(b.next, wake)...)
+	if n.exchange.watched == 0 || n.isUnmarked() { // or else no event here has moved the mark
+		n.mark(w.twiceMarksOf(b.next, wake)...)
+	}
 	for x, side := &n.exchange, 0; x.watched&queueChanges != 0 && side < 2; side++ {
 		own, orders := x.watched&((engine.TouchFell|engine.QueueChanged)<<side), &x.resting[side]
 		for event := b.next; own != 0 && orders.queued > 0; event++ {
@@ -95,24 +98,25 @@ func (x *exchange) changesThatMatter(event int) engine.Changes {
 	if x.holdsStops() {
 		changes |= 3 * engine.Traded
 	}
-	for side := range 2 {
-		orders := &x.resting[side]
-		if orders.levels() == 0 {
-			continue
-		}
-		first := orders.level(0).first
-		changes |= engine.Changes(count(first.reaches(touch.Best(side)))) * engine.Traded << side
-		switch {
-		case first.reaches(touch.Best(1 - side)):
-			changes |= engine.Tradable
-		case x.defers:
-		case orders.queued == 1 && first.ahead != 0 && first.price == touch.Best(side):
+	bid, ask := x.resting[tape.Bid].best, x.resting[tape.Ask].best
+	if bid != nil {
+		changes |= watchedOn(tape.Bid, bid.price >= touch.Bid, bid.price >= touch.Ask)
+	}
+	if ask != nil {
+		changes |= watchedOn(tape.Ask, ask.price <= touch.Ask, ask.price <= touch.Bid)
+	}
+	for side := 0; !x.defers && side < 2; side++ {
+		if orders := &x.resting[side]; orders.queued == 1 && orders.best.ahead != 0 && orders.best.price == touch.Best(side) {
 			changes |= engine.TouchFell << side
-		case orders.queued > 0:
+		} else if orders.queued > 0 {
 			changes |= engine.QueueChanged << side
 		}
 	}
 	return changes
+}
+
+func watchedOn(side int, isAtTouch, crosses bool) engine.Changes {
+	return engine.Changes(count(isAtTouch))*engine.Traded<<side | engine.Changes(count(crosses))*engine.Tradable
 }
 
 // nextDecision returns the first of the events [from, end) at which the program may want something new, or else the

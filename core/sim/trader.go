@@ -30,6 +30,8 @@ type trader struct {
 
 	// timer is when the row's settings next have it decide between events, and wake when the strategy has.
 	timer, wake int64
+	// hasTimers is set if either may ever be due, or a report for on_fill.
+	hasTimers bool
 	// lastTimer is the time of the latest moment between events. wakes counts those of the strategy's since wokenAfter.
 	lastTimer         int64
 	wakes, wokenAfter int
@@ -61,7 +63,7 @@ func (t *trader) closeDay(last moment, exchangeTime int64) {
 			m.deliverBy(never-1, last)
 			m.taking, m.knownAt = 0, exchangeTime
 			for k := range m.working {
-				m.working[k] = workingOrder{index: m.working[k].index}
+				m.working[k] = workingOrder{slotPlaces: m.working[k].slotPlaces}
 			}
 		}
 	}

@@ -2,7 +2,10 @@
 // and on a device.
 package tape
 
-import "unsafe"
+import (
+	"math"
+	"unsafe"
+)
 
 // MaxDepth is the number of price levels kept on each side.
 const MaxDepth = 10
@@ -181,6 +184,19 @@ func (b *Book) Shown(side int, price int32, depth int) int64 {
 		}
 	}
 	return Unknown
+}
+
+// LeastAt returns the least size that the first books show at one place, and how many of them have a price there. It is
+// apart from its caller so that its loop keeps to registers.
+//
+//go:noinline
+func LeastAt(books []Book, side, depth int, price int32) (least uint64, run int) {
+	const stride = 2 * MaxDepth
+	levels, at := unsafe.Slice(&books[0][side][depth], (len(books)-1)*stride+1), uint(0)
+	for least = math.MaxUint64; at < uint(len(levels)) && levels[at].Price == price && levels[at].Size != 0; at += stride {
+		least = min(least, uint64(levels[at].Size))
+	}
+	return least, int(at / stride)
 }
 
 // ColumnCount is the number of a tape's columns.
