@@ -138,6 +138,25 @@ def test_orders_are_rebuilt_into_levels(tmp_path, row, touch):
     assert data.report["unmatched_orders"] == 0
 
 
+@pytest.mark.parametrize(("cancelled", "filled"), [(2, [1]), (4, [])])
+def test_a_cancel_shortens_an_exact_queue_only_if_it_was_ahead(tmp_path, cancelled, filled):
+    """We join behind orders 1 and 2, and order 4 behind us. One is cancelled, and a sale takes the other two."""
+    taken = [(1, 0.5), (6 - cancelled, 0.25)]
+    rows = [
+        *ORDERS,
+        (ADD | BUY, 0, 1, 99, 1, 5),
+        (ADD | BUY, 10, 11, 100, 0.25, 4),
+        (ADD | BUY, 15, 16, 100, 1, 6),
+        (CANCEL, 20, 21, 0, 0, cancelled),
+        (TRADE | SELL, 30, 31, 100, 0.75),
+        *((kind | BUY, 30, 31, 100, qty, order_id) for kind in (FILL, CANCEL) for order_id, qty in taken),
+    ]
+    order = {"ts": T0 + 5 * 10**6, "action": "new", "order_id": 1, "side": "buy", "qty": 1, "price": 100.0}
+    data = load(write(tmp_path, rows), lot_size=0.25)
+    fills = fxt.simulate(data, [order], queue_model="fifo", latency_ns=0, fee_per_lot=0, device="cpu").fills()
+    assert [fill["qty"] for fill in fills.to_pylist() if fill["liquidity"] == "maker"] == filled
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
