@@ -59,6 +59,7 @@ func (c *call) bases() []stats.Basis {
 func (c *call) basis() stats.Basis {
 	return stats.Basis{
 		DaysPerYear: c.daysPerYear(), Days: stats.DaysCovered(c.datasets()...), Span: c.job.Plan.Span, DateEnds: c.dateEnds(),
+		TripsOverlap: c.timeline != nil,
 	}
 }
 

@@ -47,7 +47,7 @@ type member struct {
 func (r Runner) NewBatch(ctx context.Context, instruments []Instrument, some *Trials, labels Labels) (*Batch, error) {
 	c := &call{names: namesOf(instruments)}
 	if len(instruments) != 1 || c.names != nil {
-		if err := CheckNames(instruments); err != nil {
+		if err := cmp.Or(CheckNames(instruments), checkAlphaTables(instruments)); err != nil {
 			return nil, err
 		}
 	}
@@ -148,7 +148,7 @@ func (b *Batch) Add(ctx context.Context, t *Trials) error {
 		return err
 	}
 	c.policies.warnOfUnreadParams(ctx, c.space, m.programs)
-	c.warnOfIdleAxes(ctx)
+	c.warnTogether(ctx)
 	m.texts = make([]any, len(m.programs))
 	err = c.policies.each(ctx, func(i int) error {
 		m.texts[i] = c.policies.text(i)

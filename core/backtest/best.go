@@ -25,6 +25,9 @@ func (r *Result) Best(ctx context.Context, by string, minTrades int) (int, error
 		statistic, err := findRanking(by)
 		if err != nil {
 			return 0, err
+		} else if statistic.Independent && r.timeline != nil {
+			return 0, fault.Setting.Errorf("%s is undefined for several instruments, whose round trips overlap; "+
+				"rank by sharpe_daily or %s", by, stats.PeriodTStat)
 		}
 		backtest := r.backtests(r.outcomes, r.periodPnl())
 		enough, needed := enoughTrading(statistic, minTrades)

@@ -35,7 +35,16 @@ func (c *call) keepNamed(compiled []code) error {
 			return ignored
 		})
 	}
-	return nil
+	return c.checkComplete()
+}
+
+// checkComplete refuses a dict of settings that leaves out an instrument which runs.
+func (c *call) checkComplete() error {
+	var names []string
+	for _, part := range c.parts {
+		names = append(names, part.name)
+	}
+	return c.space.CheckComplete(names)
 }
 
 func (c code) instruments() []int {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"fxt/core/backtest/internal/detail"
 	"fxt/core/fault"
 	"fxt/core/market"
 	"fxt/core/progress"
@@ -79,7 +80,34 @@ func withShared(instruments []Instrument, o Options) ([]Instrument, error) {
 		}
 		instruments[k].Columns = allColumns([]Instrument{{Columns: o.Columns}, instruments[k]})
 	}
-	return instruments, nil
+	return instruments, checkAlphaTables(instruments)
+}
+
+// checkAlphaTables refuses a table of several instruments' alphas, all of which would be taken for each one's.
+func checkAlphaTables(instruments []Instrument) error {
+	const advice = "give each its own table, in a dict by instrument (--alphas NAME=FILE)"
+	isName := map[string]bool{}
+	for _, name := range namesOf(instruments) {
+		isName[name] = true
+	}
+	for _, one := range instruments {
+		if len(instruments) < 2 || one.Alphas == nil || one.Alphas.Table == nil {
+			continue
+		}
+		var named []string
+		for _, field := range one.Alphas.Table.Schema().Fields() {
+			if field.Name == detail.InstrumentColumn {
+				return fault.Setting.Errorf("alphas has the column %s, but all of a table's rows apply; %s", field.Name, advice)
+			} else if isName[field.Name] {
+				named = append(named, field.Name)
+			}
+		}
+		if len(named) > 1 {
+			return fault.Setting.Errorf("alphas has columns named after instruments (%.200s), but each would be a horizon of "+
+				"%.60q; %s", listed(named), one.Name, advice)
+		}
+	}
+	return nil
 }
 
 // partNamed returns the call of an instrument that runs, or of the first for "".

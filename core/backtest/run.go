@@ -73,7 +73,7 @@ func (r Runner) finish(ctx context.Context, c *call, prepare func() error) (resu
 		return nil, err
 	}
 	c.warnIfAll(ctx, func(ctx context.Context, part *call) { part.checks().WarnOfUnused(ctx) })
-	c.warnOfIdleAxes(ctx)
+	c.warnTogether(ctx)
 	if err := c.combine(ctx); err != nil {
 		return nil, err
 	}

@@ -90,30 +90,81 @@ func feeCost(maker, bps bool) cost {
 	}
 }
 
+// leg is what one instrument traded in one fold.
+type leg struct {
+	outcome engine.Outcome
+	values  setting.Values
+	// tickValue and lotValue are in currency, at the middle of its prices.
+	tickValue, lotValue float64
+}
+
+func (r *Result) legs(ctx context.Context, row int) (legs []leg, _ error) {
+	for _, piece := range r.pieces() {
+		trace := &engine.Trace{Outcome: piece.outcomes[row]}
+		if piece.timeline != nil {
+			var err error
+			if trace, err = piece.trace(ctx, row, nil); err != nil {
+				return nil, err
+			}
+		}
+		for k, part := range piece.each() {
+			plan := part.job.Plan
+			price := max(1, math.Abs(plan.LowestMid+plan.HighestMid)/2)
+			tickValue := plan.TickValueAt(price) / engine.MoneyScale
+			legs = append(legs, leg{tracesOf(trace)[k].Outcome, part.values(row), tickValue, price * tickValue})
+		}
+	}
+	return legs, nil
+}
+
+// mainFee returns the fee that most is paid on. The lots of several instruments count by their value.
+func mainFee(legs []leg, byValue bool) (maker, bps bool) {
+	var paysPerLot, paysBps bool
+	var makersLead float64
+	for _, l := range legs {
+		paysPerLot = paysPerLot || l.values.FeePerLot != 0 || l.values.MakerFeePerLot != 0
+		paysBps = paysBps || l.values.FeeBps != 0 || l.values.MakerFeeBps != 0
+		lead := float64(2*l.outcome.MakerLots - l.outcome.Lots)
+		if byValue {
+			lead *= l.lotValue
+		}
+		makersLead += lead
+	}
+	return makersLead > 0, paysBps && !paysPerLot
+}
+
 // FeeSensitivity runs a row again with other values of the fee that most of its
 // lots pay: the maker's or the taker's, per lot unless it pays only basis points.
 func (r *Result) FeeSensitivity(ctx context.Context, row int) (Sensitivity, error) {
 	return withRow(r, row, func() (Sensitivity, error) {
-		o, plan := &r.outcomes[row], r.each()[0].job.Plan
-		var paysPerLot, paysBps bool
-		for _, part := range r.pieces()[0].each() {
-			v := part.values(row)
-			paysPerLot = paysPerLot || v.FeePerLot != 0 || v.MakerFeePerLot != 0
-			paysBps = paysBps || v.FeeBps != 0 || v.MakerFeeBps != 0
+		legs, err := r.legs(ctx, row)
+		if err != nil {
+			return Sensitivity{}, err
 		}
-		maker, bps := 2*o.MakerLots > o.Lots, paysBps && !paysPerLot
+		maker, bps := mainFee(legs, r.timeline != nil)
 		fee := feeCost(maker, bps)
+		current := r.highest(row, fee)
 
 		// The range is guessed as if the fills stayed the same, which sizing and stops need not allow.
-		lots, perLot := float64(max(o.MakerLots, o.Lots-o.MakerLots, 1)), 1.0
-		price := max(1, math.Abs(plan.LowestMid+plan.HighestMid)/2)
-		tickValue := plan.TickValueAt(price) / engine.MoneyScale
-		if bps {
-			perLot = price * tickValue / 1e4
+		var perUnit, tick float64 // what a unit of the fee costs the row, and the fee that equals the largest tick
+		for _, l := range legs {
+			lots, perLot, share := l.outcome.Lots-l.outcome.MakerLots, 1.0, 1.0
+			if maker {
+				lots = l.outcome.MakerLots
+			}
+			if bps {
+				perLot = l.lotValue / 1e4
+			}
+			if r.timeline != nil && current != 0 {
+				share = math.Abs(fee.get(l.values) / current)
+			}
+			perUnit, tick = perUnit+float64(lots)*perLot*share, max(tick, l.tickValue/perLot)
 		}
-		current := r.highest(row, fee)
-		guess := current + stats.Currency(o.Pnl)/lots/perLot
-		margin := cmp.Or(max(math.Abs(guess-current), math.Abs(current)), tickValue/perLot) / 2
+		guess := current
+		if perUnit > 0 {
+			guess += stats.Currency(r.outcomes[row].Pnl) / perUnit
+		}
+		margin := cmp.Or(max(math.Abs(guess-current), math.Abs(current)), tick) / 2
 		low, high := 0.0, max(current, guess)+margin
 		if maker { // who may be paid a rebate
 			low = min(0, min(current, guess)-margin)

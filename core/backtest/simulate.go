@@ -1,6 +1,7 @@
 package backtest
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -53,7 +54,7 @@ func (r Runner) simulate(
 func (c *call) readOrders(ctx context.Context, orders array.RecordReader) error {
 	if err := c.checkNoPolicy(ctx); err != nil {
 		return err
-	} else if err := c.checkTogether(); err != nil {
+	} else if err := cmp.Or(c.checkComplete(), c.checkTogether()); err != nil {
 		return err
 	}
 	var markets []ordertable.Market

@@ -2,16 +2,12 @@ package backtest
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"slices"
-	"strings"
 
 	"fxt/core/fault"
 	"fxt/core/internal/column"
 	"fxt/core/market"
-	"fxt/core/progress"
-	"fxt/core/setting"
 )
 
 // checkTogether refuses datasets that cannot have been meant to run as one.
@@ -84,35 +80,4 @@ func (c *call) checkOverlap() error {
 func (c *call) spanInWords() string {
 	exchange := c.job.Tape().Exchange
 	return "from " + column.FormatTime(exchange[0]) + " to " + column.FormatTime(exchange[len(exchange)-1])
-}
-
-// warnOfIdleAxes points out one instrument's axis that gives identical rows.
-func (c *call) warnOfIdleAxes(ctx context.Context) {
-	for _, d := range c.space.Dimensions() {
-		name, instrument, isOwn := setting.SplitKey(d.Name)
-		if !isOwn || d.IsParam() || len(d.Values) < 2 {
-			continue
-		}
-		part, err := c.partNamed(d.Name, instrument)
-		if err != nil {
-			progress.Warnf(ctx, "the grid's %s has no effect: the strategy does not name that instrument", d.Name)
-		} else if strings.HasPrefix(name, "queue_") && len(c.parts) > 1 && !c.job.IsHosted() && !part.checks().RestsOrders() {
-			progress.Warnf(ctx, "the grid's %s has no effect: no order rests in that instrument's queues", d.Name)
-		}
-	}
-}
-
-// warnOfOverlappingDates points out the first time that one instrument's date begins before another's last has ended.
-func (c *call) warnOfOverlappingDates(ctx context.Context) {
-	t := c.timeline
-	for _, day := range t.Plan.Days[1:] {
-		next, last := c.parts[t.Instrument[day.Begin]], c.parts[t.Instrument[day.Begin-1]]
-		opens, closes := next.job.Tape().Local[t.Event[day.Begin]], last.job.Tape().Local[t.Event[day.Begin-1]]
-		if opens < closes {
-			progress.Warnf(ctx, "a trading date of %.60q opens at %s, before %.60q ends the date before at %s, and the "+
-				"strategy does not decide on the new date until then; load them with the same hours= to avoid that",
-				next.name, column.FormatTime(opens), last.name, column.FormatTime(closes))
-			return
-		}
-	}
 }

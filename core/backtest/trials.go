@@ -72,7 +72,12 @@ func (t *Trials) Settings(row int, names []string) (map[string]any, error) {
 }
 
 // CheckInstruments refuses settings that do not suit datasets of some names, which are nil for a dataset alone.
-func (t *Trials) CheckInstruments(names []string) error { return t.c.space.CheckInstruments(names) }
+func (t *Trials) CheckInstruments(names []string) error {
+	if err := t.c.space.CheckInstruments(names); err != nil || t.HasStrategies() { // which may leave some out
+		return err
+	}
+	return t.c.space.CheckComplete(names)
+}
 
 // HasStrategies reports whether any policy is one, and so may name instruments.
 func (t *Trials) HasStrategies() bool { return t.c.policies.strategies() != nil }

@@ -77,8 +77,8 @@ func (s *Space) VariesByInstrument() bool {
 	return len(s.dicts) > 0 || slices.ContainsFunc(s.dimensions, func(d Dimension) bool { return d.own != nil })
 }
 
-// CheckInstruments refuses settings by instrument that do not suit the names of a call's datasets, which are nil for a
-// dataset alone.
+// CheckInstruments refuses settings for an instrument that is not among the names of a call's datasets, which are nil
+// for a dataset alone.
 func (s *Space) CheckInstruments(names []string) error {
 	known := map[string]bool{}
 	for _, name := range names {
@@ -96,6 +96,14 @@ func (s *Space) CheckInstruments(names []string) error {
 				return UnknownInstrument(spec.Name, name, names)
 			}
 		}
+	}
+	return nil
+}
+
+// CheckComplete refuses a dict that leaves out one of the instruments that run.
+func (s *Space) CheckComplete(names []string) error {
+	for i := range table {
+		spec, dict := &table[i], s.dicts[&table[i]]
 		if dict == nil || spec.Follows != "" || s.given[spec.Name] {
 			continue
 		}

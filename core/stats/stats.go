@@ -19,6 +19,8 @@ type Basis struct {
 	// DateEnds is how many periods have ended by the end of each date. It is nil unless a contract changes within
 	// a date, where the engines' days are not the dates.
 	DateEnds []int
+	// TripsOverlap says that the round trips are those of several instruments, and so are not independent.
+	TripsOverlap bool
 }
 
 // Backtest is what one row's statistics are made from.
@@ -40,6 +42,8 @@ type Statistic struct {
 	LowerIsBetter bool
 	// OfTrips is set if it describes round trips, and so says little of a row that made few.
 	OfTrips bool
+	// Independent is set if it takes them to be independent, and so is undefined under Basis.TripsOverlap.
+	Independent bool
 }
 
 const (
@@ -53,13 +57,13 @@ var all = []Statistic{
 	{Name: "total_pnl_usd", Figure: func(b Backtest) float64 { return Currency(b.Pnl) }},
 	{Name: "total_fees_usd", LowerIsBetter: true, Figure: func(b Backtest) float64 { return Currency(b.Fees) }},
 	{Name: "n_trades", Count: func(b Backtest) int64 { return b.Trips }},
-	{Name: "sharpe_ann", OfTrips: true, Figure: func(b Backtest) float64 {
+	ofIndependentTrips("sharpe_ann", func(b Backtest) float64 {
 		return meanOverSD(b.Pnl, b.TripPnl) * math.Sqrt(b.yearlyTrips())
-	}},
-	{Name: "sortino_ann", OfTrips: true, Figure: func(b Backtest) float64 {
+	}),
+	ofIndependentTrips("sortino_ann", func(b Backtest) float64 {
 		downside := math.Sqrt(ratio(b.LossSquares, b.Trips))
 		return ratio(b.Pnl, b.Trips) / downside * math.Sqrt(b.yearlyTrips())
-	}},
+	}),
 	{Name: "max_drawdown_usd", LowerIsBetter: true, Figure: func(b Backtest) float64 {
 		return Currency(b.TwiceDrawdown) / 2
 	}},
@@ -77,9 +81,9 @@ var all = []Statistic{
 	{Name: "profit_factor", OfTrips: true, Figure: func(b Backtest) float64 { return ratio(b.GrossWin, b.GrossLoss) }},
 	{Name: "exposure_pct", Figure: func(b Backtest) float64 { return 100 * ratio(b.Exposure, b.Span) }},
 	{Name: KellyCapHistory},
-	{Name: "t_stat", OfTrips: true, Figure: func(b Backtest) float64 {
+	ofIndependentTrips("t_stat", func(b Backtest) float64 {
 		return meanOverSD(b.Pnl, b.TripPnl) * math.Sqrt(float64(b.Trips))
-	}},
+	}),
 	{Name: "sharpe_daily", Figure: func(b Backtest) float64 {
 		return meanOverSD(b.Pnl, b.datePnl()) * math.Sqrt(b.DaysPerYear)
 	}},
@@ -94,6 +98,16 @@ var all = []Statistic{
 		}
 		return meanOverSD(b.Pnl, periods) * math.Sqrt(float64(periods.Count))
 	}},
+}
+
+// ofIndependentTrips is a figure that grows with the root of their number, as it would with copies of one instrument.
+func ofIndependentTrips(name string, figure func(Backtest) float64) Statistic {
+	return Statistic{Name: name, OfTrips: true, Independent: true, Figure: func(b Backtest) float64 {
+		if b.TripsOverlap {
+			return math.NaN()
+		}
+		return figure(b)
+	}}
 }
 
 // All returns the statistics in the order of a summary's columns.

@@ -154,9 +154,11 @@ def check_data(data: object) -> None:
     if not isinstance(data, Dataset):
         advice = "pass it to fxt.load first"
         if isinstance(data, (tuple, list)) and any(isinstance(part, Dataset) for part in data):
-            advice = "pass one part, as from train, test = data.split(0.7)"
+            advice = "pass one part, as from train, test = data.split(0.7), or several in a dict by name"
         elif is_several(data):
             advice = "pass one of its datasets"
+        elif isinstance(data, Mapping) and all(isinstance(path, (str, os.PathLike)) for path in data.values()):
+            advice = "pass each of its paths to fxt.load first"
         elif isinstance(data, (Imbalance, Signal, Policy)) or is_instance(data, "fxt._model", "Model"):
             advice = "the data comes first"
         raise SettingError(f"data must be an fxt.Dataset, not {kind_of(data)}; {advice}")

@@ -90,11 +90,12 @@ func (g *Graph) Load(kind Kind, index int) *Node {
 // LoadWithin returns a variable that is always from low to high.
 func (g *Graph) LoadWithin(kind Kind, index int, low, high float64) *Node {
 	v, s := g.variable(kind, index), atReports
-	if v.OfMarket() && g.ofSeveral && kind != VarClock {
+	switch {
+	case v.OfMarket() && g.ofSeveral && kind != VarClock:
 		s, low, high = atEvents, math.Inf(-1), math.Inf(1)
-	} else if v.OfMarket() {
+	case v.OfMarket():
 		s = atEvents
-	} else if kind >= VarState {
+	case kind >= VarState:
 		s = atDecisions
 	}
 	return g.node(operation{op: OpLoad, variable: v}, s, extent{low, high})

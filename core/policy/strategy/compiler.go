@@ -44,8 +44,10 @@ type compiler struct {
 	read   map[string]bool
 	doubts []doubt
 
-	readsOrders       [program.MaxInstruments]bool
-	readsHours, wakes bool
+	readsOrders, readsHours [program.MaxInstruments]bool
+	wakes                   bool
+	// fillInstrument is what fill.instrument gives. It is a choice even of one name, to tell it from other text.
+	fillInstrument *choice
 
 	method string
 	// now is nil once the path has ended.
@@ -167,7 +169,7 @@ func (s *Strategy) compileFor(scope Scope, globals []*syntax, named []int) (_ *c
 			continue
 		} else if p := built.Compile(); p != nil && fits(p) {
 			p.Instruments, p.InputNames = named, c.namesOfInputs()
-			return &compiled{p, known.consulted, c.readsHours, c.read, c.doubts}, nil
+			return &compiled{p, known.consulted, c.readsHours, c.read, c.doubts, c.lostState(built)}, nil
 		}
 		return nil, fmt.Errorf(tooLong, program.MaxOperations)
 	}

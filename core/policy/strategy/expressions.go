@@ -288,7 +288,11 @@ func (c *compiler) comparison(operator string, a, b value) node {
 		return c.comparison("==", a, b).Not()
 	case "==":
 		if c.describe(a) == "text" || c.describe(b) == "text" {
-			return c.truth(c.either(a, func(x value) value { return c.either(b, func(y value) value { return c.sameText(x, y) }) }))
+			c.checkFillName(a, b)
+			c.checkFillName(b, a)
+			return c.truth(c.either(a, func(x value) value {
+				return c.either(b, func(y value) value { return c.sameText(x, y) })
+			}))
 		}
 		return c.number(a).Equal(c.number(b))
 	case "<":

@@ -28,6 +28,8 @@ var foreignNames = [][2]string{
 	{"bids", "write m.bid_px[k] and m.bid_sz[k]"},
 	{"asks", "write m.ask_px[k] and m.ask_sz[k]"},
 	{"time now timestamp ts tsevent tsrecv clock", "write m.seconds_since_open"},
+	{"instrument instruments symbol symbols name",
+		`name each yourself, as in m["spot"]; on_event is not told whose event it is, and on_fill has fill.instrument`},
 	{"inventory", "write m.position"},
 	{"pnl equity unrealizedpnl", "write m.open_pnl_usd or m.day_pnl_usd"},
 }

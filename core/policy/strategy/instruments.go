@@ -54,7 +54,7 @@ func (c *compiler) instrumentOf(of, key value) market {
 	case !isText:
 		c.fail(`m[...] takes an instrument's name, as in m["spot"], not %s`, c.describe(key))
 	case c.scope.Instruments == nil:
-		c.fail("m[%.60q] needs datasets by name; pass a dict of them, as in {%.60[1]q: data}", name)
+		c.fail("m[%.60q] needs datasets by name; pass a dict of them, as in {%.60[1]q: data} (--dataset)", name)
 	case place < 0:
 		c.fail("there is no instrument %.60q%s; the names are the keys of the dict of datasets",
 			name, spelling.Hint(string(name), c.scope.Instruments))
@@ -74,6 +74,13 @@ func (c *compiler) placeOf(m market) int {
 }
 
 func (c *compiler) rulesOf(m market) *lower.Rules { return c.rules[c.placeOf(m)] }
+
+// needHours notes whose hours are read. Those of m itself come from every instrument's.
+func (c *compiler) needHours(m market) {
+	for k := range c.rules {
+		c.readsHours[k] = c.readsHours[k] || m.instrument == unnamed || m.instrument == k
+	}
+}
 
 // jointNames are the numbers that m has of its own when instruments are named.
 var jointNames = []string{"day_pnl_usd", "open_pnl_usd", "seconds_since_open", "seconds_to_close", clockName}
@@ -111,6 +118,14 @@ func (c *compiler) byFill(of func(instrument int) value) value {
 		chosen = c.choose(c.fillNumber("instrument").Equal(c.Number(float64(k))), of(k), chosen)
 	}
 	return chosen
+}
+
+// checkFillName refuses to compare fill.instrument with a name that it can never have.
+func (c *compiler) checkFillName(a, b value) {
+	if name, isText := b.(text); isText && a == c.fillInstrument && !slices.Contains(c.scope.Instruments, string(name)) {
+		c.fail("fill.instrument is never %.60q%s; the names are the keys of the dict of datasets",
+			name, spelling.Hint(string(name), c.scope.Instruments))
+	}
 }
 
 // sameText compares two values, of which one at least is text.

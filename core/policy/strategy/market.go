@@ -136,7 +136,9 @@ func (c *compiler) marketAttribute(m market, name string) value {
 	case name == clockName:
 		return c.marketNumber(m, name)
 	case slices.Contains(presentNames, name):
-		c.readsHours = c.readsHours || name == "seconds_since_open" || name == "seconds_to_close"
+		if name == "seconds_since_open" || name == "seconds_to_close" {
+			c.needHours(m)
+		}
 		return c.shown(m, name, c.marketNumber(m, name))
 	case slices.Contains(methodNames, name):
 		return builtin{name, m}
@@ -161,11 +163,16 @@ func (c *compiler) fillNumber(name string) node {
 func IsOfFill(name string) bool { return strings.HasPrefix(name, "fill.") }
 
 func (c *compiler) fillAttribute(name string) value {
-	if name == "instrument" && c.named == nil {
+	switch {
+	case name == "instrument" && c.named == nil:
 		return none{}
-	} else if name == "instrument" {
-		return c.byFill(func(k int) value { return text(c.nameOf(k)) })
-	} else if !slices.Contains(fillNames, name) {
+	case name == "instrument":
+		if c.fillInstrument == nil {
+			whose := c.byFill(func(k int) value { return text(c.nameOf(k)) })
+			c.fillInstrument = &choice{c.Truth(true), whose, whose}
+		}
+		return c.fillInstrument
+	case !slices.Contains(fillNames, name):
 		c.fail("a fill has lots, price, is_maker and instrument, but no %.60s", name)
 	}
 	return c.shown(market{now, unnamed}, "fill."+name, c.fillNumber(name))

@@ -175,11 +175,20 @@ func (s *Strategy) valuesIn(scope Scope, param string) []float64 {
 // Compiled is a strategy that can be run.
 type Compiled struct {
 	program.Policy
-	// ReadsHours says that it needs the market's open and close to be known.
-	ReadsHours bool
+	// ReadsHours says which of its instruments' opens and closes must be known.
+	ReadsHours [program.MaxInstruments]bool
 	// Warnings quote the lines that are probably mistakes.
 	Warnings []string
 	read     map[string]bool
+	lost     []string
+}
+
+// Lost names a number in self that stays NaN through any day that starts without one instrument's book, or is "".
+func (c *Compiled) Lost(instrument int) string {
+	if instrument >= len(c.lost) {
+		return ""
+	}
+	return c.lost[instrument]
 }
 
 // Reads reports whether the code may read a parameter.
@@ -188,9 +197,10 @@ func (c *Compiled) Reads(param string) bool { return c.read[param] }
 type compiled struct {
 	*program.Program
 	consulted  map[string]program.Range
-	readsHours bool
+	readsHours [program.MaxInstruments]bool
 	read       map[string]bool
 	doubts     []doubt
+	lost       []string
 }
 
 // Cache shares a program among strategies that differ only in their parameters. It is safe for concurrent use.
@@ -236,7 +246,7 @@ func (c *Cache) Compile(s *Strategy, scope Scope) (*Compiled, error) {
 	for h := range policy.Horizons {
 		policy.Horizons[h] = uint8(h)
 	}
-	return &Compiled{policy, found.readsHours, warnings, found.read}, nil
+	return &Compiled{policy, found.readsHours, warnings, found.read, found.lost}, nil
 }
 
 func (v *variants) find(s *Strategy, scope Scope) (*compiled, error) {

@@ -56,7 +56,7 @@ def _split(key: str, text: str, names: dict[str, Any]) -> tuple[Any, Any]:
     """Returns the instrument, or None for all, and the value. A path or a symbol may have a "=" of its own."""
     if key in _SETTINGS:
         name, separator, value = text.rpartition("=")
-        return (name if separator else None), value
+        return (name, None if value == "None" else value) if separator else (None, value)
     own = max((name for name in names if text.startswith(f"{name}=")), key=len, default=None)
     return own, load_value(key, text if own is None else text[len(own) + 1 :])
 

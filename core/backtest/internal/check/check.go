@@ -31,9 +31,7 @@ func (c *Call) Of(instrument int) *Call {
 	for _, s := range c.Strategies {
 		narrowed := *s
 		narrowed.Program = s.Of(instrument)
-		if s.Count(program.VarHours) > 0 { // or else it can only read the hours of them all
-			narrowed.ReadsHours = s.ReadsHours && narrowed.Count(program.VarHours) > 0
-		}
+		narrowed.ReadsHours[0] = s.ReadsHours[instrument]
 		own.Strategies = append(own.Strategies, &narrowed)
 	}
 	return &own

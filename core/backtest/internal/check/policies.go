@@ -27,7 +27,7 @@ func (c *Call) Policies(ctx context.Context, hasOwnRegime bool) error {
 		return fault.Setting.Errorf("a RegimeSwitch has a case that never occurs: the built-in regimes are 0, 1 and 2; " +
 			"give your own as the column regime")
 	case c.Job.Data.CloseUnknown() && (c.anyProgramHas(readsHours) ||
-		slices.ContainsFunc(c.Strategies, func(s *strategy.Compiled) bool { return s.ReadsHours })):
+		slices.ContainsFunc(c.Strategies, func(s *strategy.Compiled) bool { return s.ReadsHours[0] })):
 		return fault.Data.Errorf("a policy reads seconds_to_close or seconds_since_open, but this market's open and close "+
 			"are not known; load it with hours=, which is %q if it trades for all of that", c.Job.Data.Hours())
 	case c.anyProgramHas(isOp(bytecode.EmitPerHorizonSize)) && c.alphasAreClasses():
