@@ -31,10 +31,10 @@ type backtest struct {
 	// periodGains has twice the day's gain at the end of each of its periods so far.
 	periodGains []int64
 	kellyCaps   []float64
-	// accounts has the day's changes, if they are logged, up to so many fills.
-	accounts    []engine.AccountChange
-	logs        bool
-	loggedFills int64
+	// accounts has the day's changes, if they are logged, up to so many entries.
+	accounts      []engine.AccountChange
+	logs          bool
+	loggedEntries int64
 }
 
 // mostSteps bounds the work of one call of advance, which a short decision_interval could make endless.
@@ -110,14 +110,14 @@ func (b *backtest) outcome() *engine.Outcome {
 func (b *backtest) logAccount(mark int) {
 	if !b.logs {
 		return
-	} else if l := &b.instruments[0].ledger; l.outcome.Fills != b.loggedFills {
+	} else if l := &b.instruments[0].ledger; l.entries() != b.loggedEntries {
 		b.accounts = append(b.accounts, engine.AccountChange{Mark: int64(mark), Account: l.Account})
-		b.loggedFills = l.outcome.Fills
+		b.loggedEntries = l.entries()
 	}
 }
 
 func (b *backtest) openDay(day *engine.Day) {
-	b.accounts, b.loggedFills, b.joined, b.twiceGain = b.accounts[:0], 0, engine.Outcome{}, 0
+	b.accounts, b.loggedEntries, b.joined, b.twiceGain = b.accounts[:0], 0, engine.Outcome{}, 0
 	b.day, b.next, b.segment, b.periodGains = day, int(day.Begin), int(day.FirstSegment), b.periodGains[:0]
 	for _, n := range b.instruments {
 		n.openDay(day)

@@ -89,8 +89,8 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 		if job.Joint != nil {
 			n.track, n.log = &job.Joint.Tracks[number], log.newPart()
 		}
-		n.inFlight = inFlight{row: &n.row, script: job.Script}
-		n.ledger = ledger{terms: &n.plan.Terms, tick: n.tape.Tick, row: &n.row, log: n.log}
+		n.inFlight = inFlight{row: &n.row, script: job.Script, recorded: newRecordedLatency(&part.Latency)}
+		n.ledger = ledger{terms: &n.plan.Terms, tick: n.tape.Tick, row: &n.row, log: n.log, funding: &part.Funding}
 		n.exchange = exchange{tape: n.tape, book: liquidity{tape: n.tape}, row: &n.row, ledger: &n.ledger, log: n.log}
 		n.exchange.defers = b.skips && n.row.QueueModel != engine.Proportional
 		made.instruments = append(made.instruments, n)

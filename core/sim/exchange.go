@@ -65,7 +65,10 @@ func (x *exchange) openDay(day *engine.Day) {
 func (x *exchange) receive(r *request, event int) {
 	var o order
 	o.id, o.side, o.tif, o.market, o.remaining = r.Order, r.Group()&1, r.TIF, r.Market != 0, r.Lots
-	o.slot = r.slot
+	if o.slot = r.slot; r.Rejected != 0 {
+		x.reject(r, &o)
+		return
+	}
 	rests, places := false, true
 	if r.Action != engine.New {
 		rests, places = x.amend(r, &o)
@@ -79,7 +82,7 @@ func (x *exchange) receive(r *request, event int) {
 	if r.slot == takingSlot {
 		x.report(r.Arrival)
 	}
-	x.toTrader.answer(answer{r.Arrival + x.row.ResponseLatency, r.slot, !rests}, rests == (r.Action == engine.Cancel))
+	x.toTrader.answer(answer{x.toTrader.dueOf(r.Arrival), r.slot, !rests, false}, rests == (r.Action == engine.Cancel))
 }
 
 // amend cancels or modifies. The same price and no larger a size keeps the queue place; any other modify is a cancel,
@@ -88,7 +91,7 @@ func (x *exchange) amend(r *request, again *order) (rests, places bool) {
 	orders := &x.resting[r.Group()]
 	o := orders.find(r.Order, r.RestsAt)
 	if o == nil {
-		x.log.tooLate(r)
+		x.log.refused(r, "a cancel or modify came too late, and was rejected")
 		return false, false
 	}
 	lots := r.Lots

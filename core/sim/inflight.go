@@ -49,6 +49,8 @@ type answer struct {
 	due      int64
 	slot     int
 	finished bool
+	// undone says that a cancel or a modify was rejected, and has left the order as it was.
+	undone bool
 }
 
 // takingSlot is that of a policy's order that never rests. Each slot has at most one request unanswered.
@@ -69,6 +71,8 @@ type inFlight struct {
 	// draw keys the jitter of the next request.
 	draw        uint64
 	lastArrival int64
+	// recorded is nil if the row's latencies apply.
+	recorded *recordedLatency
 	// quietUntil is the last exchange time at which no request is to be sent or to arrive, and nextNews when the next report
 	// or answer is due.
 	quietUntil, nextNews int64
@@ -78,6 +82,9 @@ type inFlight struct {
 
 func (f *inFlight) openDay(day *engine.Day) {
 	f.draw, f.lastArrival = engine.Mix(f.row.JitterKey+uint64(day.Open)), 0
+	if f.recorded != nil {
+		f.recorded.lastDue = 0
+	}
 	f.awaitRequest()
 	f.awaitNews()
 }
@@ -85,8 +92,10 @@ func (f *inFlight) openDay(day *engine.Day) {
 // send gives the request last pushed its arrival time, which is never before an earlier one's. Requests are written in
 // place, since copying fields that were just written stalls the processor.
 func (f *inFlight) send(r *request) {
-	if r.early = r.Arrival != engine.AfterLatency; !r.early {
+	if r.early = r.Arrival != engine.AfterLatency; !r.early && f.recorded == nil {
 		r.Arrival = r.Sent + f.row.Latency
+	} else if !r.early {
+		f.recorded.delay(r, f.row.LatencyScale)
 	}
 	if !r.early && f.row.Jitter > 0 {
 		jitter, _ := bits.Mul64(engine.Mix(f.draw), uint64(f.row.Jitter)+1)
@@ -133,9 +142,17 @@ func (f *inFlight) answer(a answer, isSurprise bool) {
 	f.nextNews, f.surprises = min(f.nextNews, a.due), f.surprises || isSurprise
 }
 
+// dueOf returns when the trader hears of what happens at an exchange time.
+func (f *inFlight) dueOf(exchangeTime int64) int64 {
+	if f.recorded == nil {
+		return exchangeTime + f.row.ResponseLatency
+	}
+	return f.recorded.due(exchangeTime, f.row.LatencyScale)
+}
+
 // newReport returns a report to add to. With no room for more that is the last one, which holds back the answers too.
 func (f *inFlight) newReport(exchangeTime int64) *report {
-	due, full := exchangeTime+f.row.ResponseLatency, f.reports.len() == engine.MaxReports
+	due, full := f.dueOf(exchangeTime), f.reports.len() == engine.MaxReports
 	for k := f.answers.head; full && k < len(f.answers.items); k++ {
 		f.answers.items[k].due = max(f.answers.items[k].due, due)
 	}

@@ -18,8 +18,8 @@ type instrument struct {
 	ledger   ledger
 	exchange exchange
 	log      *recorder
-	// Its last mark came after so many fills. For one of several, twiceGain is the day's there.
-	twiceGain, markedFills int64
+	// Its last mark came after so many entries. For one of several, twiceGain is the day's there.
+	twiceGain, markedEntries int64
 }
 
 // nextAt returns its own first event from one of the backtest's on.
@@ -36,11 +36,11 @@ func (n *instrument) isBusy() bool {
 }
 
 // isUnmarked reports whether its gain may have changed although its mark has not.
-func (n *instrument) isUnmarked() bool { return n.markedFills != n.ledger.outcome.Fills }
+func (n *instrument) isUnmarked() bool { return n.markedEntries != n.ledger.entries() }
 
 func (n *instrument) mark(twiceMarks ...int64) {
 	n.ledger.mark(twiceMarks...)
-	n.markedFills = n.ledger.outcome.Fills
+	n.markedEntries = n.ledger.entries()
 }
 
 // mostReceivedAtOnce bounds a step, as a script may have any number.
@@ -64,9 +64,17 @@ func (n *instrument) receiveDue(event int) (received bool) {
 	return received
 }
 
+// quietUntil is the last exchange time at which no request, stop or funding is due.
+func (n *instrument) quietUntil() int64 {
+	return min(n.inFlight.quietUntil, n.exchange.triggeredAt, n.ledger.fundedUntil)
+}
+
 // applyEvent lets one of its own act on our orders.
 func (n *instrument) applyEvent(event int, changes engine.Changes) {
 	x := &n.exchange
+	if n.ledger.fundedUntil != never {
+		n.ledger.settle(n.tape.Exchange[event])
+	}
 	if changes&engine.Tradable == 0 {
 		x.passOver(event, event+1)
 	} else if x.rests() {
@@ -82,7 +90,7 @@ func (n *instrument) openDay(day *engine.Day) {
 		n.days = n.track.Days[n.track.FirstDays[day.Number]:]
 		day = &n.days[0]
 	}
-	n.day, n.twiceGain, n.markedFills = day, 0, -1
+	n.day, n.twiceGain, n.markedEntries = day, 0, -1
 	n.inFlight.openDay(day)
 	n.ledger.openDay(n.tape.Exchange[min(day.Begin, int64(n.tape.Len()-1))]) // a holiday may come after its last event
 	n.exchange.openDay(day)

@@ -53,7 +53,7 @@ func TestPositionIsTheSumOfFillsAndWithinMaxLots(t *testing.T) {
 
 func TestPnlIsTheSumOfTripsAndOfCashFlows(t *testing.T) {
 	forRandomTraces(t, func(job *engine.Job, _ engine.Row, trace *engine.Trace, name string) {
-		var trips, cash int64
+		trips, cash := int64(0), -trace.Outcome.Funding
 		for _, trip := range trace.Trips {
 			trips += trip.Pnl
 		}

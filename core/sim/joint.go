@@ -54,7 +54,7 @@ func (b *backtest) nextJointWake(w *window, end int) int {
 	var all engine.Changes
 	for k, n := range b.instruments {
 		next, x := n.nextAt(b.next), &n.exchange
-		if quiet := min(n.inFlight.quietUntil, x.triggeredAt); quiet != never {
+		if quiet := n.quietUntil(); quiet != never {
 			own := int32(searchAfter(n.tape.Exchange, quiet, next, int(n.day.End)))
 			before, _ := slices.BinarySearch(n.track.Next[b.next:end], own)
 			end = b.next + before

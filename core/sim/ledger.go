@@ -39,12 +39,16 @@ type ledger struct {
 	log     *recorder
 	outcome engine.Outcome
 
-	// The open trip. Its cash counts TickValue.
+	// The open trip. Its cash counts TickValue, and its fees include funding.
 	cash, fees, peakLots int64
 	tag                  uint8
 
 	closed       closedTrip
 	exposedSince int64
+
+	funding *engine.Funding
+	// fundedUntil is the last exchange time at which nothing is to be paid. settlements counts the day's.
+	fundedUntil, settlements int64
 }
 
 func (l *ledger) twiceGain(twiceMark int64) int64 { return l.TwiceGainAt(l.terms, twiceMark) }
@@ -78,6 +82,7 @@ func (l *ledger) possible(price int64) int32 {
 // book enters a fill and sets its Fee and Position. The fee is lots × (per lot + notional × bps / 10000), rounded half
 // away from zero. A fill that flips the position is split between two trips, fee and all.
 func (l *ledger) book(fill *engine.Fill, tag uint8) {
+	l.settle(fill.Time)
 	rates := l.row.Taker
 	if fill.Maker {
 		rates = l.row.Maker
@@ -114,6 +119,9 @@ func (l *ledger) trade(fill *engine.Fill, lots, fee int64, tag uint8) {
 	switch {
 	case held == 0:
 		l.since, l.exposedSince, l.tag, l.Entry = fill.Time, fill.Time, tag, price
+		if len(l.funding.Times) > 0 {
+			l.awaitFunding(fill.Time)
+		}
 	case held > 0 && inverse:
 		l.Entry = harmonicMean(l.Entry, held, price, lots)
 	case held > 0:
@@ -171,14 +179,14 @@ func (l *ledger) closeTrip(now int64) {
 	l.closed = closedTrip{float64(pnl) / pointValue / float64(l.peakLots), l.tag}
 	l.log.closeTrip(now, l.peakLots, l.fees, pnl)
 	l.trips, l.lastPnl = out.Trips, pnl
-	l.since, l.cash, l.fees, l.peakLots = now, 0, 0, 0
+	l.since, l.cash, l.fees, l.peakLots, l.fundedUntil = now, 0, 0, 0, never
 }
 
 func (l *ledger) openDay(now int64) {
 	l.Base -= l.outcome.TwiceGain
-	l.outcome, l.exposedSince, l.trips, l.lastPnl = engine.Outcome{}, now, 0, 0
+	l.outcome, l.exposedSince, l.trips, l.lastPnl, l.settlements = engine.Outcome{}, now, 0, 0, 0
 	if l.Position == 0 {
-		l.since = never
+		l.since, l.fundedUntil = never, never
 	}
 }
 

@@ -71,7 +71,7 @@ func (m *orderManager) takeAnswers(due int64) {
 		if a := answers.pop(); a.slot == takingSlot {
 			m.taking = 0
 		} else {
-			m.working[a.slot].onAnswer(a.finished)
+			m.working[a.slot].onAnswer(a)
 		}
 	}
 }

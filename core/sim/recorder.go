@@ -64,9 +64,9 @@ func (r *recorder) end(id int64, status, reason string) {
 	}
 }
 
-func (r *recorder) tooLate(sent *request) {
+func (r *recorder) refused(sent *request, reason string) {
 	if r != nil && r.order(sent.Order).Reason == "" {
-		r.order(sent.Order).Reason = "a cancel or modify came too late, and was rejected"
+		r.order(sent.Order).Reason = reason
 	}
 }
 
@@ -104,12 +104,18 @@ func (r *recorder) trade(fill *engine.Fill, lots, held int64) {
 	}
 }
 
-func (r *recorder) closeTrip(now, peakLots, fees, pnl int64) {
+func (r *recorder) funded(paid int64) {
+	if r != nil {
+		r.trip.Funding += paid
+	}
+}
+
+func (r *recorder) closeTrip(now, peakLots, costs, pnl int64) {
 	if r == nil {
 		return
 	}
 	trip := r.trip
-	trip.ExitTime, trip.PeakLots, trip.Fees, trip.Pnl = now, peakLots, fees, pnl
+	trip.ExitTime, trip.PeakLots, trip.Fees, trip.Pnl = now, peakLots, costs-trip.Funding, pnl
 	trip.EntryPrice /= float64(r.tripLots)
 	trip.ExitPrice /= float64(r.tripLots)
 	if r.inverse {

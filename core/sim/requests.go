@@ -18,6 +18,9 @@ type workingOrder struct {
 	// excess is the lots that a modify on its way takes off, which may yet fill.
 	excess               int64
 	inFlight, cancelling bool
+	// priceBefore and added let the last cancel or modify be undone.
+	priceBefore int32
+	added       int64
 	// wanted is set within a decision that asks for its price.
 	wanted bool
 }
@@ -55,8 +58,11 @@ func (w *workingOrder) onFill(fill *orderFill) {
 	}
 }
 
-func (w *workingOrder) onAnswer(finished bool) {
-	if w.inFlight, w.cancelling, w.excess = false, false, 0; finished {
+func (w *workingOrder) onAnswer(a *answer) {
+	if a.undone {
+		w.price, w.remaining = w.priceBefore, w.remaining-w.added
+	}
+	if w.inFlight, w.cancelling, w.excess = false, false, 0; a.finished {
 		w.id = 0
 	}
 }
@@ -242,7 +248,8 @@ func (m *orderManager) request(now int64, slot int, price int32, lots int64) {
 	} else if lots == 0 {
 		action, w.cancelling = engine.Cancel, true
 	}
-	if w.inFlight = true; lots != 0 {
+	if w.inFlight, w.priceBefore, w.added = true, w.price, 0; lots != 0 {
+		w.added = lots - w.remaining
 		w.price, w.remaining, w.excess = price, lots, max(0, w.remaining-lots)
 	}
 	r := m.send(now, w.id, program.SideOf(group), lots)

@@ -18,7 +18,7 @@ func (b *backtest) nextWake(w *window, end int) int {
 	} else {
 		n := b.instruments[0]
 		x := &n.exchange
-		if end = firstAfter(n.tape.Exchange, min(n.inFlight.quietUntil, x.triggeredAt), b.next, end); end == b.next {
+		if end = firstAfter(n.tape.Exchange, n.quietUntil(), b.next, end); end == b.next {
 			return end
 		}
 		if x.watched = 0; x.rests() || x.holdsStops() {

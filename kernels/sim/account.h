@@ -2,7 +2,9 @@
 #pragma once
 
 #include "include/tuple.h"
+#include "sim/funding.h"
 #include "sim/held.h"
+#include "sim/latency.h"
 #include "sim/outcome.h"
 
 constexpr bool kJoint = Strategy::kInstruments > 1;

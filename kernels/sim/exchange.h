@@ -51,10 +51,16 @@ struct Exchange {
     const Request* scripted = c.job.script + request;
     const int slot = inFlight.takeRequest(c, r);
     const bool takes = Strategy::kScript ? scripted->market : Strategy::kTakes && (!kSlots || slot == kTakingSlot);
-    const bool isNew = (takes && !Strategy::kScript) || r.action == kNew;
+    const bool isRejected = Strategy::kRecorded && r.action & kRejected;
+    const bool isNew = (takes && !Strategy::kScript) || r.action == (isRejected ? kRejected | kNew : kNew);
     if (r.time > lastTime) {
       c.ledger.orders += isNew;
       if (!Strategy::kScript) inFlight.answer(c, slot, kNever, false);
+      return;
+    }
+    if (isRejected) {  // its whole round trip has passed
+      c.ledger.orders += isNew;
+      if (!Strategy::kScript) inFlight.answer(c, slot, inFlight.inTurn(r.time), isNew), inFlight.surprises = true;
       return;
     }
     RestingOrders orders = resting(c, r.group);
@@ -72,7 +78,7 @@ struct Exchange {
     if (!takes) putBack(c, r.group, orders);
     if (Strategy::kScript) return;
     if (takes) inFlight.report(c, r.time, c.ledger);
-    inFlight.answer(c, slot, r.time + c.latencies.response, !rests);
+    inFlight.answer(c, slot, inFlight.dueAfter(c, r.time), !rests);
     if (kSlots > 0) inFlight.surprises |= takes || rests == (r.action == kCancel);
   }
 

@@ -18,6 +18,8 @@ type build struct {
 	// program is compiled in. Without one, the build interprets its policies or replays a script.
 	program                                    *program.Program
 	script, takes, quotes, learns, logs, rolls bool
+	// recorded is for a job whose latency changes over time, and funds for one with funding.
+	recorded, funds bool
 	// instruments has one at least. It is not changed once it is shared.
 	instruments []needs
 	options
@@ -96,6 +98,9 @@ func (b *build) stateBytes() int {
 		report += 16
 	}
 	for _, n := range b.instruments {
+		if b.recorded || b.funds {
+			bytes += 32
+		}
 		if bytes += 1744 + 128*n.slots(); !b.searches && !b.script {
 			bytes += engine.MaxReports * (report + 8*(n.slots()/2))
 		}
@@ -133,7 +138,7 @@ func (b *build) kernel() *abi.Kernel {
 		"Follows": b.follows, "Declares": p.Declares,
 		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil, "Wakes": p.Count(program.VarWake) > 0,
 		"ReadsTrips": p.Count(program.VarTrips, program.VarLastTripPnl) > 0, "Lookbacks": p.Count(program.VarLookback),
-		"Common": len(common.places), "Timers": decidesAtTimers || p.Fill != nil,
+		"Common": len(common.places), "Recorded": b.recorded, "Funds": b.funds, "Timers": decidesAtTimers || p.Fill != nil,
 	})
 	writeConstants(&text, constants)
 	for k, name := range functionNames {

@@ -3,7 +3,7 @@
 
 // Requests arrive in the order that they were sent, and their answers come back in that order too. So one queue of
 // slots has the answers on their way, and then the requests.
-struct InFlight {
+struct InFlight : RecordedLatency<Strategy::kRecorded> {
   Slot taking;
   // quietUntil is the last exchange time at which no request is to be sent or to arrive.
   i64 quietUntil, lastArrival, nextReport, nextNews;
@@ -42,20 +42,25 @@ struct InFlight {
 
   FXT_FN void openDay(const Context& c) {
     lastArrival = answers = requests = queue = sent = 0, nextReport = nextNews = kNever;
+    forgetDues();
     awaitRequest(c, 0);
   }
 
-  // send returns when a slot's request arrives, which a script may have said.
-  FXT_FN i64 send(const Context& c, int k, i64 now, i64 arrival = kAfterLatency) {
+  FXT_FN i64 dueAfter(const Context& c, i64 now) { return dueOf(c.part(), c.row, now, c.latencies.response); }
+
+  // send sets when the request in a slot arrives, which a script may have said, and whether it is rejected.
+  FXT_FN void send(const Context& c, int k, Slot& r, i64 now, i64 arrival = kAfterLatency) {
     const bool early = arrival != kAfterLatency;
-    if (!early) arrival = now + c.latencies.request;
+    const Delay delay = early ? Delay{} : requestDelay(c.part(), c.row, now, c.latencies.request);
+    if (!early) arrival = now + delay.latency;
+    if (delay.rejects) r.action |= kRejected;
     if (!early && c.jitters)
       arrival += productHigh(mix(mix(c.row.jitterKey + u64(c.day->open)) + sent), c.row.jitter + 1);
     if (kLadder) c.lists.inFlight[(queue + answers + requests) % sizeof c.lists.inFlight] = k;
     if (kSlots == 2) queue |= k << 2 * (answers + requests);
     lastArrival = Strategy::kJitters ? greater(arrival, lastArrival) : arrival, ++sent, ++requests;
     quietUntil = lesser(Strategy::kScript ? kNever : quietUntil, lastArrival - early);
-    return lastArrival;
+    r.time = lastArrival;
   }
 
   FXT_FN bool hasRequest(const Context& c, i64 now) {
@@ -63,7 +68,7 @@ struct InFlight {
     if (requests == 0 && scripted < c.job.scriptLength && c.job.script[scripted].sent <= now) {
       const Request& r = c.job.script[scripted];
       taking.order = r.order, taking.lots = r.lots, taking.price = r.price, taking.action = r.action;
-      taking.group = (r.side ^ r.stop) + 2 * r.stop, taking.time = send(c, kTakingSlot, r.sent, r.arrival);
+      taking.group = (r.side ^ r.stop) + 2 * r.stop, send(c, kTakingSlot, taking, r.sent, r.arrival);
     }
     return requests != 0;
   }
@@ -108,7 +113,7 @@ struct InFlight {
   FXT_FN void report(const Context& c, i64 now, const Account& account, int slot = kTakingSlot, u32 lots = 0,
                      bool finished = false) {
     if (!kSendsReports) return;
-    const i64 due = now + c.latencies.response;
+    const i64 due = dueAfter(c, now);
     const bool isSent = Strategy::kHasFill && reported, isNew = !isSent && reports < kMaxReports;
     reported = false, reports += isNew;
     Report& r = c.reports.reports[lastReport()];

@@ -13,7 +13,7 @@ import (
 
 // shared returns what all of a job's windows read, by where a launch has its address.
 func (l *linked) shared(into *abi.Launch) map[*abi.Address][]byte {
-	return map[*abi.Address][]byte{
+	arrays := map[*abi.Address][]byte{
 		&into.Days: tape.BytesOf(l.Plan.Days), &into.Segments: tape.BytesOf(l.Plan.Segments),
 		&into.Policies: tape.BytesOf(l.policies), &into.Constants: tape.BytesOf(l.constants),
 		&into.Steps: tape.BytesOf(l.steps), &into.Series: tape.BytesOf(l.series), &into.Script: tape.BytesOf(l.Script),
@@ -22,6 +22,8 @@ func (l *linked) shared(into *abi.Launch) map[*abi.Address][]byte {
 		&into.UpdateColumns: tape.BytesOf(slices.Concat(l.Updates.Columns...)),
 		&into.RequestNodes:  tape.BytesOf(l.requestNodes), &into.ColumnPlaces: tape.BytesOf(l.columnPlaces),
 	}
+	l.addSeries(arrays, into)
+	return arrays
 }
 
 // prepare uploads that.

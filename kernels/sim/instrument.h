@@ -32,13 +32,15 @@ struct Instrument {
   Exchange& exchange;
   OrderManager& manager;
 
-  FXT_FN const Part& part() const { return c.job.parts[kNumber]; }
+  FXT_FN const Part& part() const { return c.part(); }
   FXT_FN bool has(int event) const { return !kJoint || c.job.instruments[event] == kNumber; }
   // nextAt returns its own first event from one on.
   FXT_FN int nextAt(int event) const { return kJoint ? part().next[event] : event; }
   FXT_FN bool isClosedBefore(int own) const { return kJoint && own == int(c.day->end); }
   FXT_FN i64 exchangeTimeOf(int own) const { return isClosedBefore(own) ? kNever : c.market.exchange[own]; }
-  FXT_FN i64 quietUntil() const { return lesser(exchange.inFlight.quietUntil, exchange.triggeredAt(c)); }
+  FXT_FN i64 quietUntil() const {
+    return lesser(exchange.inFlight.quietUntil, lesser(exchange.triggeredAt(c), c.ledger.fundedUntil()));
+  }
 
   FXT_FN void openDay() {
     exchange.book.counts = 0;
@@ -72,6 +74,7 @@ struct Instrument {
   FXT_FN void applyEvent(int event, int changes) {
     if (!kTrades || !has(event)) return;
     const int own = nextAt(event);
+    if (Strategy::kFunds) c.ledger.settle(c, c.market.exchange[own]);
     if (exchange.rests() && changes & kTradable) exchange.applyEvent(c, own, changes);
     if (exchange.holdsStops(c)) exchange.watchTrade(c, own);
     if (changes & kMoved || c.ledger.unmarked) c.ledger.mark(c, own);

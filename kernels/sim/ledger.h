@@ -18,7 +18,7 @@ FXT_FN i64 twiceGainAt(const Context& c, const Account& a, i64 twiceMark) {
   return a.base + a.position * terms.tickValue * twiceMark;
 }
 
-struct Ledger : Account {
+struct Ledger : Account, FundingClock<Strategy::kFunds> {
   Equity equity;
   u32 orders;
   // unmarked is set if the gain may have changed although the touch has not. A bool would leave padding.
@@ -34,7 +34,20 @@ struct Ledger : Account {
     unmarked = false;
   }
 
+  // settle pays the funding that is due by an exchange time.
+  FXT_FN void settle(const Context& c, i64 now) {
+    Outcome& out = c.tables.outcome;
+    FXT_ROLLED
+    while (Strategy::kFunds && fundedUntil() < now) {
+      double paid = round(double(position) * c.part().fundingPerLot[awaitFunding(c.part(), fundedUntil() + 1) - 1]);
+      if (!(fabs(paid) + fabs(double(out.funding)) < double(kMaxMoney))) out.status = kMoneyOverflow, paid = 0;
+      out.funding += i64(paid), c.tables.trip.fees += i64(paid), base -= 2 * i64(paid), unmarked = true;
+      checkRange(c);
+    }
+  }
+
   FXT_FN void book(const Context& c, const Fill& fill, int tag) {
+    settle(c, fill.time);
     Outcome& out = c.tables.outcome;
     const Fee rates = fill.maker ? c.row.maker : c.row.taker;
     const double notional =
@@ -68,7 +81,8 @@ struct Ledger : Account {
     const i64 direction = directionOf(fill.side), held = direction * position;
     const double price = fill.price;
     if (held == 0) {
-      since = trip.exposedSince = fill.time, trip.tag = Strategy::kLearns ? tag : 0, entry = price;
+      since = trip.exposedSince = fill.time, entry = price, awaitFunding(c.part(), fill.time);
+      if (Strategy::kLearns) c.tables.closed.openTag = tag;
     } else if (held > 0 && c.inverse()) {
       entry += (price - entry) * (double(lots) / price) / (double(held) / entry + double(lots) / price);
     } else if (held > 0) {
@@ -119,10 +133,10 @@ struct Ledger : Account {
     if (Strategy::kLearns) {
       const double pointValue =
           c.inverse() ? terms.faceValue / entry * kMoneyScale / double(c.market.tick) : terms.pointValue;
-      c.tables.closed = ClosedTrip{double(pnl) / pointValue / double(trip.peakLots), trip.tag};
+      c.tables.closed = ClosedTrip{double(pnl) / pointValue / double(trip.peakLots), c.tables.closed.openTag};
     }
     if (Strategy::kReadsTrips) c.tables.lastPnl = pnl;
-    since = now, trip.cash = trip.fees = trip.peakLots = 0;
+    since = now, trip.cash = trip.fees = trip.peakLots = 0, stopFunding();
   }
 
   FXT_FN void openDay(const Context& c) {
@@ -130,7 +144,7 @@ struct Ledger : Account {
     c.tables.outcome = Outcome{}, c.tables.lastPnl = 0;
     c.tables.trip.exposedSince = c.market.exchange[lesser(c.begin, c.market.events - 1)];  // a holiday may come last
     equity = Equity{}, orders = 0, unmarked = true;
-    if (position == 0) since = kNever;
+    if (position == 0) since = kNever, stopFunding();
   }
 
   FXT_FN void closeDay(const Context& c, int last) {

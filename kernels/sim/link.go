@@ -53,6 +53,7 @@ func (e *Launcher) link(job *engine.Job) *linked {
 	if trees := slices.DeleteFunc(programs, isStrategy); len(trees) > e.MostBuilds {
 		starts = l.interpret(trees)
 	}
+	l.allowSeries()
 	for column := range job.Columns {
 		l.columnPlaces = append(l.columnPlaces, uint16(column))
 	}
@@ -94,7 +95,8 @@ func (e *Launcher) link(job *engine.Job) *linked {
 const longestFollowed = 2000
 
 func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
-	searches, atOnce := p.OnlyTakes(), job.Rows
+	// A search reads the ledger, which would show it funding that has yet to be reported.
+	searches, atOnce := p.OnlyTakes() && !(hasFunding(job) && p.Count(program.VarAnchorGain) > 0), job.Rows
 	if !p.Remembers() {
 		atOnce *= len(job.Plan.Days)
 	}
@@ -184,7 +186,7 @@ func assignNodes(script []engine.Request) (nodes []int32, count int) {
 			}
 			open[r.Order], free = free[len(free)-1], free[:len(free)-1]
 		}
-		if nodes[k] = open[r.Order]; r.Action == engine.Cancel && nodes[k] != 0 {
+		if nodes[k] = open[r.Order]; r.Action == engine.Cancel && r.Rejected == 0 && nodes[k] != 0 {
 			delete(open, r.Order)
 			free = append(free, nodes[k])
 		}

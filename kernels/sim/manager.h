@@ -82,6 +82,7 @@ struct OrderManager {
       const bool finished = inFlight.slot(c, k).finished;
       WorkingOrder* working = c.orders.working;
       if (k == kTakingSlot) taking = 0;
+      if (Strategy::kRecorded && kSlots > 0 && k != kTakingSlot) undoIfRejected(c, k, inFlight.slot(c, k));
       if (kIndexed && (!Strategy::kTakes || k < kSlots)) onAnswer(working[k], true, finished);
       if (!kIndexed && kSlots == 2)
         onAnswer(working[0], k == 0, finished), onAnswer(working[kSlots - 1], k == 1, finished);
@@ -147,7 +148,8 @@ struct OrderManager {
     r.tag = u8(take < 0 ? asked.tags[kAsk] : asked.tags[kBid]);
     if (Strategy::kLimits)
       r.price = asked.limit == asked.limit ? i32(asked.limit) : i32(directionOf(r.group) * 0x7fffffff);
-    taking = take, r.time = inFlight.send(c, kTakingSlot, now);
+    if (Strategy::kRecorded) r.action = kNew;
+    taking = take, inFlight.send(c, kTakingSlot, r, now);
     return Sent{true, true};
   }
 };

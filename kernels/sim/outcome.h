@@ -21,6 +21,7 @@ FXT_FN void append(Moments& m, const Moments& later) {
 FXT_FN void addTrading(Outcome& o, const Outcome& other) {
   o.pnl += other.pnl;
   o.fees += other.fees;
+  o.funding += other.funding;
   o.grossWin += other.grossWin;
   o.grossLoss += other.grossLoss;
   o.trips += other.trips;
@@ -36,7 +37,8 @@ FXT_FN void addTrading(Outcome& o, const Outcome& other) {
   o.makerLots += other.makerLots;
   if (other.fills > 0) o.fillDigest = mix(o.fillDigest) ^ other.fillDigest;
   const i64 largest =
-      greater(greater(greater(o.grossWin, o.grossLoss), magnitude(o.fees)), greater(o.twiceHigh / 2, -o.twiceLow / 2));
+      greater(greater(greater(o.grossWin, o.grossLoss), greater(magnitude(o.fees), magnitude(o.funding))),
+              greater(o.twiceHigh / 2, -o.twiceLow / 2));
   if (o.status != kComplete || other.status != kComplete || largest >= kMaxMoney)
     o = Outcome{greater<i64>(kMoneyOverflow, greater(o.status, other.status))};
 }

@@ -22,6 +22,16 @@ FXT_FN void onAnswer(WorkingOrder& w, bool isIts, bool finished) {
   w.inFlight &= !isIts, w.cancelling &= !isIts;
 }
 
+// undoIfRejected takes back a modify, whose slot has the price before it and the lots that it added.
+FXT_FN void undoIfRejected(const Context& c, int slot, const Slot& r) {
+  const auto undo = [&](WorkingOrder& w, bool isIts) {
+    w.price = isIts ? r.price : w.price, w.remaining -= isIts ? r.lots : 0;
+  };
+  if (r.action != (kModify | kRejected)) return;
+  if (kIndexed) undo(c.orders.working[slot], true);
+  if (!kIndexed && kSlots == 2) undo(c.orders.working[0], slot == 0), undo(c.orders.working[kSlots - 1], slot == 1);
+}
+
 // Wants has a price and lots for each slot, though any slot of a group may get an order.
 struct Wants {
   i32 prices[kSlots + 1], lots[kSlots + 1];
@@ -186,12 +196,14 @@ struct Requests {
     }
     if (w.id != 0 && w.price == want.price && w.remaining == want.lots) return;
     Slot& r = c.orders.slots[slot];
+    const i32 priceBefore = w.price, added = want.lots - w.remaining;
     r.action = w.id == 0 ? kNew : want.lots == 0 ? kCancel : kModify;
     if (w.id == 0) w.id = ++orders, w.filled = w.remaining = 0;
     if (Strategy::kCuts && want.lots != 0) w.excess = greater(0, w.remaining - want.lots);
     if (want.lots != 0) w.price = want.price, w.remaining = want.lots;
     r.order = w.id, r.lots = want.lots, r.price = want.price, r.seen = w.filled, r.tag = int(tag);
     w.inFlight = true, w.cancelling = want.lots == 0;
-    r.time = inFlight.send(c, slot, now);
+    inFlight.send(c, slot, r, now);
+    if (Strategy::kRecorded && r.action == (kModify | kRejected)) r.price = priceBefore, r.lots = added;
   }
 };

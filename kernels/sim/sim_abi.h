@@ -8,6 +8,7 @@
 constexpr i64 kAfterLatency = i64(0x8000000000000000ull);
 constexpr int kBlockEvents = 32;
 constexpr int kLeastWakeGap = 10000;
+constexpr i64 kMaxDuration = i64(0x7009d32da30000ull);
 constexpr int kMaxHorizons = 8;
 constexpr int kMaxLots = 1000000000;
 constexpr i64 kMaxMoney = i64(0x2000000000000000ull);
@@ -182,6 +183,7 @@ struct Row {
   i64 latency;
   i64 responseLatency;
   i64 jitter;
+  double latencyScale;
   i64 interval;
   u64 jitterKey;
   Fee taker;
@@ -202,7 +204,7 @@ struct Row {
   i32 maxLotsGiven;
   i32 flattenAtClose;
 };
-static_assert(sizeof(Row) == 168);
+static_assert(sizeof(Row) == 176);
 
 struct Request {
   i64 sent;
@@ -216,6 +218,7 @@ struct Request {
   u8 tif;
   u8 market;
   u8 stop;
+  u8 rejected;
 };
 static_assert(sizeof(Request) == 48);
 
@@ -270,6 +273,7 @@ struct Outcome {
   i64 trips;
   i64 wins;
   i64 losses;
+  i64 funding;
   Moments tripPnl;
   Moments dayPnl;
   double lossSquares;
@@ -284,7 +288,7 @@ struct Outcome {
   i64 makerLots;
   u64 fillDigest;
 };
-static_assert(sizeof(Outcome) == 216);
+static_assert(sizeof(Outcome) == 224);
 
 struct Variable {
   u16 kind;
@@ -359,6 +363,19 @@ struct LoggedAccount {
 };
 static_assert(sizeof(LoggedAccount) == 40);
 
+struct LatencySpan {
+  i64 latency;
+  double slope;
+};
+static_assert(sizeof(LatencySpan) == 16);
+
+struct LatencySeries {
+  const i64* times;
+  const LatencySpan* spans;
+  i64 count;
+};
+static_assert(sizeof(LatencySeries) == 24);
+
 struct Market {
   const i64* exchange;
   const Level* books;
@@ -384,8 +401,13 @@ struct Part : Market {
   const i32* firstDays;
   const i32* next;
   const i32* shown;
+  LatencySeries requests;
+  LatencySeries reports;
+  const i64* fundingTimes;
+  const double* fundingPerLot;
+  i64 fundingCount;
 };
-static_assert(sizeof(Part) == 216);
+static_assert(sizeof(Part) == 288);
 
 struct Launch : Market {
   const i64* local;
@@ -437,4 +459,4 @@ struct Launch : Market {
   i32 firstSeries[10];
   Part parts[8];
 };
-static_assert(sizeof(Launch) == 2288);
+static_assert(sizeof(Launch) == 2864);

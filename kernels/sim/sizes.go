@@ -24,9 +24,9 @@ func (e *Launcher) Needs(job *engine.Job) (bytes, streamed int64) {
 
 // sharedBytes is what prepare allocates.
 func (l *linked) sharedBytes() int {
-	bytes := padding
+	bytes := 0
 	for _, data := range l.shared(&abi.Launch{}) {
-		bytes += len(data)
+		bytes += len(data) + device.Alignment
 	}
 	return bytes
 }

@@ -25,7 +25,7 @@ FXT_FN int nextDecision(const Launch& job, i64 open, const Held& held, int from,
 
 // nextDue returns the first event before which a request arrives, a report is due or a timer fires, or else the end.
 FXT_FN int nextDue(const Run& c, const Backtest& b, int end) {
-  end = firstAfter(c.job.exchange, c.first().exchange.inFlight.quietUntil, b.next, end);
+  end = firstAfter(c.job.exchange, c.first().quietUntil(), b.next, end);
   return firstAfter(c.job.local, b.idleUntil(c), b.next, end);
 }
 

@@ -3,11 +3,12 @@
 
 struct ClosedTrip {
   double points;
-  i64 tag;
+  // openTag is that of the trip after it, and lies here to fill the struct.
+  int tag, openTag;
 };
 
 struct OpenTrip {
-  i64 cash, fees, peakLots, exposedSince, tag;
+  i64 cash, fees, peakLots, exposedSince;
 };
 
 // A policy has a slot for each order that may rest, group after group, and then one for the order that takes.
@@ -139,5 +140,6 @@ struct Context {
   int queueModel = row.queueModel, queuePower = row.queuePower;
   bool jitters = Strategy::kJitters && row.jitter != 0;
 
+  FXT_FN const Part& part() const { return job.parts[Strategy::kNumber]; }
   FXT_FN bool inverse() const { return Strategy::kInverse && market.terms.faceValue != 0; }
 };

@@ -39,6 +39,9 @@ type Job struct {
 	// Each of Columns has one value per event.
 	Columns [][]float64
 	Updates Updates
+	// Latency is empty if the rows' constants apply. Funding comes from SetFunding.
+	Latency Latency
+	Funding Funding
 	// A job without Policies replays Script, which SetScript sets.
 	Policies []program.Policy
 	Script   []Request
@@ -64,7 +67,8 @@ type Updates struct {
 	Columns [][]float64
 }
 
-// SetScript takes over a table of orders, and tells each cancel and modify where to find its order.
+// SetScript takes over a table of orders, and tells each cancel and modify where to find its order. The job must
+// have its Latency by then.
 func (j *Job) SetScript(script []Request) {
 	latest := map[int64]*Request{}
 	for k := range script {
@@ -72,7 +76,10 @@ func (j *Job) SetScript(script []Request) {
 		if r.Action != New {
 			r.Side, r.Stop, r.RestsAt = latest[r.Order].Side, latest[r.Order].Stop, latest[r.Order].Price
 		}
-		if r.Action != Cancel {
+		if r.Rejected = 0; r.Arrival == AfterLatency && j.Latency.Requests.rejectsAt(r.Sent) {
+			r.Rejected = 1
+		}
+		if r.Action == New || r.Action == Modify && r.Rejected == 0 {
 			latest[r.Order] = r
 		}
 	}
@@ -177,6 +184,8 @@ type Fee struct {
 // Row is one backtest's settings. Durations are nanoseconds, at most MaxDuration.
 type Row struct {
 	Latency, ResponseLatency, Jitter int64
+	// LatencyScale multiplies the job's Latency, and not those.
+	LatencyScale float64
 	// Interval is 0 unless the policy decides at its multiples, in place of at events.
 	Interval int64
 	// JitterKey comes from the function of that name.
@@ -264,6 +273,8 @@ type Request struct {
 	Market uint8
 	// Stop is 1 in every request for an order that waits for a trade at Price, and then goes at market.
 	Stop uint8
+	// Rejected is 1 if the job's Latency turns it away.
+	Rejected uint8
 }
 
 // Group returns that of program, in which the request's order would rest.

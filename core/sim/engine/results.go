@@ -20,6 +20,8 @@ type Outcome struct {
 	// GrossLoss of those below, as a positive number.
 	Pnl, Fees, GrossWin, GrossLoss int64
 	Trips, Wins, Losses            int64
+	// Funding is what positions paid, less what they received. Like Fees, it is already taken off the rest.
+	Funding int64
 	// TripPnl and DayPnl give the variances of the trips' and the days' P&L.
 	TripPnl, DayPnl Moments
 	// LossSquares is the sum of the squares of the losing trips.
@@ -54,6 +56,7 @@ func (o *Outcome) Mark(twiceGain int64) {
 func (o *Outcome) AddTrading(other *Outcome) {
 	o.Pnl += other.Pnl
 	o.Fees += other.Fees
+	o.Funding += other.Funding
 	o.GrossWin += other.GrossWin
 	o.GrossLoss += other.GrossLoss
 	o.Trips += other.Trips
@@ -70,7 +73,7 @@ func (o *Outcome) AddTrading(other *Outcome) {
 	if other.Fills > 0 {
 		o.FillDigest = Mix(o.FillDigest) ^ other.FillDigest
 	}
-	largest := max(o.GrossWin, o.GrossLoss, o.Fees, -o.Fees, o.TwiceHigh/2, -o.TwiceLow/2)
+	largest := max(o.GrossWin, o.GrossLoss, o.Fees, -o.Fees, o.Funding, -o.Funding, o.TwiceHigh/2, -o.TwiceLow/2)
 	if o.Status != Complete || other.Status != Complete || largest >= MaxMoney {
 		*o = Outcome{Status: max(MoneyOverflow, o.Status, other.Status)}
 	}
@@ -111,7 +114,7 @@ func (m *Moments) SampleVariance() float64 {
 	return max(0, (m.Squares-m.Sum*m.Sum/n)/(n-1))
 }
 
-// AccountChange is a row's account after some fills. With the marks, these give its equity at every event.
+// AccountChange is a row's account after some fills or funding. With the marks, these give its equity at every event.
 type AccountChange struct {
 	// Mark is the first to value it: twice its event, and one more for the mark that follows a day's close.
 	Mark int64

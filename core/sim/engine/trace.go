@@ -98,7 +98,7 @@ type Trip struct {
 	PeakLots            int64
 	// EntryPrice and ExitPrice are means by lots. An inverse contract's EntryPrice is harmonic.
 	EntryPrice, ExitPrice float64
-	Fees, Pnl             int64
+	Fees, Funding, Pnl    int64
 }
 
 // CurvePoint is the account after an event, and after the close at a day's last.

@@ -110,6 +110,12 @@ func (r Random) Job(t testing.TB, kind Kind, data *market.Dataset, rowCount int)
 		}
 	}
 	job := NewJob(t, data, rows...)
+	if r.oneIn(4) {
+		r.AddLatency(job)
+	}
+	if r.oneIn(4) {
+		r.AddFunding(job)
+	}
 	if kind == Scripts {
 		job.SetScript(r.script(&job.Tape().Tape))
 		return job

@@ -156,13 +156,12 @@ func (r Random) Alphas(events, horizons int) []float32 {
 
 // Row returns settings for one of so many policies.
 func (r Random) Row(policies int) engine.Row {
-	latency := func() int64 { return pick(r, 0, 0, 1, millisecond, 2*millisecond, 7*millisecond, 90*millisecond) }
 	fee := func() engine.Fee {
 		return engine.Fee{PerLot: pick(r, 0, 1.25e9, -0.25e9, 0.5), Bps: pick(r, 0, 0, 0.3, -0.1)}
 	}
 	row := engine.Row{
-		Latency: latency(), ResponseLatency: latency(), Jitter: pick(r, 0, latency()), JitterKey: r.Uint64(),
-		Taker: fee(), Maker: fee(),
+		Latency: r.latency(), ResponseLatency: r.latency(), Jitter: pick(r, 0, r.latency()), JitterKey: r.Uint64(),
+		LatencyScale: pick(r, 1, 1, 0, 0.3, 2), Taker: fee(), Maker: fee(),
 		Threshold: pick(r, 0, r.Float64(), r.Float64()), ExitThreshold: pick(r, 0, r.Float64()),
 		RebalanceBand: pick(r, 0.75, 0.75, 0, 0.5, 1, 2.5),
 		MinLots:       pick[float64](r, 0, 1, 1, 3), MaxLots: pick[float64](r, 1, 3, 5, 40),

@@ -88,12 +88,24 @@ type Market struct {
 	Events, Depth int32
 }
 
-// Part is one of several instruments, with its engine.Track.
+// LatencySeries is an engine.LatencySeries on a device.
+type LatencySeries struct {
+	Times Address `c:"const i64*"`
+	Spans Address `c:"const LatencySpan*"`
+	Count int64
+}
+
+// Part is one of several instruments, with its engine.Track. The only one of a job has just its latency and funding.
 type Part struct {
 	Market
 	FirstDays Address `c:"const i32*"`
 	Next      Address `c:"const i32*"`
 	Shown     Address `c:"const i32*"`
+
+	Requests, Reports LatencySeries
+	FundingTimes      Address `c:"const i64*"`
+	FundingPerLot     Address `c:"const double*"`
+	FundingCount      int64
 }
 
 // Launch is the argument of the simulator's kernels. In a joint job its events are the timeline's, so its Market has no
@@ -168,7 +180,7 @@ var _ = declare(Family{
 		"MaxHorizons": program.MaxHorizons, "MoneyScale": engine.MoneyScale, "MaxMoney": engine.MaxMoney,
 		"MaxReports": engine.MaxReports, "NoSlot": engine.NoSlot, "AfterLatency": engine.AfterLatency,
 		"MaxWakes": engine.MaxWakes, "LeastWakeGap": engine.LeastWakeGap, "MaxLots": engine.MaxLots,
-		"BlockEvents": engine.BlockEvents, "PreparingThreads": preparingThreads,
+		"MaxDuration": engine.MaxDuration, "BlockEvents": engine.BlockEvents, "PreparingThreads": preparingThreads,
 		"Tradable": int(engine.Tradable), "Moved": int(engine.Moved), "Traded": int(engine.Traded),
 		"TouchFell": int(engine.TouchFell), "QueueChanged": int(engine.QueueChanged),
 	},
@@ -179,7 +191,7 @@ var _ = declare(Family{
 	Structs: []any{
 		engine.Fee{}, engine.Row{}, engine.Request{}, engine.Segment{}, engine.Day{}, engine.Terms{}, engine.Moments{},
 		engine.Outcome{}, program.Variable{}, Policy{}, Step{}, Bounds{}, Order{}, OrderNode{}, Group{}, Pace{},
-		LoggedAccount{}, Market{}, Part{}, Launch{},
+		LoggedAccount{}, engine.LatencySpan{}, LatencySeries{}, Market{}, Part{}, Launch{},
 	},
 	Kernels: []*Kernel{WriteImbalance, WriteChanges, WriteBounds, AppendDays},
 })
