@@ -31,7 +31,7 @@ type build struct {
 	filters, onlyReadsTouch, follows bool
 	// One whose rows all have the same policy works out Follow's common values once for a warp.
 	shares bool
-	// crowded is for rows that follow a state, quote once a side and fill the device. They gain by more warps.
+	// crowded is for rows that follow a state, quote once a side of one book and fill the device. They gain by more warps.
 	crowded                                 bool
 	held, truths, singles, state, registers int
 }
@@ -138,7 +138,7 @@ func (b *build) kernel() *abi.Kernel {
 		"Follows": b.follows, "Declares": p.Declares,
 		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil, "Wakes": p.Count(program.VarWake) > 0,
 		"ReadsTrips": p.Count(program.VarTrips, program.VarLastTripPnl) > 0, "Lookbacks": p.Count(program.VarLookback),
-		"Common": len(common.places), "Recorded": b.recorded, "Funds": b.funds, "Timers": decidesAtTimers || p.Fill != nil,
+		"Crowded": b.crowded, "Common": len(common.places), "Recorded": b.recorded, "Funds": b.funds, "Timers": decidesAtTimers || p.Fill != nil,
 	})
 	writeConstants(&text, constants)
 	for k, name := range functionNames {
@@ -170,7 +170,6 @@ func (b *build) writeInstruments(text *strings.Builder) {
 			"Number": k, "Takes": n.takes, "Quotes": n.slots() > 0, "Limits": n.limits, "Inverse": n.inverse,
 			"BidOrders": n.orders[program.Bids], "AskOrders": n.orders[program.Asks],
 			"SellStopOrders": n.orders[program.SellStops], "BuyStopOrders": n.orders[program.BuyStops],
-			"Crowded": b.crowded && n.slots() > 0,
 		})
 		text.WriteString("};\n#include \"sim/instrument.h\"\n}\n")
 		types = append(types, fmt.Sprintf("instrument%d::Instrument", k))

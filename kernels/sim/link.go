@@ -107,9 +107,10 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 		searches: searches, lone: searches && atOnce <= e.Units*fewWarps,
 		filters: !searches && p.Filtered, onlyReadsTouch: !searches && p.ReadsOnlyTheTouch(),
 		follows: follows, shares: follows && len(job.Policies) == 1,
-		crowded: follows && p.Orders == [program.Groups]int{1, 1} && atOnce >= 2*e.Units*fewWarps*abi.WarpLanes,
-		truths:  p.Count(program.VarHeldTruth),
-		held:    p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
+		crowded: follows && job.Joint == nil && p.Orders == [program.Groups]int{1, 1} &&
+			atOnce >= 2*e.Units*fewWarps*abi.WarpLanes,
+		truths: p.Count(program.VarHeldTruth),
+		held:   p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
 	}
 	for k, part := range job.Parts() {
 		own := p.Of(k)
