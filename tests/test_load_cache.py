@@ -97,7 +97,7 @@ def test_damage_to_any_file_of_an_entry_is_repaired(path, cache, damage):
     plain = fxt.load(path)
     fxt.load(path, cache_dir=cache).close()
     files = list(entries(cache)[0].iterdir())
-    assert len(files) == 10
+    assert len(files) == 12
     for file in files:
         damage(file)
         for expected in ("damaged", "reused"):
