@@ -84,7 +84,7 @@ func datasetInfo(data *market.Dataset, report map[string]any) map[string]any {
 		"events": data.Len(), "days": len(data.Days()), "depth": data.Depth(), "hours": data.Hours().String(),
 		"symbol": instrument.Symbol, "tick_size": instrument.TickSize(), "multiplier": instrument.Multiplier,
 		"lot_size": instrument.LotSize, "inverse": instrument.Inverse, "currency": instrument.Currency,
-		"report": report,
+		"by_order": data.HasOrders(), "report": report,
 	}
 }
 

@@ -38,7 +38,9 @@ def read(file, tick):
 
     records, now = [], 0
     fields = ["ts_event", "action", "side", "price", "size", "order_id", "flags"]
-    for ts, action, side, price, size, order_id, flags in databento.DBNStore.from_file(file).to_ndarray()[fields].tolist():
+    for ts, action, side, price, size, order_id, flags in (
+        databento.DBNStore.from_file(file).to_ndarray()[fields].tolist()
+    ):
         now = now if flags & SNAPSHOT else max(now, ts)
         records.append(Record(now, action.decode(), side.decode(), price // tick, size, order_id))
     return records

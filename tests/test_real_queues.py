@@ -35,7 +35,9 @@ class Hour:
         random, records = np.random.default_rng(17), self.records
         opened = next(r.ts for r in records if r.action == "T")
         pauses = [k for k, r in enumerate(records[:-1]) if opened < r.ts < records[k + 1].ts - 1]
-        picked = set(random.choice([k for k in pauses if records[k].ts < records[-1].ts - seconds * SECOND], count, False))
+        picked = set(
+            random.choice([k for k in pauses if records[k].ts < records[-1].ts - seconds * SECOND], count, False)
+        )
         book, orders = plain.Book(), []
         for k, r in enumerate(records):
             book.apply(r)
@@ -82,7 +84,9 @@ def hour(market_data):
 def agreement(name, ours, theirs):
     same = [order for order in theirs if ours[order] == theirs[order]]
     filled = sum(bool(fills) for fills in theirs.values())
-    print(f"\n{name}: {len(same)} of {len(theirs)} agree; {sum(bool(theirs[o]) for o in same)} of the {filled} that fill")
+    print(
+        f"\n{name}: {len(same)} of {len(theirs)} agree; {sum(bool(theirs[o]) for o in same)} of the {filled} that fill"
+    )
     return len(same) / len(theirs)
 
 
@@ -96,6 +100,39 @@ def test_orders_fill_as_they_do_in_the_real_queue(hour, case, device):
         assert sum(0 < sum(expected[order.id].values()) < order.lots for order in hour.orders(case)) > 25
     if case == "touch":
         assert agreement("risk_averse", hour.fills(case, device, queue_model="risk_averse"), expected) < 0.95
+
+
+class Watcher(fxt.Strategy):
+    """Leaves one bid in its place, which is too large to fill whole."""
+
+    price: float = 0
+    second: float = 0
+
+    def on_start(self, m):
+        self.ahead = 0.0
+
+    def on_event(self, m):
+        if m.seconds_since_open >= self.second:
+            m.quote_bid(self.price, 100_000 - m.position)
+        self.ahead = m.queue_ahead(self.price)
+
+
+@pytest.mark.parametrize(("price", "second"), [(4807.0, 1200), (4808.75, 2400)])
+def test_queue_ahead_is_the_real_queues(hour, price, second):
+    result = fxt.backtest(hour.data, policy=Watcher(price=price, second=second), latency_ns=0, fee_per_lot=0)
+    shown = result.states(0, points=len(hour.data))["ahead"].to_numpy()
+    times = np.maximum.accumulate(hour.data.to_arrow(["ts_event"])["ts_event"].cast("int64").to_numpy())
+    ours = {ts: lots for ts, lots in dict(zip(times.tolist(), shown, strict=True)).items() if not np.isnan(lots)}
+    arrives = result.orders()["ts_arrived"][0].value
+    order, book, real = plain.Ours(1, arrives, 0, "B", int(price * 4), 1), plain.Book(), {}
+    for r in hour.records:
+        if r.ts > arrives:
+            book.queues["B"][order.price].setdefault(order, 1)
+        book.apply(r)
+        if r.ts > arrives and r.ts in ours:
+            real[r.ts] = book.ahead(order, ())
+    assert len(set(real.values())) > 5
+    assert real == {ts: lots for ts, lots in ours.items() if ts > arrives}
 
 
 def without_aggressors_fills(records):
@@ -139,7 +176,7 @@ def their_fills(records, orders):
     asset = hft.BacktestAsset().data(feed).linear_asset(1.0).constant_order_latency(0, 0).tick_size(0.25).lot_size(1.0)
     with closing(hft.HashMapMarketDepthBacktest([asset.l3_fifo_queue_model().no_partial_fill_exchange()])) as them:
         them.elapse(0)
-        for ts, order in sorted((ts, order) for order in orders for ts in (order.arrives, order.ends)):
+        for ts, order in sorted((ts, one) for one in orders for ts in (one.arrives, one.ends)):
             them.elapse(ts - them.current_timestamp)
             if ts == order.ends:
                 them.cancel(0, order.id, False)

@@ -61,6 +61,11 @@ class Dataset:
         return str(self._info["currency"]) or None
 
     @property
+    def by_order(self) -> bool:
+        """Whether it follows each real order, as `queue_model="fifo"` needs."""
+        return bool(self._info["by_order"])
+
+    @property
     def report(self) -> dict[str, Any]:
         """What was read, assumed and dropped, and why."""
         return copy.deepcopy(self._info["report"] or {})
