@@ -69,6 +69,7 @@ type run struct {
 		Instruments map[string]struct {
 			Alphas *backtest.Alphas `json:"alphas"`
 			Model  modelOption      `json:"model"`
+			backtest.Recordings
 		} `json:"instruments"`
 	}
 	orders  array.RecordReader
@@ -152,12 +153,19 @@ func startRun(
 		defer r.close()
 		r.datasets = data
 		for _, name := range slices.Sorted(maps.Keys(r.options.Instruments)) {
-			one, err := r.named("alphas", name)
+			own := r.options.Instruments[name]
+			what := "alphas"
+			if own.Latency.Name != "" {
+				what = "latency"
+			} else if own.Funding.Name != "" {
+				what = "funding"
+			}
+			one, err := r.named(what, name)
 			if err != nil {
 				return nil, err
 			}
-			one.Alphas = r.options.Instruments[name].Alphas
-			r.options.Instruments[name].Model.addTo(&one.Alphas)
+			one.Alphas, one.Recordings = own.Alphas, own.Recordings
+			own.Model.addTo(&one.Alphas)
 		}
 		seen := map[string]bool{}
 		for i, input := range inputs {
@@ -174,7 +182,7 @@ func startRun(
 }
 
 // ofInstrument matches the name of an input that is one instrument's, as "columns[spot].flow" is.
-var ofInstrument = regexp.MustCompile(`(?s)^(alphas|columns)\[([^\]]*)\](.*)$`)
+var ofInstrument = regexp.MustCompile(`(?s)^(alphas|columns|latency|funding)\[([^\]]*)\](.*)$`)
 
 // add puts an input where its name says.
 func (r *run) add(name string, source C.fxt_input) error {
@@ -183,14 +191,14 @@ func (r *run) add(name string, source C.fxt_input) error {
 		return err
 	}
 	o := &r.options
-	alphas, columns, plain := &o.Alphas, &o.Columns, name
+	alphas, columns, recordings, plain := &o.Alphas, &o.Columns, &o.Recordings, name
 	if parts := ofInstrument.FindStringSubmatch(name); parts != nil {
 		plain = parts[1] + parts[3]
 		one, err := r.named(plain, parts[2])
 		if err != nil {
 			return err
 		}
-		alphas, columns = &one.Alphas, &one.Columns
+		alphas, columns, recordings = &one.Alphas, &one.Columns, &one.Recordings
 	}
 	switch column, isColumn := strings.CutPrefix(plain, "columns."); {
 	case isColumn:
@@ -200,6 +208,10 @@ func (r *run) add(name string, source C.fxt_input) error {
 		(*columns)[column] = input
 	case plain == "alphas":
 		filled(alphas).Input = input
+	case plain == "latency" && input.Table != nil && recordings.Latency.Name == "":
+		recordings.Latency.Table = input.Table
+	case plain == "funding" && input.Table != nil && recordings.Funding.Name == "":
+		recordings.Funding.Table = input.Table
 	case name == "orders" && input.Table != nil:
 		r.orders = input.Table
 	case name == "grid" && input.Table != nil && o.Grid.Axes == nil:

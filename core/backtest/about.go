@@ -8,6 +8,13 @@ import (
 	"fxt/core/internal/column"
 )
 
+// Sources say where latency and funding came from. Latency is "table", "feed" or, for the constants, "". Funding is
+// "table", "data" or, for none, "".
+type Sources struct {
+	Latency string `json:"latency,omitempty"`
+	Funding string `json:"funding,omitempty"`
+}
+
 // AboutInstrument describes one of several datasets.
 type AboutInstrument struct {
 	Name       string  `json:"name"`
@@ -17,6 +24,7 @@ type AboutInstrument struct {
 	Currency   string  `json:"currency"`
 	Events     int     `json:"events"`
 	ByOrder    bool    `json:"by_order,omitempty"`
+	Sources
 }
 
 // About is what a reader should know of a result, beside its settings.
@@ -34,6 +42,8 @@ type About struct {
 	Synthetic bool `json:"synthetic"`
 	// ByOrder is whether all the data follows each real order.
 	ByOrder bool `json:"by_order,omitempty"`
+	// Sources are the first that any instrument has.
+	Sources
 	// FirstDate and LastDate are trading days, in ISO 8601.
 	FirstDate string `json:"first_date"`
 	LastDate  string `json:"last_date"`
@@ -62,9 +72,11 @@ func (c *call) describe() About {
 		own := data.Instrument()
 		about.Symbol, about.TickSize, about.Multiplier = own.Symbol, own.TickSize(), own.Multiplier
 		about.Currency = cmp.Or(about.Currency, own.Currency)
+		sources := part.sources()
+		about.Sources = Sources{cmp.Or(about.Latency, sources.Latency), cmp.Or(about.Funding, sources.Funding)}
 		if c.names != nil {
 			about.Instruments = append(about.Instruments, AboutInstrument{
-				part.name, own.Symbol, own.TickSize(), own.Multiplier, own.Currency, data.Len(), data.HasOrders(),
+				part.name, own.Symbol, own.TickSize(), own.Multiplier, own.Currency, data.Len(), data.HasOrders(), sources,
 			})
 		}
 		symbols, about.ByOrder = append(symbols, part.name), about.ByOrder && data.HasOrders()

@@ -57,6 +57,7 @@ func (r Runner) NewBatch(ctx context.Context, instruments []Instrument, some *Tr
 	}
 	b := &Batch{runner: r, labels: labels, inputs: c, members: map[*Trials]*member{}}
 	where := model.Where{Device: some.Base().Device, Priority: some.Base().Priority}
+	known := readLatencies{}
 	err := c.eachPart(b.warned.Listen(ctx), func(ctx context.Context, k int, part *call) error {
 		plan, err := engine.NewPlan(instruments[k].Data)
 		if err != nil {
@@ -71,6 +72,9 @@ func (r Runner) NewBatch(ctx context.Context, instruments []Instrument, some *Tr
 		}
 		part.job = engine.Job{Data: instruments[k].Data.Retain(), Plan: plan, Alphas: alphas}
 		b.timedAlphas = append(b.timedAlphas, timed)
+		if err := part.readRecordings(ctx, instruments[k].Recordings, Recordings{}, known); err != nil {
+			return err
+		}
 		return input.SetUpdates(ctx, &part.job, timed, nil)
 	})
 	if err != nil {
@@ -99,7 +103,7 @@ func (b *Batch) newCall(space *setting.Space, rows int, places []int) *call {
 			part = &call{space: space, queues: c.queues, name: own.name}
 			c.parts = append(c.parts, part)
 		}
-		part.job = own.job
+		part.job, part.recorded = own.job, own.recorded
 		part.job.Rows, part.job.Params = rows, len(space.Params())
 	}
 	c.job.Rows, c.job.Params = rows, len(space.Params())
@@ -142,7 +146,7 @@ func (b *Batch) Add(ctx context.Context, t *Trials) error {
 			}
 		}
 		m.spaces = append(m.spaces, part.space)
-		return part.checks().Policies(ctx, false)
+		return cmp.Or(part.checkOneLatency(), part.checks().Policies(ctx, false))
 	})
 	if err != nil {
 		return err

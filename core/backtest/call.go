@@ -1,6 +1,7 @@
 package backtest
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -33,6 +34,8 @@ type call struct {
 	only []int
 	// picks are the rows of a Batch's call.
 	picks []Pick
+	// recorded is one instrument's.
+	recorded Recorded
 	// warned is nil in a call that only joins others.
 	warned *warned.Log
 
@@ -61,7 +64,7 @@ func newCall(ctx context.Context, instruments []Instrument, o Options, free []st
 	c.queues = defaultQueuesOf(instruments)
 	if err := checkColumnNames(space); err != nil {
 		return nil, err
-	} else if err := space.CheckInstruments(c.names); err != nil {
+	} else if err := cmp.Or(space.CheckInstruments(c.names), o.CheckSharedBy(len(c.names))); err != nil {
 		return nil, err
 	}
 	c.job = engine.Job{Rows: space.Rows(), Params: len(space.Params()), Row: c.row}
@@ -72,7 +75,8 @@ func newCall(ctx context.Context, instruments []Instrument, o Options, free []st
 		part := &call{job: c.job, only: c.only, queues: c.queues, name: name}
 		part.job.Row, c.parts = part.row, append(c.parts, part)
 	}
-	err = c.eachPart(ctx, func(_ context.Context, k int, part *call) (err error) {
+	known := readLatencies{}
+	err = c.eachPart(ctx, func(ctx context.Context, k int, part *call) (err error) {
 		if part != c {
 			if part.space, err = space.Of(part.name); err != nil {
 				return err
@@ -81,8 +85,10 @@ func newCall(ctx context.Context, instruments []Instrument, o Options, free []st
 		part.job.Data, part.job.Alphas = instruments[k].Data.Retain(), engine.AlphasOf(nil, 0)
 		if part.job.Plan, err = engine.NewPlan(part.job.Data); err != nil {
 			return err
+		} else if err := part.readRecordings(ctx, instruments[k].Recordings, o.Recordings, known); err != nil {
+			return err
 		}
-		return checkMemory(&part.job, hostMemory())
+		return cmp.Or(part.checkOneLatency(), checkMemory(&part.job, hostMemory()))
 	})
 	if err != nil {
 		c.release()

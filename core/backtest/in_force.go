@@ -8,6 +8,7 @@ func (c *call) limitsInForce(row int, name string, v *setting.Values) map[string
 	v.MinLots = min(v.MinLots, v.MaxLots)
 	c.queues.settle(name, v)
 	named := v.Map()
+	c.dropReplacedLatency(name, named)
 	if v.QueueModel == "" {
 		named[QueueSetting] = nil
 	}

@@ -21,6 +21,7 @@ type Instrument struct {
 	// Alphas, unless nil, takes the place of Options.Alphas.
 	Alphas  *Alphas
 	Columns map[string]Input
+	Recordings
 }
 
 // CheckNames refuses instruments without data, or with names that they cannot have.

@@ -32,6 +32,8 @@ type Options struct {
 	Rows []int `json:"rows"`
 	// Span is nil unless the instruments are views of one span of a walk forward.
 	Span *SpanOptions `json:"span"`
+	// Recordings serve each instrument that lacks its own.
+	Recordings
 
 	// Simulate takes none of the following.
 

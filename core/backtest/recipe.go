@@ -27,6 +27,7 @@ type RecipeInput struct {
 	Imbalance bool
 	Horizons  int
 	Alphas    func() []float32
+	Recorded
 }
 
 // Close lets go of the data.
@@ -59,7 +60,7 @@ func (r *Result) Recipe() (Recipe, error) {
 				at++
 			}
 			job, alphas := &part.job, part.job.Alphas
-			recipe.Inputs[at] = RecipeInput{job.Data.Retain(), alphas.Imbalance, alphas.Horizons, alphas.Host}
+			recipe.Inputs[at] = RecipeInput{job.Data.Retain(), alphas.Imbalance, alphas.Horizons, alphas.Host, part.recorded}
 			onlyRegime := len(job.Columns) == 1 && recipe.Trials.Reads(input.Regime) &&
 				bytes.Equal(tape.BytesOf(job.Columns[0]), tape.BytesOf(policy.Regime(job.Data)))
 			recipe.Whole = recipe.Whole && (len(job.Columns) == 0 || onlyRegime)

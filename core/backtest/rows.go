@@ -46,7 +46,8 @@ func (c *call) row(index int, params []float64) engine.Row {
 // rowFrom gives one of the job's rows these settings.
 func (c *call) rowFrom(index int, v *setting.Values) engine.Row {
 	row := engine.Row{
-		Latency: v.Latency, ResponseLatency: v.ResponseLatency, Jitter: v.LatencyJitter, Interval: v.DecisionInterval,
+		Latency: engine.Scaled(v.Latency, v.LatencyScale), ResponseLatency: engine.Scaled(v.ResponseLatency, v.LatencyScale),
+		LatencyScale: v.LatencyScale, Jitter: v.LatencyJitter, Interval: v.DecisionInterval,
 		JitterKey: engine.JitterKey(v.Seed, int64(c.gridRow(index))%v.Copies),
 		Taker:     engine.Fee{PerLot: v.FeePerLot * engine.MoneyScale, Bps: v.FeeBps},
 		Maker:     engine.Fee{PerLot: v.MakerFeePerLot * engine.MoneyScale, Bps: v.MakerFeeBps},

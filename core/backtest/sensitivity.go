@@ -41,19 +41,27 @@ type cost struct {
 }
 
 var latencyCost = cost{
-	"latency_ns", func(v setting.Values) float64 { return float64(v.Latency) },
+	latencySetting, func(v setting.Values) float64 { return float64(v.Latency) },
 	func(v *setting.Values, space *setting.Space, value float64) {
-		if v.Latency = int64(value); !space.Given("response_latency_ns") {
+		if v.Latency = int64(value); !space.Given(responseSetting) {
 			v.ResponseLatency = v.Latency
 		}
 	},
 }
 
+var scaleCost = cost{
+	scaleSetting, func(v setting.Values) float64 { return v.LatencyScale },
+	func(v *setting.Values, _ *setting.Space, value float64) { v.LatencyScale = value },
+}
+
 var latencies = []time.Duration{0, 1e4, 1e5, 3e5, 1e6, 3e6, 1e7, 3e7, 1e8, 3e8, 1e9, 1e10}
 
-// LatencySensitivity runs a row again at latencies from 0 to 10 s.
+// LatencySensitivity runs a row again at latencies from 0 to 10 s or, if any is recorded, at multiples of its own.
 func (r *Result) LatencySensitivity(ctx context.Context, row int) (Sensitivity, error) {
 	return withRow(r, row, func() (Sensitivity, error) {
+		if slices.ContainsFunc(r.pieces()[0].each(), func(part *call) bool { return part.recorded.Latency != nil }) {
+			return r.explore(ctx, row, scaleCost, []float64{0, 0.25, 0.5, 1, 1.5, 2, 3, 5}, []float64{10, 30, 100, 1000, 1e4})
+		}
 		var values []float64
 		for _, latency := range latencies {
 			values = append(values, float64(latency))

@@ -80,6 +80,12 @@ var table = completed([]Spec{
 		field:        func(v *Values) any { return &v.LatencyJitter },
 	},
 	{
+		Name: "latency_scale", Type: Number, Default: 1.0, bounds: bounds{low: 0, high: 1e6},
+		ByInstrument: true,
+		Help:         "Multiplies the latency each way, whether it is constant or recorded, but not the jitter.",
+		field:        func(v *Values) any { return &v.LatencyScale },
+	},
+	{
 		Name: "decision_stride", Type: Integer, Default: int64(1), bounds: bounds{low: 1, high: math.MaxInt32},
 		PolicyOnly: true,
 		Help:       "The policy decides at every this many events of a day.",

@@ -5,6 +5,7 @@ import "reflect"
 // Values holds every setting of one backtest. Durations are nanoseconds.
 type Values struct {
 	Latency, ResponseLatency, LatencyJitter     int64
+	LatencyScale                                float64
 	DecisionStride, DecisionInterval            int64
 	Execution, QueueModel                       string
 	QueuePower                                  int64

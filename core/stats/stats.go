@@ -51,6 +51,8 @@ const (
 	KellyCapHistory = "kelly_cap_history_sample"
 	// PeriodTStat names the statistic that ranks rows by default. It does not depend on how often they are flat.
 	PeriodTStat = "period_t_stat"
+	// TotalFunding names a statistic that earlier run folders lack.
+	TotalFunding = "total_funding_usd"
 )
 
 var all = []Statistic{
@@ -98,6 +100,7 @@ var all = []Statistic{
 		}
 		return meanOverSD(b.Pnl, periods) * math.Sqrt(float64(periods.Count))
 	}},
+	{Name: TotalFunding, LowerIsBetter: true, Figure: func(b Backtest) float64 { return Currency(b.Funding) }},
 }
 
 // ofIndependentTrips is a figure that grows with the root of their number, as it would with copies of one instrument.

@@ -83,6 +83,9 @@ func (p *plan) shareSettings() error {
 		if err != nil {
 			return err
 		}
+		if p.Sources[p.Cells[i].Source].recordsLatency() {
+			own["latency_ns"], own["response_latency_ns"] = nil, nil
+		}
 		if i == 0 {
 			p.Settings = own
 		}

@@ -117,6 +117,8 @@ func (f *sweepFile) readGrid(value any) error {
 		name := plainKey(stem)
 		values, ok := grid[key].([]any)
 		switch {
+		case name == "latency":
+			return fault.Setting.Errorf("latency cannot be in the grid; sweep latency_ns, or latency_scale for a table")
 		case slices.Contains(inputKeys, name):
 			return fault.Setting.Errorf("%s cannot be in the grid; make a cell for each value", name)
 		case !ok:

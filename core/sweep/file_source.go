@@ -127,13 +127,14 @@ func (o *origin) readInstruments(value any) error {
 }
 
 func readSignal(options map[string]any, dir string) (s signal, err error) {
-	for _, key := range []string{"alphas", "checkpoint"} {
+	for _, key := range []string{"alphas", "checkpoint", "latency", "funding"} {
 		if _, byName := options[key].(map[string]any); byName {
 			return s, fault.Setting.Errorf("%s is one path; an instrument's own goes with its data, as in "+
 				"data: {spot: {data: PATH, %[1]s: PATH}}", key)
 		}
 	}
-	err = setFields(&s, options)
+	err = errors.Join(setFields(&s, options), setFields(&s.recordings, options))
+	s.recordings = s.from(dir)
 	if s.Checkpoint = resolve(dir, s.Checkpoint); strings.EqualFold(s.Alphas, imbalance) {
 		s.Alphas = imbalance
 	} else {

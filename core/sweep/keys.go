@@ -23,7 +23,7 @@ import (
 // The keys of base and of a cell.
 var (
 	settingKeys = settingNames()
-	datasetKeys = append(fieldNames[feed.Options](), "data", "synthetic", "alphas", "checkpoint")
+	datasetKeys = append(fieldNames[feed.Options](), "data", "synthetic", "alphas", "checkpoint", "latency", "funding")
 	inputKeys   = slices.Concat(datasetKeys, []string{"instruments", "policy_grid"})
 	baseKeys    = slices.Concat(settingKeys, inputKeys, fieldNames[limits](), []string{setting.PolicyAxis})
 	cellKeys    = slices.Concat(settingKeys, inputKeys, []string{"name", setting.PolicyAxis})

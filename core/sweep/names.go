@@ -25,7 +25,7 @@ var (
 	// A name is one folder, is not hidden, and is no formula to a spreadsheet or flag to a command.
 	allowedName  = regexp.MustCompile(`^[\pL\pN_]([\pL\pM\pN_.,=+@%() -]*[\pL\pM\pN_%)])?$`)
 	numberedName = regexp.MustCompile(`^cell_\d{4,}$`)
-	alphasName   = regexp.MustCompile(`^fxt_alphas(_\d+)?\.npy$`)
+	alphasName   = regexp.MustCompile(`^fxt_(alphas(_\d+)?\.npy|(latency|funding)_\d+\.csv)$`)
 	takenNames   = []string{manifestFile, aggregateFile, frontierFile, partsFolder, reportFile}
 )
 

@@ -231,5 +231,8 @@ func dataFingerprint(ctx context.Context, data *market.Dataset) (string, error) 
 	for _, day := range data.Days() {
 		fmt.Fprintln(hash, day.Date, day.Symbol, day.Start, day.Open, day.Close)
 	}
+	for _, settlement := range data.Funding() {
+		fmt.Fprintln(hash, settlement)
+	}
 	return digest(hash), err
 }

@@ -21,6 +21,7 @@ import (
 	"fxt/core/fault"
 	"fxt/core/internal/parquetfile"
 	"fxt/core/parallel"
+	"fxt/core/stats"
 )
 
 const (
@@ -193,7 +194,15 @@ func (p *part) read(ctx context.Context, wanted func(name string) bool) ([]arrow
 	if !strings.HasSuffix(p.path, checksum(content)) {
 		return nil, damaged(p.path)
 	}
-	return decode(ctx, content, wanted)
+	columns, err := decode(ctx, content, wanted)
+	isFunding := func(c arrow.Column) bool { return c.Name() == stats.TotalFunding }
+	if err == nil && wanted(stats.TotalFunding) && !slices.ContainsFunc(columns, isFunding) { // it was made without any
+		zeros := array.NewFloat64Builder(memory.DefaultAllocator)
+		zeros.AppendValues(make([]float64, p.Rows.count()), nil)
+		field := arrow.Field{Name: stats.TotalFunding, Type: zeros.Type(), Nullable: true}
+		columns = append(columns, arrow.NewColumnFromArr(field, zeros.NewArray()))
+	}
+	return columns, err
 }
 
 func finishedRows(parts []part) spans {

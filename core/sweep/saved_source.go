@@ -71,7 +71,7 @@ func alphasFileOf(recipe backtest.Recipe, k int) string {
 func (s *source) nameSignals(recipe backtest.Recipe) {
 	isFirst := true
 	for k, one := range recipe.Inputs {
-		var own signal
+		own := signal{recordings: recordingsOf(recipe, k)}
 		switch {
 		case one.Data == nil:
 			continue
@@ -80,7 +80,7 @@ func (s *source) nameSignals(recipe backtest.Recipe) {
 		case one.Horizons > 0:
 			own.Alphas = alphasFileOf(recipe, k)
 		}
-		if recipe.Names == nil || isFirst && one.Imbalance {
+		if recipe.Names == nil || isFirst && one.Imbalance && own.Funding == "" {
 			s.signal = own
 		} else if own != s.signal {
 			s.setSignal(recipe.Names[k], own)
@@ -103,12 +103,15 @@ func (s *source) saveAlphas(ctx context.Context, dir string, recipe backtest.Rec
 			return err
 		}
 	}
+	if err := saveRecordings(dir, recipe); err != nil {
+		return err
+	}
 	opened, err := s.openSignals(ctx, dir)
-	s.Fingerprints.Alphas = opened.Alphas
+	s.Fingerprints.Alphas, s.Fingerprints.Recordings = opened.Alphas, opened.Recordings
 	return err
 }
 
-// savedAlphas lists the names in a folder that saving a result takes for alphas.
+// savedAlphas lists the names in a folder that saving a result takes for its inputs.
 func savedAlphas(dir string) (names []string) {
 	entries, _ := os.ReadDir(dir) // a folder that cannot be read fails elsewhere
 	for _, entry := range entries {

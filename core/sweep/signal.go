@@ -23,8 +23,9 @@ import (
 
 const imbalance = "imbalance"
 
-// signal has at most one field set.
+// signal is what a dataset is given beside its events. It has at most one source of alphas.
 type signal struct {
+	recordings
 	// Alphas is "imbalance" or a path, which if relative starts at the run's folder.
 	Alphas     string `json:"alphas,omitempty"`
 	Checkpoint string `json:"checkpoint,omitempty"`
@@ -35,8 +36,9 @@ type signal struct {
 // openSignal is a signal whose files exist.
 type openSignal struct {
 	fingerprints
-	path  string
-	model *model.Model
+	recordings recordings
+	path       string
+	model      *model.Model
 }
 
 // open does what needs no data, since loading that may take minutes.
@@ -50,21 +52,29 @@ func (s signal) open(ctx context.Context, dir string) (o openSignal, err error) 
 		if o.path = s.Alphas; !filepath.IsAbs(o.path) {
 			o.path = filepath.Join(dir, o.path)
 		}
-		o.Alphas, err = fileFingerprint(ctx, o.path)
+		o.Alphas, err = fileFingerprint(ctx, "alphas", o.path)
 	}
 	if o.model != nil {
 		o.Model = o.model.Fingerprint()
 	}
+	if o.recordings = s.from(dir); err == nil {
+		o.Recordings, err = o.recordings.fingerprint(ctx)
+	}
 	return o, err
 }
 
-func fileFingerprint(ctx context.Context, path string) (string, error) {
+// otherwise has what else each key of a file takes.
+var otherwise = map[string]string{
+	"alphas": `"imbalance"`, "latency": `"feed"; a constant is latency_ns`, "funding": `"none"`,
+}
+
+func fileFingerprint(ctx context.Context, key, path string) (string, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return "", fault.Data.Errorf("alphas: %s is not a file, nor %q", path, imbalance)
+		return "", fault.Data.Errorf("%s: %s is not a file, nor %s", key, path, otherwise[key])
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return "", fault.Data.Errorf("alphas: %w", err)
+		return "", fault.Data.Errorf("%s: %w", key, err)
 	}
 	defer file.Close()
 	hash := xxh3.New()
@@ -72,7 +82,7 @@ func fileFingerprint(ctx context.Context, path string) (string, error) {
 		if _, err := io.CopyN(hash, file, 1<<24); errors.Is(err, io.EOF) {
 			return digest(hash), nil
 		} else if err != nil {
-			return "", fault.Data.Errorf("alphas: %w", err)
+			return "", fault.Data.Errorf("%s: %w", key, err)
 		}
 	}
 	return "", context.Cause(ctx)
@@ -108,6 +118,7 @@ func (s *source) openSignals(ctx context.Context, dir string) (o openSignals, er
 	alphas, models, hasModel := xxh3.New(), xxh3.New(), o.shared.model != nil
 	fmt.Fprintln(alphas, o.shared.Alphas)
 	fmt.Fprintln(models, o.shared.Model)
+	recorded := o.shared.Recordings
 	for _, name := range slices.Sorted(maps.Keys(s.Signals)) {
 		own, err := s.Signals[name].open(ctx, dir)
 		if err != nil {
@@ -116,6 +127,12 @@ func (s *source) openSignals(ctx context.Context, dir string) (o openSignals, er
 		o.own[name], hasModel = own, hasModel || own.model != nil
 		fmt.Fprintf(alphas, "%q %s\n", name, own.Alphas)
 		fmt.Fprintln(models, own.Model)
+		if own.Recordings != o.shared.Recordings {
+			recorded += fmt.Sprintf("%q %s", name, own.Recordings)
+		}
+	}
+	if recorded != "" {
+		o.Recordings = fmt.Sprintf("%x", xxh3.HashString128(recorded).Bytes())
 	}
 	if o.Alphas = digest(alphas); hasModel {
 		o.Model = digest(models)
@@ -140,13 +157,15 @@ func (o openSignals) lend(
 		if one.Data = data; all.Names != nil {
 			one.Name = all.Names[k]
 		}
+		one.Recordings = o.of(one.Name).recordings.options()
 		if one.Alphas, err = o.of(one.Name).alphas(ctx, data); err != nil {
 			return err
 		} else if one.Alphas != nil && one.Alphas.Table != nil {
 			defer one.Alphas.Table.Release()
 		}
 	}
-	if err = use(instruments); err != nil && o.shared.path != "" && !strings.Contains(err.Error(), o.shared.path) {
+	if err = use(instruments); err != nil && o.shared.path != "" && o.Recordings == "" &&
+		!strings.Contains(err.Error(), o.shared.path) {
 		return fmt.Errorf("%s: %w", o.shared.path, err)
 	}
 	return err

@@ -1,8 +1,11 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"fxt/core/backtest"
@@ -25,9 +28,10 @@ type source struct {
 
 // fingerprints depend on contents alone, so that files may move.
 type fingerprints struct {
-	Data   string `json:"data"`
-	Alphas string `json:"alphas,omitempty"`
-	Model  string `json:"model,omitempty"`
+	Data       string `json:"data"`
+	Alphas     string `json:"alphas,omitempty"`
+	Model      string `json:"model,omitempty"`
+	Recordings string `json:"recordings,omitempty"`
 }
 
 // difference names what changed, or is empty.
@@ -39,6 +43,8 @@ func (f fingerprints) difference(other fingerprints) string {
 		return "another model"
 	case f.Alphas != other.Alphas:
 		return "other alphas"
+	case f.Recordings != other.Recordings:
+		return "other latency or funding"
 	}
 	return ""
 }
@@ -64,8 +70,15 @@ func (c contents) difference(other contents) string {
 func (s *source) contents() contents { return contents{s.Fingerprints, s.ModelOn} }
 
 // name is the same for sources that read the same places in the same way.
-func (s *source) name() [4]string {
-	return [4]string{s.uncached().key(), s.Alphas, s.Checkpoint, fmt.Sprint(s.Signals)}
+func (s *source) name() [6]string {
+	return [6]string{s.uncached().key(), s.Alphas, s.Checkpoint, s.Latency, s.Funding, fmt.Sprint(s.Signals)}
+}
+
+// recordsLatency reports whether any of its instruments has a latency that replaces the constants.
+func (s *source) recordsLatency() bool {
+	return s.Latency != "" || slices.ContainsFunc(slices.Collect(maps.Values(s.Signals)), func(own signal) bool {
+		return own.Latency != ""
+	})
 }
 
 func (s *source) setSignal(name string, own signal) {
@@ -77,7 +90,11 @@ func (s *source) setSignal(name string, own signal) {
 
 // check refuses trials that cannot suit the source, as far as that can be told without loading it.
 func (s *source) check(ctx context.Context, t *backtest.Trials) error {
-	if err := t.CheckCompiled(); err != nil || s.AllInstruments && t.HasStrategies() {
+	instruments := len(s.Datasets)
+	if s.AllInstruments {
+		instruments = 2
+	}
+	if err := cmp.Or(t.CheckCompiled(), s.options().CheckSharedBy(instruments)); err != nil || s.AllInstruments && t.HasStrategies() {
 		return err
 	}
 	if !s.AllInstruments {
@@ -86,7 +103,7 @@ func (s *source) check(ctx context.Context, t *backtest.Trials) error {
 		}
 	}
 	need, err := t.NeedAlphas(ctx, s.names())
-	if err == nil && need && s.signal == (signal{}) && s.Signals == nil {
+	if err == nil && need && s.signal == (signal{recordings: s.recordings}) && s.Signals == nil {
 		return fault.Setting.Errorf("the policy reads a signal, and none was given; give a " +
 			"checkpoint, a file of alphas, or imbalance as the alphas")
 	}

@@ -25,6 +25,7 @@ from fxt._instruments import (
 )
 from fxt._library import OUT_HANDLE, Input, declare, lib
 from fxt._policy import Policy
+from fxt._recordings import with_recordings
 from fxt._result import Result
 from fxt._settings import settings_help
 from fxt._signal import Imbalance, Signal
@@ -44,6 +45,8 @@ def backtest(
     grid: Any = None,
     columns: Mapping[str, Any] | None = None,
     params: Mapping[str, float] | None = None,
+    latency: Any = None,
+    funding: Any = None,
     compile: bool = True,
     progress: bool = True,
     **settings: Any,
@@ -63,17 +66,30 @@ def backtest(
         columns: Arrays, or tables with `available_at`, by the names that policies use for them. A dict of several
             under one name is an axis, whose keys go in the grid.
         params: Numbers, by the names that policies use for them.
+        latency: In place of `latency_ns`, a table or a file with `req_ts`, `exch_ts` and `resp_ts`, such as
+            hftbacktest's .npz. Or "feed", which follows the data's own latency. It may be a dict by instrument.
+        funding: A table or a file with the `ts` and `rate` of each settlement, or False for none. By default it is the
+            data's own. With several instruments it is a dict by their names.
         compile: False runs a `Strategy` as ordinary Python, for `print` and debuggers. That is far slower.
         progress: Whether a long call shows a progress bar.
     """
-    options = {"settings": settings, "policy": policy, "params": params}
+    options = {"settings": settings | {"latency": latency, "funding": funding}, "policy": policy, "params": params}
     with hosting(compile) as hosted:
         result = run_policies(data, alphas, options, grid=grid, columns=columns, progress=progress)
     result._hosted = hosted
     return result
 
 
-def simulate(data: Data, orders: Any, *, grid: Any = None, progress: bool = True, **settings: Any) -> Result:
+def simulate(
+    data: Data,
+    orders: Any,
+    *,
+    grid: Any = None,
+    latency: Any = None,
+    funding: Any = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Result:
     """Replays your own requests, to check the simulator against live fills or to try orders from elsewhere.
 
     Args:
@@ -83,13 +99,15 @@ def simulate(data: Data, orders: Any, *, grid: Any = None, progress: bool = True
             sell), `qty`, `price` (null for a market order), and optionally `tif` (gtc, ioc, fok or post_only),
             `stop_price`, which makes a stop order, and `ts_arrived`, which replaces the latency.
         grid: A dict from settings to lists, whose product is run, or a table, whose rows are.
+        latency: As in `fxt.backtest`.
+        funding: As in `fxt.backtest`.
         progress: Whether a long call shows a progress bar.
     """
     check_datasets(data)
     inputs = Inputs()
     inputs.add_table("orders", orders)
     start = lib.fxt_simulate if isinstance(data, Dataset) else _simulate_many
-    return _run(start, data, {"settings": settings}, inputs, grid, progress)
+    return _run(start, data, {"settings": settings | {"latency": latency, "funding": funding}}, inputs, grid, progress)
 
 
 backtest.__doc__ = f"{inspect.getdoc(backtest)}\n\n{settings_help(with_policy=True)}"
@@ -165,6 +183,7 @@ def check_data(data: object) -> None:
 
 
 def _run(start: Any, data: Data, options: dict[str, Any], inputs: Inputs, grid: Any, progress: bool) -> Result:
+    options = with_recordings(options, inputs)
     encoded = to_json({**plain(options), "grid": grid_option(grid, options.get("settings") or {}, inputs)}).encode()
     datasets = (data._handle.get(),) if isinstance(data, Dataset) else instruments_argument(data)
     arguments = *datasets, encoded, *inputs.arguments()

@@ -20,6 +20,7 @@ from fxt._instruments import Instrument, instruments_argument
 from fxt._library import HANDLE, OUT_HANDLE, OUT_TEXT, START, ask, declare
 from fxt._policy import Policy
 from fxt._ranking import PERIOD_T_STAT
+from fxt._recordings import reusable_recordings
 from fxt._result import Result
 from fxt._spans import Span
 from fxt._values import encode, is_instance, whole
@@ -92,6 +93,7 @@ def walk_forward(
     inputs = WalkInputs(data, alphas, columns)
     days = {"train_days": train_days, "test_days": test_days, "validation_days": validation_days}
     walk = {"fitted": inputs.fitted} | {key: whole(days[key]) for key in days}
+    settings = reusable_recordings(settings)
     options, grid = {"settings": settings, "policy": policy, "params": params}, _reusable(grid, settings)
 
     def run(span: Span, rows: list[int] | None = None) -> Result:

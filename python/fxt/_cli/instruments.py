@@ -9,9 +9,9 @@ from fxt._settings import SETTINGS
 
 _SETTINGS = [setting["name"] for setting in SETTINGS if setting["by_instrument"]]
 _OF_DATASETS = ["instrument", "tick_size", "multiplier", "lot_size", "currency", "hours", "timezone", "max_events"]
-_SIGNALS = ["alphas", "checkpoint"]
+_INPUTS = ["alphas", "checkpoint", "latency", "funding"]
 # These flags may be repeated, with values as NAME=VALUE.
-BY_INSTRUMENT = frozenset(_SETTINGS + _OF_DATASETS + _SIGNALS)
+BY_INSTRUMENT = frozenset(_SETTINGS + _OF_DATASETS + _INPUTS)
 
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:

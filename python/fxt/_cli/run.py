@@ -27,6 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     policy = parser.add_mutually_exclusive_group().add_argument
     policy("--strategy", metavar="FILE.py:CLASS", help="A Strategy, with any values as in 'file.py:Bands(rate=0.01)'.")
     policy("--policy-grid", metavar="YAML", help="A list of policies, each run as one backtest.")
+    add("--latency", action="append", metavar="FILE|feed", help="Recorded latency, or the feed's, for --latency-ns.")
+    add("--funding", action="append", metavar="FILE|none", help="Each settlement's ts and rate. Default: the data's.")
     add("--curve-points", metavar="N", type=count, help="Length of pnl_curve.bin; 0 is every event. Default: 4096.")
     add("--max-folders", metavar="N", type=count, help="How many of the best backtests get a folder. Default: 1000.")
     add("--overwrite", action="store_true", help="Replace a different run in the folder.")
@@ -45,7 +47,7 @@ def execute(options: argparse.Namespace) -> None:
     for path in options.alphas or ():
         if path.endswith(".safetensors"):
             raise SettingError(f"{path} is a checkpoint, not alphas; pass it with --checkpoint")
-    names = ["data", "checkpoint", "alphas", "policy_grid", "curve_points", "max_folders"]
+    names = ["data", "checkpoint", "alphas", "latency", "funding", "policy_grid", "curve_points", "max_folders"]
     base = given(options, *names, *(setting["name"] for setting in SETTINGS)) | load_options(options)
     if options.strategy is not None:
         base["policy"] = {"strategy": options.strategy}

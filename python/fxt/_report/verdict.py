@@ -9,7 +9,9 @@ from fxt._report import words
 from fxt._report.evidence import Evidence, Replay
 
 _FEES = ("fee_per_lot", "fee_bps", "maker_fee_per_lot", "maker_fee_bps")
-_COSTS = (*_FEES, "latency_ns", "response_latency_ns", "latency_jitter_ns")
+_COSTS = (*_FEES, "latency_ns", "response_latency_ns", "latency_jitter_ns", "latency_scale")
+_LATENCIES = {"table": "As recorded in a table", "feed": "The feed's own, each way"}
+_FUNDING = {"table": "From a table", "data": "The data's own"}
 _FEW_DAYS = 16
 # Beyond this share of the market's volume, a replay that leaves later prices as they were is not to be trusted.
 _LARGE_SHARE = 0.1
@@ -81,7 +83,7 @@ def _doubt(evidence: Evidence) -> str | None:
     days = evidence.about.get("days", _FEW_DAYS)
     doubts = (
         (line["total_fees_usd"] == 0, "no fees were paid"),
-        (0 in evidence.values("latency_ns"), "orders had no latency"),
+        (0 in evidence.values("latency_ns") + evidence.values("latency_scale"), "orders had no latency"),
         (hopeful, "the queue model is a hopeful one"),
         (chose_costs, "each fold chose its own fees or latency"),
         (share > _LARGE_SHARE, f"it trades {words.share(share)} of the market's volume"),
@@ -259,8 +261,14 @@ def assumptions(evidence: Evidence) -> list[tuple[str, str]]:
         )
 
     latency = f"{value('latency_ns')} to the exchange, {value('response_latency_ns')} back"
+    if recorded := _LATENCIES.get(about.get("latency", "")):
+        is_mixed = isinstance(evidence.setting("latency_ns"), dict)
+        latency = f"{recorded}, or else {latency}" if is_mixed else recorded
+    if evidence.setting("latency_scale") not in (None, 1):
+        latency += f", times {value('latency_scale')}"
     if evidence.setting("latency_jitter_ns") != 0:
         latency += f", and up to {value('latency_jitter_ns')} of jitter"
+    funding = _FUNDING.get(about.get("funding", ""))
     rests = evidence.replay.queues if evidence.replay else evidence.line["maker_share"]
     signal = "A RANDOM, untrained model" if _model_is(evidence, "untrained") else _SIGNALS.get(about.get("signal", ""))
     impact = "Our orders move no later price, and meet no hidden size"
@@ -268,6 +276,7 @@ def assumptions(evidence: Evidence) -> list[tuple[str, str]]:
         impact += ". The data has no trades to compare our volume with"
     listed = {
         "Fees": "None: trading is free" if _is_free(evidence) else f"Taker {fee('')}; maker {fee('maker_')}",
+        "Funding": funding and f"{funding}: {words.money(evidence.line['total_funding_usd'])} paid",
         "Latency": latency,
         "Queue": _queue(evidence) if rests else "No order rests, so none matters",
         "Signal": signal,

@@ -81,4 +81,6 @@ def cost(name: str, value: float) -> str:
     """Writes a latency or a fee with its unit."""
     if name.endswith("_ns"):
         return duration(value, 2)
+    if name == "latency_scale":
+        return f"{number(value)} times"
     return f"{number(value)} {'bps' if name.endswith('_bps') else 'per lot'}"

@@ -130,4 +130,5 @@ func (r Row) AddTrades(t *table.Builder) {
 	t.Floats("exit_price", func(i int) float64 { return trips[i].price(trips[i].item.ExitPrice) })
 	t.Floats("fees_usd", func(i int) float64 { return stats.Currency(trips[i].item.Fees) })
 	t.Floats("pnl_usd", func(i int) float64 { return stats.Currency(trips[i].item.Pnl) })
+	t.Floats("funding_usd", func(i int) float64 { return stats.Currency(trips[i].item.Funding) })
 }
