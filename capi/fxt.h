@@ -83,8 +83,8 @@ typedef uint64_t fxt_handle;
 
 /* A table or an array for a job. Exactly one of the two is set. */
 typedef struct {
-  /* "alphas", "grid", "orders", or "columns." and then the name that expressions use. One instrument's are named as
-   * in "alphas[spot]" and "columns[spot].flow". */
+  /* "alphas", "grid", "orders", "latency", "funding", or "columns." and then the name that expressions use. One
+   * instrument's are named as in "alphas[spot]" and "columns[spot].flow". */
   const char* name;
   /* Read from another thread. The job releases each batch that it reads; the caller releases the stream. */
   struct ArrowArrayStream* table;

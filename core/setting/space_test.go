@@ -37,7 +37,8 @@ func rowsOf(t *testing.T, settings named, grid Grid) []Values {
 
 func TestDefaults(t *testing.T) {
 	assert.Equal(t, []Values{{
-		Latency: 100e6, ResponseLatency: 100e6, DecisionStride: 1, Execution: "market", QueueModel: "risk_averse",
+		Latency: 100e6, ResponseLatency: 100e6, LatencyScale: 1, DecisionStride: 1,
+		Execution: "market", QueueModel: "risk_averse",
 		QueuePower: 1, FlattenAtClose: true, Threshold: 0.1, RebalanceBand: 0.75, MinLots: 1, MaxLots: 5,
 		KellyPrior: 0.2, KellyWarmupTrades: 16, VolTarget: 50, AnnualisationFactor: 825, DaysPerYear: 252,
 		Copies: 1, Device: "auto", Priority: "medium", omitted: allBits(),

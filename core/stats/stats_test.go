@@ -52,11 +52,11 @@ func figures(o *engine.Outcome, basis Basis, periods ...float64) map[string]floa
 func TestEveryStatisticByHand(t *testing.T) {
 	// The trips' mean is 2. The days' mean is 4, and so is their sample sd.
 	o := outcomeOf([]int64{10, -3, 0, 6, -4, 3}, []int64{0, 4, 8})
-	o.Fees, o.TwiceDrawdown, o.Exposure = 7*dollar, 10*dollar, 250
+	o.Fees, o.Funding, o.TwiceDrawdown, o.Exposure = 7*dollar, -2*dollar, 10*dollar, 250
 	o.Orders, o.Fills, o.Lots, o.MakerLots = 11, 13, 20, 5
 	sd := math.Sqrt((64 + 25 + 4 + 16 + 36 + 1) / 5.0)
 	want := map[string]float64{
-		"total_pnl_usd": 12, "total_fees_usd": 7, "n_trades": 6,
+		"total_pnl_usd": 12, "total_fees_usd": 7, "total_funding_usd": -2, "n_trades": 6,
 		"sharpe_ann": 2 / sd * 10, "t_stat": 2 / sd * math.Sqrt(6),
 		"sortino_ann":      2 / math.Sqrt((9+16)/6.0) * 10,
 		"max_drawdown_usd": 5, "calmar": 2 * 100 / 5,

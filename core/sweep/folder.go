@@ -144,7 +144,7 @@ func (f *Folder) Replay(ctx context.Context, runner backtest.Runner, name string
 		if in.data.Names != nil {
 			result, err = runner.RunMany(ctx, instruments, o)
 		} else {
-			o.Alphas = instruments[0].Alphas
+			o.Alphas, o.Recordings = instruments[0].Alphas, instruments[0].Recordings
 			result, err = runner.Run(ctx, instruments[0].Data, o)
 		}
 		return err
