@@ -14,7 +14,7 @@ import fxt
 STATISTICS = [
     *("total_pnl_usd", "total_fees_usd", "n_trades", "sharpe_ann", "sortino_ann", "max_drawdown_usd", "calmar"),
     *("win_rate", "avg_win", "avg_loss", "profit_factor", "exposure_pct", "kelly_cap_history_sample", "t_stat"),
-    *("sharpe_daily", "n_orders", "n_fills", "volume_lots", "maker_share", "period_t_stat"),
+    *("sharpe_daily", "n_orders", "n_fills", "volume_lots", "maker_share", "period_t_stat", "total_funding_usd"),
 ]
 TIME = pa.timestamp("ns", "UTC")
 
@@ -109,7 +109,7 @@ def test_the_tables_have_their_documented_columns(data):
         "orders": {"order_id": count, "ts_sent": TIME, "ts_arrived": TIME, "side": text, "qty": count, "price": number}
         | {"tif": text, "queue_ahead": number, "filled": count, "status": text, "reason": text, "stop_price": number},
         "trades": {"entry_ts": TIME, "exit_ts": TIME, "side": text, "peak_qty": count, "entry_price": number}
-        | {"exit_price": number, "fees_usd": number, "pnl_usd": number},
+        | {"exit_price": number, "fees_usd": number, "pnl_usd": number, "funding_usd": number},
         "pnl": {"ts": TIME, "realised_usd": number, "equity_usd": number, "position": count},
     }
     result.summary.validate(full=True)

@@ -33,7 +33,9 @@ class Chain(fxt.Strategy):
 
 def their_times(path):
     feed = np.zeros(4, hft.types.event_dtype)
-    feed["ev"] = [hft.EXCH_EVENT | hft.LOCAL_EVENT | hft.DEPTH_EVENT | side for side in (hft.BUY_EVENT, hft.SELL_EVENT)] * 2
+    feed["ev"] = [
+        hft.EXCH_EVENT | hft.LOCAL_EVENT | hft.DEPTH_EVENT | side for side in (hft.BUY_EVENT, hft.SELL_EVENT)
+    ] * 2
     feed["exch_ts"] = feed["local_ts"] = [ns(0), ns(0), ns(1000 * SECONDS), ns(1000 * SECONDS)]
     feed["px"], feed["qty"] = [100, 101] * 2, 10**6
     asset = hft.BacktestAsset().data(feed).linear_asset(1.0).intp_order_latency([str(path)])

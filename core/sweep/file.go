@@ -117,9 +117,7 @@ func (f *sweepFile) readGrid(value any) error {
 		name := plainKey(stem)
 		values, ok := grid[key].([]any)
 		switch {
-		case name == "latency":
-			return fault.Setting.Errorf("latency cannot be in the grid; sweep latency_ns, or latency_scale for a table")
-		case slices.Contains(inputKeys, name):
+		case slices.Contains(inputKeys, name) && !slices.Contains(fieldNames[recordings](), name): // a parameter may be so named
 			return fault.Setting.Errorf("%s cannot be in the grid; make a cell for each value", name)
 		case !ok:
 			return fault.Setting.Errorf("grid[%.60q] must be a list of values, such as [1, 2]", key)

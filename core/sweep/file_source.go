@@ -127,7 +127,7 @@ func (o *origin) readInstruments(value any) error {
 }
 
 func readSignal(options map[string]any, dir string) (s signal, err error) {
-	for _, key := range []string{"alphas", "checkpoint", "latency", "funding"} {
+	for _, key := range append(fieldNames[recordings](), "alphas", "checkpoint") {
 		if _, byName := options[key].(map[string]any); byName {
 			return s, fault.Setting.Errorf("%s is one path; an instrument's own goes with its data, as in "+
 				"data: {spot: {data: PATH, %[1]s: PATH}}", key)

@@ -41,7 +41,7 @@ func (p *plan) inspect(dir string, overwrite bool) (earlier earlierRun, err erro
 	if err != nil {
 		return earlier, err
 	}
-	hasResults := len(parts) > 0 || holdsAny(dir, aggregateFile, frontierFile) || savedAlphas(dir) != nil ||
+	hasResults := len(parts) > 0 || holdsAny(dir, aggregateFile, frontierFile) || savedInputs(dir) != nil ||
 		slices.ContainsFunc(folders, func(folder string) bool { return holdsAny(filepath.Join(dir, folder), cellFiles...) })
 
 	what := "results"

@@ -23,10 +23,11 @@ import (
 // The keys of base and of a cell.
 var (
 	settingKeys = settingNames()
-	datasetKeys = append(fieldNames[feed.Options](), "data", "synthetic", "alphas", "checkpoint", "latency", "funding")
-	inputKeys   = slices.Concat(datasetKeys, []string{"instruments", "policy_grid"})
-	baseKeys    = slices.Concat(settingKeys, inputKeys, fieldNames[limits](), []string{setting.PolicyAxis})
-	cellKeys    = slices.Concat(settingKeys, inputKeys, []string{"name", setting.PolicyAxis})
+	datasetKeys = slices.Concat(fieldNames[feed.Options](), fieldNames[recordings](),
+		[]string{"data", "synthetic", "alphas", "checkpoint"})
+	inputKeys = slices.Concat(datasetKeys, []string{"instruments", "policy_grid"})
+	baseKeys  = slices.Concat(settingKeys, inputKeys, fieldNames[limits](), []string{setting.PolicyAxis})
+	cellKeys  = slices.Concat(settingKeys, inputKeys, []string{"name", setting.PolicyAxis})
 	// Of each pair only one is given, and a cell's choice replaces the base's.
 	alternatives = [][2]string{
 		{"data", "synthetic"}, {"instrument", "instruments"}, {"alphas", "checkpoint"}, {setting.PolicyAxis, "policy_grid"},

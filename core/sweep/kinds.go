@@ -44,7 +44,7 @@ func isOwnKind(path string, size int64) bool {
 		start, _ := io.ReadAll(io.LimitReader(content, length)) // what cannot be read is not recognised
 		return start
 	}
-	if alphasName.MatchString(filepath.Base(path)) {
+	if inputName.MatchString(filepath.Base(path)) {
 		return string(head(int64(len(npyMagic)))) == npyMagic
 	}
 	switch filepath.Base(path) {

@@ -25,7 +25,7 @@ var (
 	// A name is one folder, is not hidden, and is no formula to a spreadsheet or flag to a command.
 	allowedName  = regexp.MustCompile(`^[\pL\pN_]([\pL\pM\pN_.,=+@%() -]*[\pL\pM\pN_%)])?$`)
 	numberedName = regexp.MustCompile(`^cell_\d{4,}$`)
-	alphasName   = regexp.MustCompile(`^fxt_(alphas(_\d+)?\.npy|(latency|funding)_\d+\.csv)$`)
+	inputName    = regexp.MustCompile(`^fxt_(alphas(_\d+)?\.npy|(latency|funding)_\d+\.csv)$`)
 	takenNames   = []string{manifestFile, aggregateFile, frontierFile, partsFolder, reportFile}
 )
 
@@ -36,7 +36,7 @@ func checkName(name string) error {
 	case !allowedName.MatchString(name) || len(name) > longestName:
 		return fault.Setting.Errorf("the name %.60q cannot be a folder inside the output; use up to %d bytes of letters, "+
 			"digits and _, with spaces or . , = + - @ %% ( ) between them", name, longestName)
-	case slices.Contains(takenNames, strings.ToLower(name)), alphasName.MatchString(strings.ToLower(name)):
+	case slices.Contains(takenNames, strings.ToLower(name)), inputName.MatchString(strings.ToLower(name)):
 		return fault.Setting.Errorf("the name %q is that of one of the output's own files; choose another", name)
 	}
 	return nil

@@ -53,6 +53,8 @@ type part struct {
 	Warnings     []string            `json:"warnings"`
 
 	path string
+	// resumable is set if parts that this fxt writes may join it.
+	resumable bool
 }
 
 func (p *part) block() int { return p.Rows[0][0] / blockRows }
@@ -157,7 +159,7 @@ func (p *plan) readParts(ctx context.Context, dir string) ([]part, error) {
 			return err
 		}
 		defer opened.Close()
-		header.path = paths[i]
+		header.path, header.resumable = paths[i], !p.hasOtherRules()
 		info, err := opened.Stat()
 		if err != nil {
 			return err
@@ -186,6 +188,7 @@ func (p *plan) holds(header *part) bool {
 	return slices.Equal(header.Rows, union(header.Rows).within(begin, min(begin+blockRows, p.firsts[len(p.Cells)])))
 }
 
+// read gives a part from before funding was charged that column, with zeros.
 func (p *part) read(ctx context.Context, wanted func(name string) bool) ([]arrow.Column, error) {
 	content, err := os.ReadFile(p.path)
 	if err != nil {
@@ -196,7 +199,7 @@ func (p *part) read(ctx context.Context, wanted func(name string) bool) ([]arrow
 	}
 	columns, err := decode(ctx, content, wanted)
 	isFunding := func(c arrow.Column) bool { return c.Name() == stats.TotalFunding }
-	if err == nil && wanted(stats.TotalFunding) && !slices.ContainsFunc(columns, isFunding) { // it was made without any
+	if err == nil && p.resumable && wanted(stats.TotalFunding) && !slices.ContainsFunc(columns, isFunding) {
 		zeros := array.NewFloat64Builder(memory.DefaultAllocator)
 		zeros.AppendValues(make([]float64, p.Rows.count()), nil)
 		field := arrow.Field{Name: stats.TotalFunding, Type: zeros.Type(), Nullable: true}

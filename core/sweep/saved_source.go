@@ -89,8 +89,8 @@ func (s *source) nameSignals(recipe backtest.Recipe) {
 	}
 }
 
-// saveAlphas writes those that nameSignals gave files, and completes the fingerprints.
-func (s *source) saveAlphas(ctx context.Context, dir string, recipe backtest.Recipe) error {
+// saveInputs writes the alphas and recordings that nameSignals gave files, and completes the fingerprints.
+func (s *source) saveInputs(ctx context.Context, dir string, recipe backtest.Recipe) error {
 	if s.Unrepeatable != "" {
 		return nil
 	}
@@ -111,11 +111,11 @@ func (s *source) saveAlphas(ctx context.Context, dir string, recipe backtest.Rec
 	return err
 }
 
-// savedAlphas lists the names in a folder that saving a result takes for its inputs.
-func savedAlphas(dir string) (names []string) {
+// savedInputs lists the names in a folder that saving a result takes for its inputs.
+func savedInputs(dir string) (names []string) {
 	entries, _ := os.ReadDir(dir) // a folder that cannot be read fails elsewhere
 	for _, entry := range entries {
-		if alphasName.MatchString(entry.Name()) {
+		if inputName.MatchString(entry.Name()) {
 			names = append(names, entry.Name())
 		}
 	}

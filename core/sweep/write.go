@@ -53,7 +53,7 @@ func (o Output) Check() error {
 
 // inspect takes any earlier run for a different one.
 func (o Output) inspect() (earlierRun, error) {
-	if err := checkKinds(o.Dir, savedAlphas(o.Dir)...); err != nil {
+	if err := checkKinds(o.Dir, savedInputs(o.Dir)...); err != nil {
 		return earlierRun{}, err
 	}
 	return new(plan).inspect(o.Dir, o.Overwrite)
@@ -83,7 +83,7 @@ func (o Output) Write(ctx context.Context, result *backtest.Result) (int, error)
 		if err := o.takeFolder(p, shared); err != nil {
 			return err
 		}
-		if err := s.saveAlphas(ctx, o.Dir, recipe); err != nil {
+		if err := s.saveInputs(ctx, o.Dir, recipe); err != nil {
 			return err
 		}
 		return lock.claim(0, s.contents())
@@ -109,7 +109,7 @@ func (o Output) takeFolder(p *plan, shared bool) error {
 		err = earlier.remove(o.Dir, nil, shared)
 	}
 	if err == nil {
-		err = removeOwn(o.Dir, savedAlphas(o.Dir)...)
+		err = removeOwn(o.Dir, savedInputs(o.Dir)...)
 	}
 	if err != nil {
 		return err

@@ -102,6 +102,9 @@ func slope(sent, received, nextSent, nextReceived int64) float64 {
 
 // FeedLatency gives a request the delay of the last event received, and a report that of the last at the exchange.
 func FeedLatency(t *tape.Tape) (l Latency) {
+	for _, s := range []*LatencySeries{&l.Requests, &l.Reports} {
+		s.Times, s.Spans = make([]int64, 0, t.Len()), make([]LatencySpan, 0, t.Len())
+	}
 	for event, local := range t.Local {
 		span := LatencySpan{Latency: local - t.Exchange[event]}
 		l.Requests.add(local, span)
