@@ -41,13 +41,13 @@ func TestRecordedLatencyAndFundingAreIdenticalOnRandomJobs(t *testing.T) {
 				return random.Job(t, kind, data, rows)
 			})
 		}
-		compare("a taker that reads its P&L", compiling, 3, func(random simtest.Random, data *market.Dataset, rows int) *engine.Job {
+		compare("reads its P&L", compiling, 3, func(random simtest.Random, data *market.Dataset, rows int) *engine.Job {
 			job := random.Job(t, simtest.DefaultPolicy, data, rows)
 			job.Policies = []program.Policy{simtest.Compile(t, policy.Target("2 + sign(day_pnl_usd)"), job.Horizons(), false)}
 			return job
 		})
 		for k, s := range strategies {
-			compare(fmt.Sprint("strategy ", k), compiling, 3, func(random simtest.Random, data *market.Dataset, rows int) *engine.Job {
+			compare(fmt.Sprint(k), compiling, 3, func(random simtest.Random, data *market.Dataset, rows int) *engine.Job {
 				return random.StrategyJob(t, s, data, rows)
 			})
 		}

@@ -10,8 +10,10 @@ from small_markets import book, market, ns
 
 import fxt
 
-hft = pytest.importorskip("hftbacktest")
+pytest.importorskip("hftbacktest")
 sys.path.append(str(Path(__file__).resolve().parent.parent))
+
+import hftbacktest as hft
 
 from bench.peers.hft_strategies import send
 

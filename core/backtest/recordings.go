@@ -11,7 +11,8 @@ import (
 // Recording is a table, the path of one, or a word that stands for one.
 type Recording = input.Recording
 
-// Recordings are what changes over time beside the market. The zero value has constant latency, and the data's own funding.
+// Recordings are what changes over time beside the market. The zero value has constant latency, and the
+// data's own funding.
 type Recordings struct {
 	// Latency has req_ts, exch_ts and resp_ts, or is named "feed".
 	Latency Recording `json:"latency"`
@@ -67,7 +68,8 @@ func (r Recordings) CheckSharedBy(instruments int) error {
 func (c *call) checkOneLatency() error {
 	for _, name := range []string{latencySetting, responseSetting} {
 		if c.recorded.Latency != nil && c.space.Given(name) {
-			return fault.Setting.Errorf("latency replaces %s, so give only one of them; %s multiplies either", name, scaleSetting)
+			return fault.Setting.Errorf("latency replaces %s, so give only one of them; %s multiplies either",
+				name, scaleSetting)
 		}
 	}
 	return nil

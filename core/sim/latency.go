@@ -27,7 +27,7 @@ func newRecordedLatency(l *engine.Latency) *recordedLatency {
 	if len(l.Requests.Times) == 0 {
 		return nil
 	}
-	return &recordedLatency{requests: latencyCursor{LatencySeries: &l.Requests}, reports: latencyCursor{LatencySeries: &l.Reports}}
+	return &recordedLatency{requests: latencyCursor{&l.Requests, 0}, reports: latencyCursor{&l.Reports, 0}}
 }
 
 // delay sets a request's arrival, before any jitter.

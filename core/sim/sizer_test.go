@@ -31,7 +31,8 @@ func TestKellySizingByHand(t *testing.T) {
 
 func TestAFlipSharesItsFeeBetweenTwoTrips(t *testing.T) {
 	row := engine.Row{Taker: engine.Fee{PerLot: 1.25e9, Bps: 1}, Maker: engine.Fee{PerLot: -0.5e9}}
-	l := ledger{funding: &engine.Funding{}, fundedUntil: never, terms: &engine.Terms{TickValue: 12.5e9, PointValue: 50e9}, row: &row}
+	l := ledger{terms: &engine.Terms{TickValue: 12.5e9, PointValue: 50e9}, row: &row, funding: &engine.Funding{}}
+	l.openDay(0)
 	// A lot at 20,000 ticks is worth 250,000, and a basis point of that is 25.
 	fills := []engine.Fill{
 		{Side: tape.Bid, Lots: 1, Price: 19_990, Maker: true}, {Side: tape.Ask, Lots: 3, Price: 20_000},

@@ -117,7 +117,7 @@ func (f *sweepFile) readGrid(value any) error {
 		name := plainKey(stem)
 		values, ok := grid[key].([]any)
 		switch {
-		case slices.Contains(inputKeys, name) && !slices.Contains(fieldNames[recordings](), name): // a parameter may be so named
+		case slices.Contains(inputKeys, name) && !slices.Contains(fieldNames[recordings](), name): // or a parameter's
 			return fault.Setting.Errorf("%s cannot be in the grid; make a cell for each value", name)
 		case !ok:
 			return fault.Setting.Errorf("grid[%.60q] must be a list of values, such as [1, 2]", key)

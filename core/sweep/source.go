@@ -94,7 +94,8 @@ func (s *source) check(ctx context.Context, t *backtest.Trials) error {
 	if s.AllInstruments {
 		instruments = 2
 	}
-	if err := cmp.Or(t.CheckCompiled(), s.options().CheckSharedBy(instruments)); err != nil || s.AllInstruments && t.HasStrategies() {
+	err := cmp.Or(t.CheckCompiled(), s.options().CheckSharedBy(instruments))
+	if err != nil || s.AllInstruments && t.HasStrategies() {
 		return err
 	}
 	if !s.AllInstruments {

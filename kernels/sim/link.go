@@ -96,7 +96,8 @@ const longestFollowed = 2000
 
 func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 	// A search reads the ledger, which would show it funding that has yet to be reported.
-	searches, atOnce := p.OnlyTakes() && !(hasFunding(job) && p.Count(program.VarAnchorGain) > 0), job.Rows
+	seesFunding := hasFunding(job) && p.Count(program.VarAnchorGain) > 0
+	searches, atOnce := p.OnlyTakes() && !seesFunding, job.Rows
 	if !p.Remembers() {
 		atOnce *= len(job.Plan.Days)
 	}

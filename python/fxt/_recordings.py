@@ -21,7 +21,7 @@ _ADVICE = {
 def with_recordings(options: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
     """Moves them from the settings to the inputs, or to the options if they are text."""
     settings, own = dict(options.get("settings") or {}), dict(options.get("instruments", {}))
-    shared = {}
+    shared: dict[str, str] = {}
     for key in _COLUMNS:
         value = settings.pop(key, None)
         if _is_by_instrument(key, value):

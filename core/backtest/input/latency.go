@@ -36,7 +36,8 @@ func ReadLatency(ctx context.Context, r Recording, zone *time.Location) (*Latenc
 	} else if r.Name == Feed {
 		return l, nil
 	}
-	if err := r.eachBatch(ctx, latencyColumns, func(columns []arrow.Array) error { return l.add(columns, zone) }); err != nil {
+	err := r.eachBatch(ctx, latencyColumns, func(columns []arrow.Array) error { return l.add(columns, zone) })
+	if err != nil {
 		return nil, fmt.Errorf("latency: %w", err)
 	} else if !slices.ContainsFunc(l.trips, func(trip engine.RoundTrip) bool { return trip.Handled != 0 }) {
 		return nil, fault.Data.Errorf("latency: every exch_ts is 0, so every request would be rejected")

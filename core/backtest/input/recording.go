@@ -31,7 +31,10 @@ type Recording struct {
 }
 
 // The names that are not paths.
-const Feed, NoFunding = "feed", "none"
+const (
+	Feed      = "feed"
+	NoFunding = "none"
+)
 
 // UnmarshalText sets the Name.
 func (r *Recording) UnmarshalText(text []byte) error {

@@ -78,7 +78,8 @@ func RecordedLatency(trips []RoundTrip) (l Latency) {
 	trips = slices.DeleteFunc(trips, func(trip RoundTrip) bool { return trip.Handled == 0 })
 	slices.SortStableFunc(trips, func(a, b RoundTrip) int { return cmp.Compare(a.Handled, b.Handled) })
 	l.Reports = through(trips, func(from, to RoundTrip) (int64, LatencySpan) {
-		return from.Handled, LatencySpan{from.Answered - from.Handled, slope(from.Handled, from.Answered, to.Handled, to.Answered)}
+		rise := slope(from.Handled, from.Answered, to.Handled, to.Answered)
+		return from.Handled, LatencySpan{from.Answered - from.Handled, rise}
 	})
 	return l
 }
