@@ -109,6 +109,8 @@ func (m modelOption) addTo(alphas **backtest.Alphas) {
 func (r *run) backtest(ctx context.Context) (*backtest.Result, error) {
 	if r.orders != nil {
 		return nil, misuse(`"orders" is an input of fxt_simulate`)
+	} else if r.options.Fills != nil || r.options.FindArrivals {
+		return nil, misuse(`"fills" and "find_arrivals" are for fxt_simulate`)
 	}
 	r.options.Model.addTo(&r.options.Alphas)
 	if r.names == nil {
@@ -214,6 +216,8 @@ func (r *run) add(name string, source C.fxt_input) error {
 		recordings.Funding.Table = input.Table
 	case name == "orders" && input.Table != nil:
 		r.orders = input.Table
+	case name == "fills" && input.Table != nil:
+		o.Fills = input.Table
 	case name == "grid" && input.Table != nil && o.Grid.Axes == nil:
 		o.Grid, err = setting.ReadGrid(input.Table)
 	default:

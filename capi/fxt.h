@@ -171,7 +171,7 @@ fxt_status fxt_settings_check(const char* settings);
 /* Runs policies. The job's output is a result. */
 fxt_status fxt_backtest(fxt_handle dataset, const char* options, const fxt_input* inputs, size_t n_inputs,
                         fxt_handle* job);
-/* Replays the input named "orders". The job's output is a result. */
+/* Replays the input named "orders", to be compared with any named "fills". The job's output is a result. */
 fxt_status fxt_simulate(fxt_handle dataset, const char* options, const fxt_input* inputs, size_t n_inputs,
                         fxt_handle* job);
 /* The same two for several instruments, whose order breaks ties between their events. */

@@ -53,6 +53,8 @@ func goResultTable(result C.fxt_handle, options *C.char, job *C.fxt_handle) C.fx
 			return r.Fills(ctx, o.Row)
 		case "orders":
 			return r.Orders(ctx, o.Row)
+		case "live":
+			return r.Live(ctx, o.Row)
 		case "trades":
 			return r.Trades(ctx, o.Row)
 		case "pnl":

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"fxt/core/backtest/internal/check"
+	"fxt/core/backtest/internal/livelog"
 	"fxt/core/backtest/internal/ordertable"
 	"fxt/core/internal/warned"
 	"fxt/core/market"
@@ -24,6 +25,8 @@ type call struct {
 	// A call has either policies or a table of orders.
 	policies *policies
 	orders   *ordertable.Table
+	// live is nil unless those came with their live fills.
+	live *livelog.Log
 	// codes are the distinct policies, and executions the values of that setting that the job has each for.
 	codes      []code
 	executions []any

@@ -49,6 +49,7 @@ func (c *call) replayed(trace *engine.Trace) detail.Row {
 	for k, part := range c.each() {
 		row.Parts = append(row.Parts, detail.Part{
 			Name: part.name, Data: part.job.Data, Plan: part.job.Plan, ClockShift: c.clockShift(part), Orders: part.orders,
+			Live: part.live,
 		})
 		if trace != nil {
 			row.Parts[k].Trace = tracesOf(trace)[k]

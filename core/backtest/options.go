@@ -7,6 +7,7 @@
 package backtest
 
 import (
+	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"fxt/core/backtest/input"
@@ -34,6 +35,13 @@ type Options struct {
 	Span *SpanOptions `json:"span"`
 	// Recordings serve each instrument that lacks its own.
 	Recordings
+
+	// Only Simulate reads these two.
+
+	// Fills, unless nil, is what the orders got in live trading, for Result.Live to compare.
+	Fills array.RecordReader `json:"-"`
+	// FindArrivals gives a request the time at which the data shows it, if it shows most of them.
+	FindArrivals bool `json:"find_arrivals"`
 
 	// Simulate takes none of the following.
 

@@ -47,11 +47,11 @@ func (r Runner) simulate(
 		return nil, err
 	}
 	c.warned = log
-	return r.finish(ctx, c, func() error { return c.readOrders(ctx, orders) })
+	return r.finish(ctx, c, func() error { return c.readOrders(ctx, orders, o) })
 }
 
 // readOrders gives each instrument its orders, if those suit its data.
-func (c *call) readOrders(ctx context.Context, orders array.RecordReader) error {
+func (c *call) readOrders(ctx context.Context, orders array.RecordReader, o Options) error {
 	if err := c.checkNoPolicy(ctx); err != nil {
 		return err
 	} else if err := cmp.Or(c.checkComplete(), c.checkTogether()); err != nil {
@@ -67,11 +67,14 @@ func (c *call) readOrders(ctx context.Context, orders array.RecordReader) error 
 	if err != nil {
 		return err
 	}
-	return c.eachPart(ctx, func(ctx context.Context, k int, part *call) error {
+	if err := c.eachPart(ctx, func(ctx context.Context, k int, part *call) error {
 		part.orders = tables[k]
 		part.job.SetScript(part.orders.Requests)
 		return part.checks().Orders(ctx)
-	})
+	}); err != nil {
+		return err
+	}
+	return c.readLive(ctx, o, markets, tables)
 }
 
 // checkNoPolicy refuses an axis that would give a table of orders identical rows. A

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
+	"fxt/core/backtest/internal/livelog"
 	"fxt/core/backtest/internal/ordertable"
 	"fxt/core/backtest/internal/table"
 	"fxt/core/market"
@@ -32,7 +33,9 @@ type Part struct {
 	ClockShift int64
 	// Orders is nil unless the backtest replayed a user's table.
 	Orders *ordertable.Table
-	Trace  *engine.Trace
+	// Live is nil unless those orders came with their live fills.
+	Live  *livelog.Log
+	Trace *engine.Trace
 }
 
 var (
@@ -41,6 +44,14 @@ var (
 )
 
 func (p *Part) price(ticks float64) float64 { return p.Data.Instrument().Points(ticks) }
+
+// limit is NaN for a market order or a stop.
+func (p *Part) limit(r *engine.Request) float64 {
+	if r.Market+r.Stop != 0 {
+		return math.NaN()
+	}
+	return p.price(float64(r.Price))
+}
 
 // addOrderIDs gives a table's orders their user's ids, and the close none.
 func (r Row) addOrderIDs(t *table.Builder, order func(i int) (*Part, int64)) {
@@ -99,12 +110,7 @@ func (r Row) AddOrders(t *table.Builder) {
 	})
 	t.Texts("side", func(i int) string { return sideNames[orders[i].item.Side] })
 	t.Ints("qty", func(i int) int64 { return orders[i].item.Lots })
-	t.Floats("price", func(i int) float64 {
-		if orders[i].item.Market+orders[i].item.Stop != 0 {
-			return math.NaN()
-		}
-		return orders[i].price(float64(orders[i].item.Price))
-	})
+	t.Floats("price", func(i int) float64 { return orders[i].limit(&orders[i].item.Request) })
 	t.Texts("tif", func(i int) string { return tifNames[orders[i].item.TIF] })
 	t.Floats("queue_ahead", func(i int) float64 { return orders[i].item.QueueAhead })
 	t.Ints("filled", func(i int) int64 { return orders[i].item.Filled })

@@ -51,20 +51,33 @@ func (r Row) AddMarkouts(ctx context.Context, t *table.Builder, delays []int64) 
 }
 
 func (m *markout) add() {
-	fills, events, days := m.part.Trace.Fills, m.part.Data.Tape(), m.part.Data.Days()
+	fills, days := m.part.Trace.Fills, m.part.Data.Days()
 	for i := range fills {
 		fill := &fills[i]
 		for days[0].End() <= fill.Event {
 			days = days[1:]
 		}
-		rest, then := events.Exchange[fill.Event:days[0].End()], fill.Time+m.horizon
-		if fill.Order == 0 || fill.Maker != m.maker || then > rest[len(rest)-1] {
-			continue
+		if fill.Order != 0 && fill.Maker == m.maker {
+			m.addFill(fill, days[0].End())
 		}
-		passed := sort.Search(len(rest), func(k int) bool { return rest[k] > then })
-		mid := float64(events.Touches[fill.Event+max(0, passed-1)].TwiceMid()) / 2
-		m.fills, m.lots, m.fees = m.fills+1, m.lots+fill.Lots, m.fees+stats.Currency(fill.Fee)
-		ticks := float64(tape.Direction(fill.Side)*fill.Lots) * (mid - float64(fill.Price))
-		m.ticks, m.money = m.ticks+ticks, m.money+ticks*m.part.Plan.TickValueAt(float64(fill.Price))
 	}
+}
+
+// addFill counts a fill if its day, which ends before a row, lasts until the horizon.
+func (m *markout) addFill(fill *engine.Fill, dayEnd int) {
+	rest, then := m.part.Data.Tape().Exchange[fill.Event:dayEnd], fill.Time+m.horizon
+	if len(rest) == 0 || then > rest[len(rest)-1] {
+		return
+	}
+	passed := sort.Search(len(rest), func(k int) bool { return rest[k] > then })
+	ticks, money := m.part.gain(fill, fill.Event+max(0, passed-1))
+	m.fills, m.lots, m.fees = m.fills+1, m.lots+fill.Lots, m.fees+stats.Currency(fill.Fee)
+	m.ticks, m.money = m.ticks+ticks, m.money+money
+}
+
+// gain is that of all of a fill's lots, from its price to an event's mid.
+func (p *Part) gain(fill *engine.Fill, event int) (ticks, money float64) {
+	mid := float64(p.Data.Tape().Touches[event].TwiceMid()) / 2
+	ticks = float64(tape.Direction(fill.Side)*fill.Lots) * (mid - float64(fill.Price))
+	return ticks, ticks * p.Plan.TickValueAt(float64(fill.Price))
 }

@@ -46,13 +46,7 @@ func readColumns(r array.RecordReader, zone *time.Location, names []string) (*co
 	if err != nil {
 		return nil, err
 	}
-	idType := column.ValueType(r.Schema().Field(positions["order_id"]).Type).ID()
-	t := &columns{textIDs: !arrow.IsInteger(idType) && !arrow.IsFloating(idType) && !arrow.IsDecimal(idType)}
-	t.symbols = map[string]bool{}
-	readIDs := integerIDs
-	if t.textIDs {
-		readIDs = column.Texts
-	}
+	t := &columns{textIDs: holdsText(r.Schema().Field(positions["order_id"]).Type), symbols: map[string]bool{}}
 	times := func(name string, a arrow.Array) ([]int64, error) { return localclock.Read(name, a, zone) }
 	for r.Next() {
 		b := batch{record: r.Record(), positions: positions}
@@ -166,8 +160,16 @@ func words(name string, a arrow.Array) ([]string, error) {
 	return column.Texts(name, a)
 }
 
-// integerIDs reads whole numbers as their text, so that all ids are matched alike.
-func integerIDs(name string, a arrow.Array) ([]string, error) {
+func holdsText(ids arrow.DataType) bool {
+	kind := column.ValueType(ids).ID()
+	return !arrow.IsInteger(kind) && !arrow.IsFloating(kind) && !arrow.IsDecimal(kind)
+}
+
+// readIDs reads whole numbers as their text, so that all ids are matched alike.
+func readIDs(name string, a arrow.Array) ([]string, error) {
+	if holdsText(a.DataType()) {
+		return column.Texts(name, a)
+	}
 	const null = math.MinInt64
 	numbers, err := column.Integers(name, a, null)
 	ids := make([]string, len(numbers))

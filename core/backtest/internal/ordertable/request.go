@@ -137,14 +137,17 @@ func (c *converter) unplaced(row int, action string) error {
 }
 
 func (c *converter) setLots(row int, r *engine.Request) error {
-	lots := c.lots[row]
-	if math.IsNaN(lots) {
+	if math.IsNaN(c.lots[row]) {
 		return cellError("qty", row, "a %s request needs a quantity", actions[r.Action])
 	}
-	if lots < 1 || lots > engine.MaxLots || lots != math.Trunc(lots) {
+	r.Lots = int64(c.lots[row])
+	return c.checkWholeLots(row)
+}
+
+func (t *columns) checkWholeLots(row int) error {
+	if lots := t.lots[row]; lots < 1 || lots > engine.MaxLots || lots != math.Trunc(lots) {
 		return cellError("qty", row, "%v is not a whole number of lots from 1 to %d", lots, engine.MaxLots)
 	}
-	r.Lots = int64(lots)
 	return nil
 }
 
@@ -194,11 +197,11 @@ func word(name string, row int, text string, allowed []string) (int, error) {
 
 func plain(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 
-func (c *converter) shownID(row int) string {
-	if c.textIDs {
-		return strconv.Quote(c.ids[row])
+func (t *columns) shownID(row int) string {
+	if t.textIDs {
+		return strconv.Quote(t.ids[row])
 	}
-	return c.ids[row]
+	return t.ids[row]
 }
 
 func points(price int64) float64 { return float64(price) / market.PriceScale }
