@@ -6,6 +6,7 @@
 """
 
 from fxt._backtest import backtest, simulate
+from fxt._calibrate import Calibration, calibrate
 from fxt._dataset import Dataset, load, synthetic
 from fxt._devices import devices
 from fxt._ema import Ema
@@ -24,6 +25,7 @@ from fxt._version import __version__ as __version__
 from fxt._walk_forward import WalkForward, walk_forward
 
 __all__ = [
+    "Calibration",
     "DataError",
     "Dataset",
     "DeviceError",
@@ -49,6 +51,7 @@ __all__ = [
     "WalkForward",
     "aggregate",
     "backtest",
+    "calibrate",
     "devices",
     "features",
     "imbalance",

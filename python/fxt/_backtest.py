@@ -103,15 +103,22 @@ def simulate(
         funding: As in `fxt.backtest`.
         progress: Whether a long call shows a progress bar.
     """
-    check_datasets(data)
-    inputs = Inputs()
-    inputs.add_table("orders", orders)
-    start = lib.fxt_simulate if isinstance(data, Dataset) else _simulate_many
-    return _run(start, data, {"settings": settings | {"latency": latency, "funding": funding}}, inputs, grid, progress)
+    options = {"settings": settings | {"latency": latency, "funding": funding}}
+    return run_orders(data, {"orders": orders}, options, grid, progress)
 
 
 backtest.__doc__ = f"{inspect.getdoc(backtest)}\n\n{settings_help(with_policy=True)}"
 simulate.__doc__ = f"{inspect.getdoc(simulate)}\n\n{settings_help(with_policy=False)}"
+
+
+def run_orders(data: Data, tables: Mapping[str, Any], options: dict[str, Any], grid: Any, progress: bool) -> Result:
+    """Calls fxt_simulate, whose inputs and options are more than `simulate` offers."""
+    check_datasets(data)
+    inputs = Inputs()
+    for name, table in tables.items():
+        inputs.add_table(name, table)
+    start = lib.fxt_simulate if isinstance(data, Dataset) else _simulate_many
+    return _run(start, data, options, inputs, grid, progress)
 
 
 def run_policies(
