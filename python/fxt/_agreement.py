@@ -35,7 +35,7 @@ def scores(orders: pa.Table, tick_size: float) -> NDArray[np.float64]:
 def beats(one: NDArray[np.float64], other: NDArray[np.float64]) -> bool:
     """Whether the same orders' scores are higher by more than a standard error, which one order alone cannot make."""
     gains = one - other
-    return np.count_nonzero(gains) > 1 and bool(gains.mean() > gains.std(ddof=1) / math.sqrt(len(gains)))
+    return bool(np.count_nonzero(gains) > 1 and gains.mean() > gains.std(ddof=1) / math.sqrt(len(gains)))
 
 
 def markout(orders: pa.Table, source: str, horizon: str) -> float | None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import fxt
-from fxt._cli import aggregate, demo, devices, inspect, report, run, sweep, train
+from fxt._cli import aggregate, calibrate, demo, devices, inspect, report, run, sweep, train
 
 WRONG_CALL, FAILURE, INTERRUPTED = 2, 1, 130
 
@@ -36,7 +36,7 @@ def _parser() -> _Parser:
     parser = _Parser(prog="fxt-backtest", description="Order-book backtests with latency, queues and fees.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {fxt.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (run, sweep, aggregate, train, report, inspect, devices, demo):
+    for command in (run, sweep, aggregate, train, calibrate, report, inspect, devices, demo):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         subparser.set_defaults(execute=command.execute)

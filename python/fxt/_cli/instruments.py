@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+import fxt
 from fxt._cli.loading import add_data_argument, flag, load_value
 from fxt._errors import SettingError
 from fxt._settings import SETTINGS
@@ -41,6 +42,19 @@ def with_instruments(base: dict[str, Any], options: argparse.Namespace) -> dict[
     if datasets:
         return base | {"data": datasets}
     return base | {"instruments": "all"} if options.instruments else base
+
+
+def load_datasets(base: dict[str, Any]) -> fxt.Dataset | dict[str, fxt.Dataset]:
+    """Loads the data of such a base, which has nothing else but options of `fxt.load`."""
+    shared = {key: value for key, value in base.items() if key not in ("data", "instruments")}
+    if "instruments" in base:
+        return fxt.load_many(base["data"], **shared)
+    if not isinstance(base["data"][0], dict):
+        return fxt.load(base["data"], **shared)
+    each = [shared | dataset for dataset in base["data"]]
+    if len({own["name"] for own in each}) < len(each):
+        raise SettingError("two instruments have the same name")
+    return {own.pop("name"): fxt.load(own.pop("data"), **own) for own in each}
 
 
 def _datasets(options: argparse.Namespace) -> list[dict[str, Any]]:

@@ -2,18 +2,16 @@
 
 import argparse
 import functools
-from typing import Any
 
 from fxt._cli.instruments import BY_INSTRUMENT, add_data_arguments, with_instruments
-from fxt._cli.loading import add_load_arguments, count, flag, given, load_options
+from fxt._cli.loading import add_load_arguments, count, given, load_options
 from fxt._cli.overview import show_report
+from fxt._cli.settings import add_setting_arguments
 from fxt._errors import SettingError
-from fxt._settings import SETTINGS, describe
+from fxt._settings import SETTINGS
 from fxt._strategy_files import with_strategies
 from fxt._sweep_handle import Sweep
 from fxt._values import plain
-
-_PLACEHOLDERS = {"duration": "TIME", "integer": "N", "number": "X", "text": "NAME", "bool": "BOOL"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,13 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="Replace a different run in the folder.")
 
     add_load_arguments(parser, BY_INSTRUMENT)
-
-    add = parser.add_argument_group("settings").add_argument
-    for setting in SETTINGS:
-        alone: dict[str, Any] = {"nargs": "?", "const": "true"} if setting["type"] == "bool" else {}
-        action = "append" if setting["name"] in BY_INSTRUMENT else "store"
-        text = describe(setting).replace("%", "%%")
-        add(flag(setting["name"]), metavar=_PLACEHOLDERS[setting["type"]], help=text, action=action, **alone)
+    add_setting_arguments(parser, "settings")
 
 
 def execute(options: argparse.Namespace) -> None:

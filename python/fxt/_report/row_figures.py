@@ -1,6 +1,5 @@
 """The figures of one row."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -21,8 +20,10 @@ from fxt._report.style import (
     figure,
     floats,
     line,
+    log_time,
     points,
     ring,
+    time_axis,
     times,
 )
 
@@ -62,22 +63,12 @@ def queues(replay: Replay) -> Figure:
     return figure(data, axis("UTC", type="date"), axis("Equity", rangemode="tozero"), hovermode="x unified")
 
 
-def _log_time(nanoseconds: float) -> float:
-    """A logarithmic scale that has a place for 0."""
-    return math.log10(nanoseconds + 1500)
-
-
-def _time_axis(title: str, values: list[float]) -> dict[str, Any]:
-    ticks = [0, *(10**power for power in range(4, 17) if 10**power <= max(values, default=0))]
-    return axis(title, tickvals=list(map(_log_time, ticks)), ticktext=list(map(words.duration, ticks)), zeroline=False)
-
-
 def sensitivity(curve: dict[str, Any]) -> Figure:
     """Plots net P&L against a latency or a fee."""
     name, edge = curve["setting"], curve["break_even"]
     values, pnl = ([point[key] for point in curve["points"]] for key in ("value", "total_pnl_usd"))
     is_time = name.endswith("_ns")
-    place = _log_time if is_time else float
+    place = log_time if is_time else float
     marker = {"size": 6, "color": [GAIN if amount > 0 else LOSS for amount in pnl]}
     hover = {"text": [words.setting(name, value) for value in values], "hovertemplate": "%{text}: " + _MONEY}
     data = [line("Net P&L", list(map(place, values)), pnl, MUTED, mode="lines+markers", marker=marker, **hover)]
@@ -90,7 +81,7 @@ def sensitivity(curve: dict[str, Any]) -> Figure:
         data.append(
             line(f"Break-even: {words.cost(name, edge)}", [place(edge)] * 2, [min(pnl), max(pnl)], INK) | dashes
         )
-    x = _time_axis("Latency", values) if is_time else axis(name, zeroline=False)
+    x = time_axis("Latency", values) if is_time else axis(name, zeroline=False)
     return figure(data, x, axis("Net P&L", rangemode="tozero"), showlegend=True)
 
 
@@ -133,7 +124,7 @@ def markouts(table: pa.Table) -> Figure:
         own = table.filter((pc.field("liquidity") == liquidity) & (pc.field("lots") > 0)).to_pydict()
         if not own["lots"]:
             continue
-        x = list(map(_log_time, own["horizon_ns"]))
+        x = list(map(log_time, own["horizon_ns"]))
         counts = zip(own["horizon_ns"], own["markout_ticks"], own["fills"], strict=True)
         texts = [
             f"{words.duration(ns)}: {words.fixed(ticks)} ticks over {count:,} fills" for ns, ticks, count in counts
@@ -144,5 +135,5 @@ def markouts(table: pa.Table) -> Figure:
         )
         dots = {"color": colour, "width": 1, "dash": "dot"}
         data.append(line(f"{liquidity.capitalize()} fee", x, own["fee_usd"], FAINT, line=dots, hovertemplate=_MONEY))
-    across = _time_axis("Time after the fill", table["horizon_ns"].to_pylist())
+    across = time_axis("Time after the fill", table["horizon_ns"].to_pylist())
     return figure(data, across, axis("Gain per lot, before fees", rangemode="tozero"), showlegend=True)

@@ -1,10 +1,13 @@
 """What the figures share. A figure is Plotly's JSON, which the page embeds as it is."""
 
 import html
+import math
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+
+from fxt._report import words
 
 Figure = dict[str, Any]
 
@@ -37,6 +40,16 @@ def times(column: pa.ChunkedArray, unit: Any = "ms") -> list[str]:
 def axis(title: str = "", **more: Any) -> dict[str, Any]:
     named = {"text": title, "font": {"size": 12, "color": FAINT}, "standoff": 8}
     return {"title": named, "gridcolor": GRID, "zerolinecolor": MUTED, "automargin": True} | PLAIN_NUMBERS | more
+
+
+def log_time(nanoseconds: float) -> float:
+    """A logarithmic scale that has a place for 0."""
+    return math.log10(nanoseconds + 1500)
+
+
+def time_axis(title: str, values: list[float]) -> dict[str, Any]:
+    ticks = [0, *(10**power for power in range(4, 17) if 10**power <= max(values, default=0))]
+    return axis(title, tickvals=list(map(log_time, ticks)), ticktext=list(map(words.duration, ticks)), zeroline=False)
 
 
 def line(name: str, x: Any, y: Any, colour: str, **more: Any) -> dict[str, Any]:

@@ -21,7 +21,7 @@ STATISTICS: dict[str, tuple[str, Callable[[Any], str]]] = {
 }
 
 
-def _table(head: Iterable[str], lines: Iterable[Iterable[str]], chosen: int | None = None) -> str:
+def html_table(head: Iterable[str], lines: Iterable[Iterable[str]], chosen: int | None = None) -> str:
     def tags(tag: str, texts: Iterable[str]) -> str:
         return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
 
@@ -35,7 +35,7 @@ def _statistics(labels: list[str], lines: Iterable[dict[str, Any]], unused: set[
         [words.setting(name, line[name]) for name in labels] + [write(line[name]) for name, (_, write) in shown.items()]
         for line in lines
     )
-    return _table([*labels, *(title for title, _ in shown.values())], texts, chosen)
+    return html_table([*labels, *(title for title, _ in shown.values())], texts, chosen)
 
 
 def best_rows(evidence: Evidence) -> str:
