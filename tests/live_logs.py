@@ -13,7 +13,7 @@ def requests(data, count, seed, *, takers=0.1, life=10 * SECOND):
     """Joins the touch just after random events, and cancels some time later. A share of the orders go at market."""
     random = np.random.default_rng(seed)
     book = data.to_arrow(["ts_recv", "bid_px_00", "ask_px_00"]).filter(pc.field("bid_px_00") < pc.field("ask_px_00"))
-    book = book.take(np.sort(random.choice(len(book), count, replace=False)))
+    book = book.take(np.sort(random.choice(len(book) - 1, count, replace=False)))
     sent = book["ts_recv"].cast(pa.int64()).to_numpy() + 1
     buys, takes = random.random(count) < 0.5, random.random(count) < takers
     new = {
@@ -32,6 +32,10 @@ def requests(data, count, seed, *, takers=0.1, life=10 * SECOND):
 def fills_of(data, orders, **hidden):
     fills = fxt.simulate(data, orders, fee_per_lot=0, **hidden).fills()
     return fills.filter(pc.field("order_id").is_valid()).select(["ts", "order_id", "qty", "price"])
+
+
+def named(table, instrument):
+    return table.append_column("instrument", pa.array([instrument] * len(table)))
 
 
 def line(fit, part, role="chosen"):

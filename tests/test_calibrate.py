@@ -33,9 +33,10 @@ def assert_recovered(settings, hidden):
 
 
 @pytest.mark.parametrize("seed", range(len(HIDDEN)))
-def test_hidden_settings_are_recovered(synthetic, seed):
-    orders = requests(synthetic, 1000, seed, life=1000 * SECOND)
-    fit = fxt.calibrate(synthetic, orders, fills_of(synthetic, orders, **HIDDEN[seed]))
+def test_hidden_settings_are_recovered(seed):
+    data = fxt.synthetic(60_000, days=1, seed=seed)
+    orders = requests(data, 1500, seed, life=1000 * SECOND)  # few orders tell the powers apart
+    fit = fxt.calibrate(data, orders, fills_of(data, orders, **HIDDEN[seed]))
     assert_recovered(fit.settings, HIDDEN[seed])
     assert line(fit, "held_out")["arrivals"] == "assumed"  # these orders were never in the data
 
@@ -62,7 +63,9 @@ def test_exact_fills_on_ten_levels_give_a_better_model_or_the_default(es, seed):
     assert "fifo" not in fit.table["queue_model"].to_pylist()
 
     def first_fills(fills):
-        return dict(zip(fills["order_id"].to_pylist()[::-1], fills["ts"].cast(pa.int64()).to_pylist()[::-1], strict=True))
+        return dict(
+            zip(fills["order_id"].to_pylist()[::-1], fills["ts"].cast(pa.int64()).to_pylist()[::-1], strict=True)
+        )
 
     def right(**settings):
         """Counts, apart from calibration's own score, the last 30% of the orders that first fill when they should."""

@@ -130,6 +130,7 @@ def test_a_modify_allows_more_lots_and_a_further_price(data):
     assert set(fit.orders["agreement"].to_pylist()) == {1}
 
 
+@pytest.mark.filterwarnings("ignore:only .* filled live")
 def test_orders_beyond_the_data_are_left_out(data, log):
     days = data.between(None, data.days["date"][2])
     inside = (log[0].action == "new") & (log[0].ts <= days.to_arrow("ts_event")[0][-1].as_py())

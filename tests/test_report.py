@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 
+import live_logs
 import numpy as np
 import plotly.graph_objects as go
 import pytest
@@ -70,6 +71,19 @@ def visit(browser):
     yield visit
     context.close()
     assert troubles == []
+
+
+def test_a_calibration_is_drawn(visit, tmp_path):
+    name, data = "<b>ES</b>", fxt.synthetic(20_000, days=1)
+    orders = live_logs.requests(data, 200, seed=0, takers=0.3)
+    tables = orders, live_logs.fills_of(data, orders, latency_ns="2ms", queue_model="front")
+    fit = fxt.calibrate({name: data}, *(live_logs.named(table, name) for table in tables))
+    fit.report(tmp_path / "fit.html")
+    page, titles = visit(tmp_path / "fit.html")
+    plots = ["Lots filled", "P&L before fees", "Time to fill", "Errors of time", "Markouts", "Agreement by latency"]
+    assert titles == [f"{name}: {plot}" for plot in plots]
+    assert page.locator(".verdict h2").inner_text().endswith("100% fill in both")
+    assert page.locator("tr.chosen td").first.inner_text() == "front"
 
 
 def test_a_grid_is_drawn(sweep, visit, tmp_path):

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fxt._backtest import Data, run_orders
 from fxt._candidates import FOUND, STEPS, Candidate, Search
 from fxt._dataset import Dataset
 from fxt._errors import DataError, FxtWarning
 from fxt._progress import Progress
+from fxt._report.evidence import of_instrument
 from fxt._result import Result
 from fxt._tables import to_reader
 
@@ -37,7 +37,9 @@ class LiveLog:
         for name, one in datasets.items():
             defaults = {key: own[name] if isinstance(own := in_force[key], dict) else own for key in _SEARCHED}
             try:
-                self.searches[name] = Search(_of(compared, name), one.tick_size, held_out, defaults, self._fixed)
+                self.searches[name] = Search(
+                    of_instrument(compared, name), one.tick_size, held_out, defaults, self._fixed
+                )
             except DataError as error:
                 raise DataError(f"{'orders' if name is None else f'instrument {name!r}'}: {error}") from None
 
@@ -50,7 +52,7 @@ class LiveLog:
     def chosen_orders(self, name: Name) -> pa.Table:
         """Returns each of an instrument's orders, live beside simulated."""
         search = self.searches[name]
-        return search.scored(_of(self._chosen[search.choice()[0].arrivals == FOUND], name))
+        return search.scored(of_instrument(self._chosen[search.choice()[0].arrivals == FOUND], name))
 
     def _rounds(self) -> Iterator[None]:
         """Yields after each replay."""
@@ -60,7 +62,9 @@ class LiveLog:
             yield from self._try({name: search.closer(step) for name, search in searches.items()}, find=False)
         if any(search.sweeps_latency for search in searches.values()):
             found = self._replay_choices(find=True)
-            yield from self._try({name: one.with_found(_of(found, name)) for name, one in searches.items()}, find=True)
+            yield from self._try(
+                {name: one.with_found(of_instrument(found, name)) for name, one in searches.items()}, find=True
+            )
         finds = {search.choice()[0].arrivals == FOUND for search in searches.values()}
         self._chosen = {find: self._replay_choices(find) for find in finds}
 
@@ -75,7 +79,7 @@ class LiveLog:
             compared = result._table(table="live", row=row)
             for name, own in wanted.items():
                 if row < len(own):
-                    self.searches[name].record(own[row], _of(compared, name))
+                    self.searches[name].record(own[row], of_instrument(compared, name))
             yield
 
     def _replay_choices(self, find: bool) -> pa.Table:
@@ -96,7 +100,3 @@ class LiveLog:
     def _simulate(self, grid: pa.Table | None, find: bool) -> Result:
         options = {"settings": self._settings, "find_arrivals": find}
         return run_orders(self._data, {"orders": self._orders, "fills": self._fills}, options, grid, progress=False)
-
-
-def _of(table: pa.Table, name: Name) -> pa.Table:
-    return table if name is None else table.filter(pc.field("instrument") == name)

@@ -110,10 +110,9 @@ def markouts(orders: pa.Table) -> Figure:
 def candidates(fit: Fit) -> Figure:
     """Plots the first part's agreement against the latency, with a line for each model."""
     lines = fit.table.filter(pc.field("part") == FIRST).sort_by("latency_ns").to_pylist()
-    data, chosen = [], fit.line(FIRST)
-    for name, colour in zip(
-        sorted(set(map(model_name, lines))), itertools.cycle((INK, LOSS, MUTED, FAINT, ACCENT, GAIN))
-    ):
+    chosen, names = fit.line(FIRST), sorted(set(map(model_name, lines)), reverse=True)
+    data: list[dict[str, Any]] = []
+    for name, colour in zip(names, itertools.cycle((GAIN, ACCENT, FAINT, MUTED, LOSS, INK))):
         for swept in (True, False):
             own = [one for one in lines if model_name(one) == name and (one["arrivals"] == ASSUMED) == swept]
             x, y = [log_time(one["latency_ns"]) for one in own], [one["agreement"] for one in own]

@@ -33,7 +33,8 @@ def write(path: str | os.PathLike[str], gather: Callable[[], Calibration]) -> Ca
 
 
 def _page(calibration: Calibration) -> Document:
-    main, panels = "", []
+    main = ""
+    panels: list[Panel] = []
     for place, fit in enumerate(sorted(fits(calibration), key=lambda fit: -len(fit.orders))):
         own = [] if place >= _PLOTTED_INSTRUMENTS else [p._replace(title=fit.titled(p.title)) for p in _panels(fit)]
         main, panels = main + _section(fit, own), panels + own

@@ -16,8 +16,8 @@ from fxt._report.evidence import of_instrument
 if TYPE_CHECKING:
     from fxt._calibrate import Calibration
 
-# The share of the orders that fill in either which must fill in both, and how far the lots may differ.
-_CLOSE_SHARE, _CLOSE_LOTS = 0.9, 0.1
+# The share of the orders that fill in either which must fill in both, and how far lots and times may differ.
+_CLOSE_SHARE, _CLOSE_LOTS, _CLOSE_NS = 0.9, 0.1, 10**9
 _ARRIVALS = {
     ASSUMED: "Your requests were not located in the data. If they are in it, one that is simulated later than it "
     "really came queues behind its own lots, so the latency may be too short or the model too generous.",
@@ -72,8 +72,10 @@ def verdict(fit: Fit) -> tuple[str, str]:
         amount = f"{words.percent(abs(excess))} {'more' if excess > 0 else 'fewer'}"
         return "bad" if excess > 0 else "doubt", f"The simulator fills {amount} lots than you got"
     share = line["filled_both"] / either
-    tone = "good" if share >= _CLOSE_SHARE else "doubt"
-    return tone, f"Of the orders that fill live or in the simulator, {words.percent(share)} fill in both"
+    headline = f"Of the orders that fill live or in the simulator, {words.percent(share)} fill in both"
+    if (line["time_error_p90_ns"] or 0) > _CLOSE_NS:
+        return "doubt", f"{headline}, but some at other times"
+    return "good" if share >= _CLOSE_SHARE else "doubt", headline
 
 
 def findings(fit: Fit) -> Iterator[tuple[str, str]]:
@@ -88,7 +90,7 @@ def findings(fit: Fit) -> Iterator[tuple[str, str]]:
         ),
     )
     if line["filled_both"]:
-        yield "Timing", f"Nine in ten of those have an error of at most {words.duration(line['time_error_p90_ns'])}."
+        yield "Timing", f"Where both fill, nine in ten differ by at most {words.duration(line['time_error_p90_ns'])}."
     simulated, live = words.money(line["sim_pnl_usd"]), words.money(line["live_pnl_usd"])
     yield "P&L", f"Before fees the held-out orders make {simulated} in the simulator and {live} live."
     yield "Own orders", _ARRIVALS[line["arrivals"]]
