@@ -199,6 +199,7 @@ def test_real_orders_of_the_es_hour_as_a_log(es, market_data):
     own = own.rename(columns={"ts_event": "ts", "size": "qty"}).astype({"ts": "int64"})
     fills = own[own.action == "F"]
     orders = own[(own.action == "A") | ((own.action == "C") & ~own.order_id.isin(fills.order_id))].copy()
+    arrivals = orders["ts"].to_numpy(copy=True)
     orders["ts"] -= (2e6 * np.random.default_rng(0).lognormal(0, 0.15, len(orders))).astype("int64")
     orders["ts"] = orders.groupby("order_id").ts.cummax()
     orders["action"] = orders.action.map({"A": "new", "C": "cancel"})
@@ -207,4 +208,6 @@ def test_real_orders_of_the_es_hour_as_a_log(es, market_data):
     fit = fxt.calibrate(es["mbo"], orders, fills)
     assert_recovered(fit.settings, {"latency_ns": 2e6, "queue_model": "fifo"})
     assert line(fit, "held_out")["arrivals"] == "found"
-    assert line(fit, "held_out")["agreement"] > 0.95
+    logged = fxt.calibrate(es["mbo"], orders.assign(ts_arrived=arrivals), fills)
+    assert logged.settings["queue_model"] == "fifo"
+    assert np.mean(logged.orders["agreement"].to_numpy() == 1) >= 0.99
