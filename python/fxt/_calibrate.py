@@ -75,8 +75,8 @@ def calibrate(
     if "grid" in settings:
         raise SettingError("calibrate makes its own grid; give a setting to keep it fixed")
     given = {name: value for name, value in settings.items() if value is not None}
-    log = LiveLog(data, orders, fills, given, share)
-    log.search(progress)
+    log = LiveLog(data, orders, fills, given, share, progress)
+    log.search()
 
     def by_instrument(values: dict[Any, Any]) -> Any:
         return values[None] if isinstance(data, Dataset) else values

@@ -25,8 +25,10 @@ _SEARCHED = ("queue_model", "queue_power", "latency_ns")
 class LiveLog:
     """Checks a log when it is made, with the warnings of a first replay."""
 
-    def __init__(self, data: Data, orders: Any, fills: Any, settings: Mapping[str, Any], held_out: float) -> None:
-        self._data = data
+    def __init__(
+        self, data: Data, orders: Any, fills: Any, settings: Mapping[str, Any], held_out: float, progress: bool
+    ) -> None:
+        self._data, self._progress = data, progress
         self._orders, self._fills = to_reader(orders, "orders").read_all(), to_reader(fills, "fills").read_all()
         self._settings = {"fee_per_lot": 0, **settings}  # no figure here counts fees
         self._fixed = {name for name in _SEARCHED if name in settings}
@@ -43,8 +45,8 @@ class LiveLog:
             except DataError as error:
                 raise DataError(f"{'orders' if name is None else f'instrument {name!r}'}: {error}") from None
 
-    def search(self, progress: bool) -> None:
-        with Progress(progress) as bar:
+    def search(self) -> None:
+        with Progress(self._progress) as bar:
             for done, _ in enumerate(self._rounds()):
                 if bar.due():
                     bar.show("calibrating", done, 0)
@@ -99,4 +101,4 @@ class LiveLog:
 
     def _simulate(self, grid: pa.Table | None, find: bool) -> Result:
         options = {"settings": self._settings, "find_arrivals": find}
-        return run_orders(self._data, {"orders": self._orders, "fills": self._fills}, options, grid, progress=False)
+        return run_orders(self._data, {"orders": self._orders, "fills": self._fills}, options, grid, self._progress)

@@ -35,7 +35,7 @@ func (r Row) AddLive(t *table.Builder) {
 	}
 	t.Rows = len(orders)
 	r.addNames(t, func(i int) *Part { return orders[i].part })
-	r.addOrderIDs(t, func(i int) (*Part, int64) { return orders[i].part, orders[i].Request.Order })
+	r.addOrderIDs(t, func(i int) (*Part, int64) { return orders[i].part, orders[i].Order.Order })
 	t.Times("ts_sent", func(i int) int64 { return orders[i].Sent - orders[i].part.ClockShift })
 	t.Ints("latency_ns", func(i int) int64 {
 		if orders[i].Arrival == engine.AfterLatency {
@@ -77,7 +77,7 @@ func addExecuted(t *table.Builder, prefix string, of func(i int) (*Part, *execut
 func (p *Part) compare() []comparedOrder {
 	orders, byNumber := make([]comparedOrder, len(p.Live.Orders)), map[int64]*comparedOrder{}
 	for k, order := range p.Live.Orders {
-		orders[k], byNumber[order.Request.Order] = comparedOrder{Order: order, part: p, queueAhead: math.NaN()}, &orders[k]
+		orders[k], byNumber[order.Order] = comparedOrder{Order: order, part: p, queueAhead: math.NaN()}, &orders[k]
 	}
 	for _, record := range p.Trace.Orders {
 		if o := byNumber[record.Order]; o != nil && record.Action == engine.New {
