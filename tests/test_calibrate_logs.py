@@ -111,6 +111,7 @@ def test_a_wrong_log_is_explained(data, log, message):
     [
         ({"held_out": 30}, "between 0 and 1"),
         ({"grid": {"latency_ns": [1]}}, "its own grid"),
+        ({"latency": "feed"}, "takes no latency"),
         ({"latncy_ns": 5}, "latency_ns"),
         ({"queue_model": "fifo"}, "fifo"),
     ],

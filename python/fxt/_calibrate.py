@@ -75,6 +75,8 @@ def calibrate(
     if "grid" in settings:
         raise SettingError("calibrate makes its own grid; give a setting to keep it fixed")
     given = {name: value for name, value in settings.items() if value is not None}
+    if refused := sorted(given.keys() & {"latency", "latency_scale"}):
+        raise SettingError(f"calibrate fits latency_ns, and takes no {refused[0]}; give recorded times as ts_arrived")
     log = LiveLog(data, orders, fills, given, share, progress)
     log.search()
 
