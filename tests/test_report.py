@@ -75,7 +75,7 @@ def visit(browser):
 
 def test_a_calibration_is_drawn(visit, tmp_path):
     name, data = "<b>ES</b>", fxt.synthetic(20_000, days=1)
-    orders = live_logs.requests(data, 200, seed=0, takers=0.3)
+    orders = live_logs.requests(data, 200, seed=0, life=100 * live_logs.SECOND)
     tables = orders, live_logs.fills_of(data, orders, latency_ns="2ms", queue_model="front")
     fit = fxt.calibrate({name: data}, *(live_logs.named(table, name) for table in tables))
     fit.report(tmp_path / "fit.html")

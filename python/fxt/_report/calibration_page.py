@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 import pyarrow.compute as pc
 
@@ -13,13 +13,12 @@ from fxt._candidates import HELD_OUT
 from fxt._display import counted
 from fxt._report import calibration_figures as figures
 from fxt._report import document, words
-from fxt._report.calibration_words import Fit, findings, fits, model_name, models_table, verdict
+from fxt._report.calibration_words import Calibrated, Fit, findings, fits, model_name, models_table, verdict
 from fxt._report.document import Document, Panel
 from fxt._report.style import times
 from fxt._report.tables import html_table
 
-if TYPE_CHECKING:
-    from fxt._calibrate import Calibration
+C = TypeVar("C", bound=Calibrated)
 
 _PLOTTED_INSTRUMENTS = 8
 _FOOTER = (
@@ -28,11 +27,11 @@ _FOOTER = (
 )
 
 
-def write(path: str | os.PathLike[str], gather: Callable[[], Calibration]) -> Calibration:
+def write(path: str | os.PathLike[str], gather: Callable[[], C]) -> C:
     return document.write(path, gather, _page)
 
 
-def _page(calibration: Calibration) -> Document:
+def _page(calibration: Calibrated) -> Document:
     main = ""
     panels: list[Panel] = []
     for place, fit in enumerate(sorted(fits(calibration), key=lambda fit: -len(fit.orders))):

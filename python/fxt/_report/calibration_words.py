@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,9 +13,6 @@ from fxt._display import counted
 from fxt._report import words
 from fxt._report.evidence import of_instrument
 
-if TYPE_CHECKING:
-    from fxt._calibrate import Calibration
-
 # The share of the orders that fill in either which must fill in both, and how far lots and times may differ.
 _CLOSE_SHARE, _CLOSE_LOTS, _CLOSE_NS = 0.9, 0.1, 10**9
 _ARRIVALS = {
@@ -24,6 +21,17 @@ _ARRIVALS = {
     LOGGED: "Each request was replayed at its ts_arrived, which puts it before its own lots in the data.",
     FOUND: "Most of your requests were found in the data, and were replayed just before their own lots.",
 }
+
+
+class Calibrated(Protocol):
+    """What is read of a `Calibration`."""
+
+    @property
+    def table(self) -> pa.Table: ...
+    @property
+    def orders(self) -> pa.Table: ...
+    @property
+    def latency_range(self) -> Any: ...
 
 
 class Fit(NamedTuple):
@@ -49,7 +57,7 @@ class Fit(NamedTuple):
         return list(best.values())
 
 
-def fits(calibration: Calibration) -> list[Fit]:
+def fits(calibration: Calibrated) -> list[Fit]:
     ranges = calibration.latency_range
     return [
         Fit(name, of_instrument(calibration.table, name), of_instrument(calibration.orders, name), own)
