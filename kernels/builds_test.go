@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"os"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -54,6 +55,14 @@ func TestEveryKernelCompilesForTheOldestGPU(t *testing.T) {
 	}
 	for _, s := range simtest.Strategies(t, "..", 10)[8:] { // a ladder, and stops
 		run(t, g, simtest.NewRandom(1).StrategyJob(t, s, job.Data, 1))
+	}
+}
+
+// In `a ? T{x} : b`, NVRTC leaves the members that the list omits undefined. The host's compiler zeroes them, so only a GPU
+// would show it.
+func TestNoConditionalMakesAStructFromAList(t *testing.T) {
+	for name, text := range headers() {
+		require.Empty(t, regexp.MustCompile(`\s[?:]\s+[A-Z]\w*\{[^}].*`).FindString(text), name)
 	}
 }
 

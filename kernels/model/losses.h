@@ -146,7 +146,7 @@ struct Scorer {
       FXT_UNROLLED
       for (int bin = 0; bin < kAuxFrdBins; ++bin) {
         const float surprise = logTotal - logits[bin], chance = expf(-surprise);
-        const Score score = bin == label ? Score{surprise, chance - 1} : Score{0, label < 0 ? 0 : chance};
+        const Score score{bin == label ? surprise : 0, bin == label ? chance - 1 : label < 0 ? 0 : chance};
         slopes[first + bin] = count(kAuxFrd + first + bin, kFrdLoss, score, share);
       }
     }

@@ -33,7 +33,8 @@ template <> struct RecordedLatency<true> {
   FXT_FN void forgetDues() { lastDue = 0; }
 
   FXT_FN Delay requestDelay(const Part& part, const Row& row, i64 now, i64 constant) {
-    return part.requests.count == 0 ? Delay{constant} : delayAt(part.requests, requestSpan, now, row.latencyScale);
+    if (part.requests.count == 0) return Delay{constant};
+    return delayAt(part.requests, requestSpan, now, row.latencyScale);
   }
 
   FXT_FN i64 dueOf(const Part& part, const Row& row, i64 now, i64 constant) {

@@ -56,7 +56,8 @@ struct OrderManager {
     while (kSendsReports && inFlight.nextReport <= due) {
       const int place = inFlight.takeReport(c);
       const Report& r = c.reports.reports[place];
-      known = Strategy::kReadsAccount ? c.reports.accounts[place] : Account{r.position};
+      known = Account{r.position};
+      if (Strategy::kReadsAccount) known = c.reports.accounts[place];
       if (Strategy::kReadsTrips) trips = c.reports.trips[place];
       if (Strategy::kLearns) learn(c, c.reports.closed[place]);
       FXT_UNROLLED_TWICE

@@ -39,6 +39,10 @@ FXT_FN void forgetUnread(Exchange& exchange, OrderManager& m, Orders& orders) {
   if (!Strategy::kScript) f.scripted = 0;
   m.last.prices[kSlots] = m.last.lots[kSlots] = 0;
   if (kSlots == 0 && !Strategy::kScript) exchange.bids = exchange.asks = RestingOrders{};
+  if (RestingOrders::kStored) exchange.bids.only = exchange.asks.only = Order{};
+  if (kLadder) exchange.bids.root = exchange.asks.root = 0;
+  if (!Strategy::kHasFill) f.reported = false;
+  if (kSlots == 0) m.complete = f.surprises = f.queue = 0;
   for (int side = 0; kSlots == 2 && side < 2; ++side) {
     RestingOrders& resting = side == kBid ? exchange.bids : exchange.asks;
     resting.queued = resting.root = orders.slots[side].group = 0;
