@@ -58,8 +58,8 @@ func TestEveryKernelCompilesForTheOldestGPU(t *testing.T) {
 	}
 }
 
-// In `a ? T{x} : b`, NVRTC leaves the members that the list omits undefined. The host's compiler zeroes them, so only a GPU
-// would show it.
+// In `a ? T{x} : b`, NVRTC leaves the members that the list omits undefined. The host's compiler zeroes them, so only
+// a GPU would show it.
 func TestNoConditionalMakesAStructFromAList(t *testing.T) {
 	for name, text := range headers() {
 		require.Empty(t, regexp.MustCompile(`\s[?:]\s+[A-Z]\w*\{[^}].*`).FindString(text), name)

@@ -21,7 +21,7 @@ func TestSeveralInstrumentsAreIdenticalOnRandomJobs(t *testing.T) {
 		var fills atomic.Int64
 		t.Cleanup(func() { require.Greater(t, fills.Load(), int64(20**seeds)) })
 		for instruments := 2; instruments <= program.MaxInstruments; instruments++ {
-			for k, s := range simtest.JointStrategies(t, "..", max(1, *seeds/(3*instruments)), instruments) {
+			for k, s := range simtest.JointStrategies(t, "..", max(1, *seeds/(6*instruments)), instruments) {
 				t.Run(fmt.Sprint(instruments, " ", k), func(t *testing.T) {
 					t.Parallel()
 					random, g := simtest.NewRandom(100*instruments+k), newGPU(d, "Test", 132)

@@ -58,6 +58,7 @@ func TestALongMarketIsStreamedWithItsAlphasOnTheHostOrOnTheDevice(t *testing.T) 
 		data := syntheticDays(t, 12_000, 4)
 		for seed, kind := range []simtest.Kind{simtest.DefaultPolicy, simtest.Trees} {
 			job, g := simtest.NewRandom(seed).Job(t, kind, data, 2), newSmallGPU(d, 1<<24)
+			simtest.SlowTimers(job, 1000)
 			g.leave(t, g.Takes(data)*2/3)
 			want := requireIdentical(t, g, job, string(kind))
 			require.True(t, want.Streamed)

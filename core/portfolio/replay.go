@@ -16,7 +16,7 @@ func (p *Portfolio) Replay(ctx context.Context, row int, curveEvents []int) (*en
 	err := p.eachPart(ctx, 1, func(ctx context.Context, k int) (err error) {
 		if trace.Parts[k], err = p.replayPart(whole.share(ctx), k, row, curveEvents); err == nil {
 			part := trace.Parts[k]
-			parts[k] = engine.Results{Outcomes: []engine.Outcome{part.Outcome}, Accounts: [][]engine.AccountChange{part.Accounts}}
+			parts[k].Outcomes, parts[k].Accounts = []engine.Outcome{part.Outcome}, [][]engine.AccountChange{part.Accounts}
 			part.Accounts = nil
 		}
 		return err

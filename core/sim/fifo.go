@@ -6,8 +6,8 @@ import (
 	"fxt/core/market/tape"
 )
 
-// fifoPlace is an order's among the real ones, under engine.Fifo. Fills need no count of the lots ahead, so no event has to
-// move its queue.
+// fifoPlace is an order's among the real ones, under engine.Fifo. Fills need no count of the lots ahead, so no event
+// has to move its queue.
 type fifoPlace struct {
 	// joinedAfter is the last event before it arrived.
 	joinedAfter int

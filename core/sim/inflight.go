@@ -73,8 +73,8 @@ type inFlight struct {
 	lastArrival int64
 	// recorded is nil if the row's latencies apply.
 	recorded *recordedLatency
-	// quietUntil is the last exchange time at which no request is to be sent or to arrive, and nextNews when the next report
-	// or answer is due.
+	// quietUntil is the last exchange time at which no request is to be sent or to arrive, and nextNews when the next
+	// report or answer is due.
 	quietUntil, nextNews int64
 	// surprises is set if any news on its way may say other than that an order rests or is cancelled, as was asked.
 	surprises bool

@@ -48,7 +48,8 @@ func (b *backtest) closeJointDay(last *instrument) {
 	b.joined.DayPnl.Add(float64(b.twiceGain) / 2)
 }
 
-// nextJointWake returns the next event before which a request arrives, or that can act on an order or change the equity.
+// nextJointWake returns the next event before which a request arrives, or that can act on an order or change the
+// equity.
 func (b *backtest) nextJointWake(w *window, end int) int {
 	var watched [program.MaxInstruments]engine.Changes
 	var all engine.Changes

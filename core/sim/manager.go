@@ -28,8 +28,8 @@ func (m *orderManager) idle() bool {
 	return m.known.Position == 0 && m.taking == 0
 }
 
-// awaitsOnlyConfirmations reports whether all the news on its way says that orders are as they were wanted. That changes no
-// decision, so it can wait for a step.
+// awaitsOnlyConfirmations reports whether all the news on its way says that orders are as they were wanted. That
+// changes no decision, so it can wait for a step.
 func (m *orderManager) awaitsOnlyConfirmations() bool { return m.complete && !m.inFlight.surprises }
 
 func (m *orderManager) deliver(at moment) {

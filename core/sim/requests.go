@@ -267,6 +267,7 @@ func (m *orderManager) send(now, order int64, side int, lots int64) *request {
 		r.tag = uint8(m.result(program.VarTag, side))
 	}
 	m.inFlight.send(r)
-	m.trader.stale, m.trader.settled = m.trader.stale || m.trader.holdsOrders, m.trader.settled && !m.trader.policy.ReadsOrders
+	t := m.trader
+	t.stale, t.settled = t.stale || t.holdsOrders, t.settled && !t.policy.ReadsOrders
 	return r
 }

@@ -34,7 +34,8 @@ func (r *run) drainAccounts(c *chunk, count int) {
 	logged := make([]abi.LoggedAccount, min(count, piece))
 	for first := 0; first < count; first += piece {
 		logged = logged[:min(piece, count-first)]
-		if r.Read(tape.BytesOf(logged), c.buffers.Accounts+abi.Address(device.SizeOf[abi.LoggedAccount](first))); r.Err != nil {
+		r.Read(tape.BytesOf(logged), c.buffers.Accounts+abi.Address(device.SizeOf[abi.LoggedAccount](first)))
+		if r.Err != nil {
 			return
 		}
 		for _, a := range logged {

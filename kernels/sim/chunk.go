@@ -96,7 +96,8 @@ func (l *linked) sortKey(b *build, row *engine.Row) (key uint64) {
 	if !b.script {
 		key = uint64(l.policies[row.Policy].Starts[0])
 	}
-	return key<<40 | kind<<32 | uint64(math.Float32bits(float32(float64(row.Latency)+row.LatencyScale))>>15)<<16 | threshold
+	latency := math.Float32bits(float32(float64(row.Latency) + row.LatencyScale))
+	return key<<40 | kind<<32 | uint64(latency>>15)<<16 | threshold
 }
 
 // spread fills the device with few rows: first by running up to so many days side by side, and then by giving each warp

@@ -9,137 +9,20 @@ import (
 	"strings"
 
 	"fxt/core/policy/program"
-	"fxt/core/sim/engine"
 	"fxt/kernels/internal/abi"
 )
-
-// build says what one compilation of the event loop has room for. A job pays only for what it uses.
-type build struct {
-	// program is compiled in. Without one, the build interprets its policies or replays a script.
-	program                                    *program.Program
-	script, takes, quotes, learns, logs, rolls bool
-	// recorded is for a job whose latency changes over time, and funds for one with funding.
-	recorded, funds bool
-	// instruments has one at least. It is not changed once it is shared.
-	instruments []needs
-	options
-	// A build that searches runs only policies that do nothing but take.
-	searches bool
-	// lone is for a search of so few rows that each has a warp to itself.
-	lone bool
-	// Any other may skip the decisions that its filter rules out, that would read nothing new, or that only change state.
-	filters, onlyReadsTouch, follows bool
-	// One whose rows all have the same policy works out Follow's common values once for a warp.
-	shares bool
-	// crowded is for rows that follow a state, quote once a side of one book and fill the device. They gain by more warps.
-	crowded                                 bool
-	held, truths, singles, state, registers int
-}
-
-// needs is what one instrument has room for.
-type needs struct {
-	orders                 [program.Groups]int
-	takes, limits, inverse bool
-}
-
-func (n needs) slots() int { return n.orders[0] + n.orders[1] + n.orders[2] + n.orders[3] }
-
-// options are what only some rows' settings need. Leaving their code out keeps the rest in the cache of instructions.
-// schedules is for intervals and timed rows.
-type options struct{ schedules, strides, jitters, proportional, fifo, cuts bool }
-
-// rowsPerWarp and warpsPerUnit were measured on an H100.
-func (b *build) rowsPerWarp() int {
-	if b.lone {
-		return 1
-	} else if b.searches {
-		return 8
-	}
-	return abi.WarpLanes
-}
-
-// So few warps on a multiprocessor leave each thread all the registers that it can have.
-const fewWarps = 8
-
-// warpsPerUnit is how many warps must fit a multiprocessor, which caps their registers.
-func (b *build) warpsPerUnit() int {
-	if b.crowded {
-		return 3 * fewWarps / 2
-	} else if !b.quotes && !b.script && !b.lone {
-		return 2 * fewWarps
-	}
-	return fewWarps
-}
-
-// waves is how many times over it pays to fill the device, whose last warps leave most of it idle. Makers that follow a
-// state take longest over a day.
-func (b *build) waves() int {
-	if b.follows && b.quotes {
-		return 32
-	}
-	return 4
-}
-
-// readsAccount reports whether it needs more of a report than the position.
-func (b *build) readsAccount() bool {
-	return b.program == nil || b.program.Count(program.VarEntryPrice, program.VarTickValue, program.VarAnchor,
-		program.VarAnchorGain, program.VarSince, program.VarIdleSince) > 0
-}
-
-// stateBytes bounds the size of Saved in simulate.h, which checks it.
-func (b *build) stateBytes() int {
-	p := cmp.Or(b.program, &program.Program{})
-	bytes := 144 + 8*(b.state+p.Count(program.VarLookback))
-	report := 24 + 16*min(1, p.Count(program.VarTrips, program.VarLastTripPnl)) + 64*min(1, len(p.Fill))
-	if b.readsAccount() {
-		report += 32
-	}
-	if b.learns {
-		report += 16
-	}
-	for _, n := range b.instruments {
-		if b.recorded || b.funds {
-			bytes += 32
-		}
-		if bytes += 1744 + 128*n.slots(); !b.searches && !b.script {
-			bytes += engine.MaxReports * (report + 8*(n.slots()/2))
-		}
-	}
-	return bytes
-}
 
 // kernel writes the struct Strategy. Only numbers that fxt has worked out reach its text, and never a user's names.
 func (b *build) kernel() *abi.Kernel {
 	var text strings.Builder
 	text.WriteString("#include \"sim/program.h\"\n\nstruct Strategy {\n")
-	reach, stepsPerCheck := 1<<14, 8
-	if b.searches && (b.program == nil || len(b.program.Acts) > 500) { // whose searches may be slow
-		reach, stepsPerCheck = 1<<11, 1
-	} else if b.logs {
-		stepsPerCheck = 1
-	}
-	constants := map[string]any{
-		"Script": b.script, "Takes": b.takes, "Quotes": b.quotes, "Learns": b.learns, "Schedules": b.schedules,
-		"Logs": b.logs, "Rolls": b.rolls, "Instruments": len(b.instruments), "Searches": b.searches, "Filters": b.filters, "OnlyReadsTouch": b.onlyReadsTouch,
-		"ReadsOrders": b.program == nil || b.program.ReadsOrders, "Held": b.held, "Singles": b.singles,
-		"State": b.state, "StateBytes": b.stateBytes(), "RowsPerWarp": b.rowsPerWarp(), "Reach": reach,
-		"StepsPerCheck": stepsPerCheck, "ReadsClock": b.program == nil || b.program.ReadsClock(),
-	}
-	p := cmp.Or(b.program, &program.Program{}) // no strategy is interpreted
-	common, decidesAtTimers := &commonValues{}, b.schedules || p.Count(program.VarWake) > 0
+	p, common := cmp.Or(b.program, &program.Program{}), &commonValues{} // no strategy is interpreted
 	if b.shares {
 		common = findCommonValues(p)
 	}
-	maps.Copy(constants, map[string]any{
-		"HoldsOrders": b.program == nil || p.HoldsOrders(),
-		"Strides":     b.strides, "Jitters": b.jitters, "Proportional": b.proportional, "Cuts": b.cuts,
-		"Fifo": b.fifo, "ReadsQueues": p.Count(program.VarQueueAhead) > 0,
-		"Truths": b.truths, "ReadsAccount": b.readsAccount(),
-		"Follows": b.follows, "Declares": p.Declares,
-		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil, "Wakes": p.Count(program.VarWake) > 0,
-		"ReadsTrips": p.Count(program.VarTrips, program.VarLastTripPnl) > 0, "Lookbacks": p.Count(program.VarLookback),
-		"Crowded": b.crowded, "Common": len(common.places), "Recorded": b.recorded, "Funds": b.funds, "Timers": decidesAtTimers || p.Fill != nil,
-	})
+	decidesAtTimers := b.schedules || p.Count(program.VarWake) > 0
+	constants := b.constants(p)
+	constants["Common"], constants["Timers"] = len(common.places), decidesAtTimers || p.Fill != nil
 	writeConstants(&text, constants)
 	for k, name := range functionNames {
 		fmt.Fprintf(&text, "\n  template <class Frame> static FXT_FN void %s(Frame& frame) {\n", name)
@@ -161,11 +44,43 @@ func (b *build) kernel() *abi.Kernel {
 	return &abi.Kernel{Name: "simulate", Source: text.String(), Threads: abi.WarpLanes, BlocksPerUnit: b.warpsPerUnit()}
 }
 
+// constants say what the event loop needs. An interpreted program may read anything that a tree can.
+func (b *build) constants(p *program.Program) map[string]any {
+	reach, stepsPerCheck, interprets := 1<<14, 8, b.program == nil
+	if b.searches && (interprets || len(p.Acts) > 500) { // whose searches may be slow
+		reach, stepsPerCheck = 1<<11, 1
+	} else if b.logs {
+		stepsPerCheck = 1
+	}
+	has := func(kinds ...program.Kind) bool { return p.Count(kinds...) > 0 }
+	return map[string]any{
+		// What the job has.
+		"Instruments": len(b.instruments), "Script": b.script, "Logs": b.logs, "Rolls": b.rolls, "Recorded": b.recorded,
+		"Funds": b.funds, "Schedules": b.schedules, "Strides": b.strides, "Jitters": b.jitters,
+		"Proportional": b.proportional, "Fifo": b.fifo, "Cuts": b.cuts,
+
+		// What the program does.
+		"Takes": b.takes, "Quotes": b.quotes, "Learns": b.learns, "Declares": p.Declares, "Wakes": has(program.VarWake),
+		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil,
+		"ReadsOrders": interprets || p.ReadsOrders, "HoldsOrders": interprets || p.HoldsOrders(),
+		"ReadsClock": interprets || p.ReadsClock(), "ReadsAccount": b.readsAccount(),
+		"ReadsQueues": has(program.VarQueueAhead), "ReadsTrips": has(program.VarTrips, program.VarLastTripPnl),
+		"Held": b.held, "Truths": b.truths, "Singles": b.singles, "State": b.state,
+		"Lookbacks": p.Count(program.VarLookback),
+
+		// How it is run.
+		"Searches": b.searches, "Filters": b.filters, "OnlyReadsTouch": b.onlyReadsTouch, "Follows": b.follows,
+		"Crowded": b.crowded, "RowsPerWarp": b.rowsPerWarp(), "StateBytes": b.stateBytes(), "Reach": reach,
+		"StepsPerCheck": stepsPerCheck,
+	}
+}
+
 // writeInstruments has the rules compiled for each.
 func (b *build) writeInstruments(text *strings.Builder) {
 	var types []string
 	for k, n := range b.instruments {
-		fmt.Fprintf(text, "\nnamespace instrument%d {\nnamespace Self = instrument%[1]d;\nstruct Strategy : ::Strategy {\n", k)
+		fmt.Fprintf(text, "\nnamespace instrument%d {\nnamespace Self = instrument%[1]d;\n", k)
+		text.WriteString("struct Strategy : ::Strategy {\n")
 		writeConstants(text, map[string]any{
 			"Number": k, "Takes": n.takes, "Quotes": n.slots() > 0, "Limits": n.limits, "Inverse": n.inverse,
 			"BidOrders": n.orders[program.Bids], "AskOrders": n.orders[program.Asks],

@@ -217,11 +217,11 @@ func (l *linked) likelyKernels() (kernels []*abi.Kernel) {
 	return kernels
 }
 
-// buildSeconds is about what NVRTC takes over the event loop.
-const buildSeconds = 3
+// buildSeconds is about what NVRTC takes over the event loop, which grows faster than its number of instruments.
+func buildSeconds(instruments int) float64 { return 2.25 + 0.75*float64(instruments*instruments) }
 
 // CompileSeconds is about how long a job would wait for kernels that have yet to be compiled.
 func (e *Launcher) CompileSeconds(job *engine.Job) float64 {
 	unbuilt := slices.DeleteFunc(e.link(job).likelyKernels(), e.Driver.IsBuilt)
-	return buildSeconds * math.Ceil(float64(len(unbuilt))/float64(runtime.GOMAXPROCS(0)))
+	return buildSeconds(len(job.Parts())) * math.Ceil(float64(len(unbuilt))/float64(runtime.GOMAXPROCS(0)))
 }

@@ -63,8 +63,8 @@ func (e *Launcher) windowBytes(l *linked, events int) int {
 
 // rowBytes is what place allocates for a row that runs so many days at once.
 func (l *linked) rowBytes(b *build, days int) int {
-	return device.SizeOf[engine.Row](len(b.instruments)) + days*l.accountBytes() + device.SizeOf[engine.Outcome](1+days) + days*b.stateBytes() +
-		device.SizeOf[abi.Group](1) + device.SizeOf[uint32](1) +
+	return device.SizeOf[engine.Row](len(b.instruments)) + device.SizeOf[engine.Outcome](1+days) +
+		days*(b.stateBytes()+l.accountBytes()) + device.SizeOf[abi.Group](1) + device.SizeOf[uint32](1) +
 		device.SizeOf[abi.OrderNode](l.nodeCount) + device.SizeOf[float64](l.Params+l.Plan.Periods+1+l.Plan.Samples)
 }
 

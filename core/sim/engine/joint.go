@@ -81,7 +81,8 @@ func (j *Joint) trackOf(instrument int) Track {
 			}
 		}
 		if at := int64(next); first == len(t.Days) {
-			t.Days = append(t.Days, Day{Begin: at, End: at, FirstTradable: at, LastTradable: -1, Open: day.Open, Close: day.Close})
+			holiday := Day{Begin: at, End: at, FirstTradable: at, LastTradable: -1, Open: day.Open, Close: day.Close}
+			t.Days = append(t.Days, holiday)
 		}
 		t.FirstDays = append(t.FirstDays, int32(first))
 		for event, shown := day.Begin, int32(-1); event < day.End; event++ {

@@ -19,8 +19,8 @@ func AlphaOf(alpha float32) float64 {
 	return float64(alpha)
 }
 
-// joinInputs makes a column of the timeline for each alpha and column of an instrument that is read, and has the policies
-// read those. So the engines need to know of only one series of timed rows.
+// joinInputs makes a column of the timeline for each alpha and column of an instrument that is read, and has the
+// policies read those. So the engines need to know of only one series of timed rows.
 func (j *Job) joinInputs(ctx context.Context) error {
 	var inputs []program.Variable
 	rewritten := map[*program.Program]*program.Program{}

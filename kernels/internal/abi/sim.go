@@ -47,8 +47,8 @@ type OrderNode struct {
 // Group is the rows of a chunk that one warp runs.
 type Group struct{ First, Count int32 }
 
-// Pace is how a launch keeps to its time. The host sets the first two to all ones, and a warp clears Finished if it stops
-// early. Logged counts its items of Launch.Accounts.
+// Pace is how a launch keeps to its time. The host sets the first two to all ones, and a warp clears Finished if it
+// stops early. Logged counts its items of Launch.Accounts.
 type Pace struct{ Started, Finished, Logged uint64 }
 
 // LoggedAccount is an engine.AccountChange of a chunk's row.

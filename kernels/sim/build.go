@@ -1,0 +1,104 @@
+package sim
+
+import (
+	"cmp"
+
+	"fxt/core/policy/program"
+	"fxt/core/sim/engine"
+	"fxt/kernels/internal/abi"
+)
+
+// build says what one compilation of the event loop has room for. A job pays only for what it uses.
+type build struct {
+	// program is compiled in. Without one, the build interprets its policies or replays a script.
+	program                                    *program.Program
+	script, takes, quotes, learns, logs, rolls bool
+	// recorded is for a job whose latency changes over time, and funds for one with funding.
+	recorded, funds bool
+	// instruments has one at least. It is not changed once it is shared.
+	instruments []needs
+	options
+	// A build that searches runs only policies that do nothing but take.
+	searches bool
+	// lone is for a search of so few rows that each has a warp to itself.
+	lone bool
+	// Any other may skip the decisions that its filter rules out, that would read nothing new, or that only change state.
+	filters, onlyReadsTouch, follows bool
+	// One whose rows all have the same policy works out Follow's common values once for a warp.
+	shares bool
+	// crowded is for rows that follow a state, quote once a side of one book and fill the device. They gain by more warps.
+	crowded                                 bool
+	held, truths, singles, state, registers int
+}
+
+// needs is what one instrument has room for.
+type needs struct {
+	orders                 [program.Groups]int
+	takes, limits, inverse bool
+}
+
+func (n needs) slots() int { return n.orders[0] + n.orders[1] + n.orders[2] + n.orders[3] }
+
+// options are what only some rows' settings need. Leaving their code out keeps the rest in the cache of instructions.
+// schedules is for intervals and timed rows.
+type options struct{ schedules, strides, jitters, proportional, fifo, cuts bool }
+
+// rowsPerWarp and warpsPerUnit were measured on an H100.
+func (b *build) rowsPerWarp() int {
+	if b.lone {
+		return 1
+	} else if b.searches {
+		return 8
+	}
+	return abi.WarpLanes
+}
+
+// So few warps on a multiprocessor leave each thread all the registers that it can have.
+const fewWarps = 8
+
+// warpsPerUnit is how many warps must fit a multiprocessor, which caps their registers.
+func (b *build) warpsPerUnit() int {
+	if b.crowded {
+		return 3 * fewWarps / 2
+	} else if !b.quotes && !b.script && !b.lone && len(b.instruments) == 1 {
+		return 2 * fewWarps
+	}
+	return fewWarps
+}
+
+// waves is how many times over it pays to fill the device, whose last warps leave most of it idle. Makers that follow a
+// state take longest over a day.
+func (b *build) waves() int {
+	if b.follows && b.quotes {
+		return 32
+	}
+	return 4
+}
+
+// readsAccount reports whether it needs more of a report than the position.
+func (b *build) readsAccount() bool {
+	return b.program == nil || b.program.Count(program.VarEntryPrice, program.VarTickValue, program.VarAnchor,
+		program.VarAnchorGain, program.VarSince, program.VarIdleSince) > 0
+}
+
+// stateBytes bounds the size of Saved in simulate.h, which checks it.
+func (b *build) stateBytes() int {
+	p := cmp.Or(b.program, &program.Program{})
+	bytes := 144 + 8*(b.state+p.Count(program.VarLookback))
+	report := 24 + 16*min(1, p.Count(program.VarTrips, program.VarLastTripPnl)) + 64*min(1, len(p.Fill))
+	if b.readsAccount() {
+		report += 32
+	}
+	if b.learns {
+		report += 16
+	}
+	for _, n := range b.instruments {
+		if b.recorded || b.funds {
+			bytes += 32
+		}
+		if bytes += 1744 + 128*n.slots(); !b.searches && !b.script {
+			bytes += engine.MaxReports * (report + 8*(n.slots()/2))
+		}
+	}
+	return bytes
+}
