@@ -80,7 +80,8 @@ def test_a_model_that_wins_only_the_first_part_is_not_chosen(synthetic):
     orders = requests(synthetic, 400, seed=0, takers=0, life=100 * SECOND)
     first, rest = (fills_of(synthetic, orders, latency_ns="1ms", queue_model=name) for name in ("front", "risk_averse"))
     fills = pa.concat_tables([first.filter(pc.field("order_id") <= 280), rest.filter(pc.field("order_id") > 280)])
-    fit = fxt.calibrate(synthetic, orders, fills, latency_ns="1ms", fee_per_lot=1.25)
+    with pytest.warns(fxt.FxtWarning, match="even at best"):
+        fit = fxt.calibrate(synthetic, orders, fills, latency_ns="1ms", fee_per_lot=1.25)
     assert fit.settings == {"latency_ns": "1ms", "queue_model": "risk_averse", "fee_per_lot": 1.25}
     assert fit.table["queue_model"][2].as_py() == "front"
     assert fit.table["agreement"][2].as_py() == 1
@@ -168,7 +169,8 @@ def own_orders(in_the_data):
 
 
 def test_an_order_does_not_queue_behind_its_own_lots():
-    fit = fxt.calibrate(*own_orders(in_the_data=True), queue_model="risk_averse")
+    with pytest.warns(fxt.FxtWarning, match="every order filled"):
+        fit = fxt.calibrate(*own_orders(in_the_data=True), queue_model="risk_averse")
     assert fit.settings == {"latency_ns": 5 * MS, "queue_model": "risk_averse"}
     assert line(fit, "held_out")["arrivals"] == "found"
     assert fit.orders["latency_ns"].to_pylist() == [4 * MS + k * MS // 20 for k in range(41)]
@@ -177,10 +179,10 @@ def test_an_order_does_not_queue_behind_its_own_lots():
 
 def test_among_equals_the_least_generous_is_chosen():
     """Every model fills every order, at any latency that comes before the lots that join after half a second."""
-    with pytest.warns(fxt.FxtWarning, match="says little about latency"):
+    with pytest.warns(fxt.FxtWarning, match="says little about latency"), pytest.warns(match="every order filled"):
         fit = fxt.calibrate(*own_orders(in_the_data=False), held_out=0.5, queue_model="risk_averse")
     assert 490 * MS < fit.settings["latency_ns"] < 500 * MS
-    with pytest.warns(fxt.FxtWarning, match="says little about latency"):
+    with pytest.warns(fxt.FxtWarning, match="says little about latency"), pytest.warns(match="every order filled"):
         assert fxt.calibrate(*own_orders(in_the_data=False)).settings["queue_model"] == "risk_averse"
 
 
@@ -211,3 +213,31 @@ def test_real_orders_of_the_es_hour_as_a_log(es, market_data):
     logged = fxt.calibrate(es["mbo"], orders.assign(ts_arrived=arrivals), fills)
     assert logged.settings["queue_model"] == "fifo"
     assert np.mean(logged.orders["agreement"].to_numpy() == 1) >= 0.99
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ("lost fills", "only live or only in the simulator"),
+        ("only filled", "include the orders that never filled"),
+        ("copied arrivals", "exchange's own time"),
+        ("whole seconds", "too coarse"),
+    ],
+)
+def test_a_log_that_would_mislead_warns(synthetic, mistake, message, tmp_path):
+    orders = requests(synthetic, 400, seed=0, takers=0.5 * (mistake == "whole seconds"), life=1000 * SECOND)
+    if mistake == "whole seconds":
+        orders = orders.set_column(orders.column_names.index("ts"), "ts", [orders["ts"].to_numpy() // SECOND * SECOND])
+    fills = fills_of(synthetic, orders, latency_ns="300ms" if mistake == "whole seconds" else "1ms")
+    if mistake == "lost fills":
+        fills = fills.filter(pc.field("order_id") <= 200)
+    elif mistake == "only filled":
+        orders = orders.filter(pc.field("order_id").isin(fills["order_id"]))
+    elif mistake == "copied arrivals":
+        orders = orders.append_column("ts_arrived", orders["ts"])
+    with pytest.warns(fxt.FxtWarning) as caught:
+        fit = fxt.calibrate(synthetic, orders, fills, queue_model="risk_averse")
+    assert any(message in str(warning.message) for warning in caught)
+    if mistake == "only filled":  # its agreement is perfect
+        fit.report(tmp_path / "page.html")
+        assert message in (tmp_path / "page.html").read_text()

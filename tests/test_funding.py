@@ -9,6 +9,9 @@ from small_markets import book, market, ns, order_table, rows_of
 import fxt
 from fxt._cli import main
 
+# The worked cases have large rates, milliseconds apart.
+pytestmark = pytest.mark.filterwarnings("ignore:.*(funding has rows only|most of funding's rates)")
+
 DAY = 86_400_000
 # The mid is 101 until 500 ms, and then 201.
 EVENTS = [book(ms, 100 if ms < 500 else 200, spread=2) for ms in range(0, 1001, 100)]
@@ -128,3 +131,31 @@ def test_the_command_line_and_a_saved_result_charge_it(tmp_path):
 def test_mistakes(funding, message):
     with pytest.raises(fxt.Error, match=message):
         held(market(EVENTS), 1, funding=funding)
+
+
+HOUR = DAY // 24
+QUARTER_HOURS = [book(ms) for ms in range(0, 20 * HOUR, HOUR // 4)]
+
+
+@pytest.mark.parametrize(
+    ("funding", "message"),
+    [
+        (rates(*((k * HOUR, 0.01) for k in range(20))), "percentages"),
+        (rates((0, 1e-4), (1000, 1e-4), (19 * HOUR, 1e-4)), "only 1s apart"),
+        (rates(*((k * HOUR, 1e-4) for k in range(17))), "leaves out some of the data"),
+    ],
+)
+def test_a_table_unlike_a_venues_warns(funding, message):
+    with pytest.warns(fxt.FxtWarning, match=message) as caught:
+        held(market(QUARTER_HOURS), 1, funding=funding, flatten_at_close=False)
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error::fxt.FxtWarning")
+def test_funding_that_the_default_close_escapes_warns():
+    data = market([*EVENTS, *(book(DAY + ms) for ms in (0, HOUR))])
+    table = rates((500, 1e-4), (DAY / 2, 1e-4), (DAY + HOUR / 2, 1e-4))
+    with pytest.warns(fxt.FxtWarning, match=r"never paid or received \(1 of 3 settlements"):
+        held(data, 1, funding=table)
+    for flatten in (True, False):
+        held(data, 1, funding=table, flatten_at_close=flatten)

@@ -90,6 +90,7 @@ def test_the_feed_gives_the_latency_of_its_last_event(device):
 REJECTING = recording([(0, 1, 1), (99, 1, 1), (100, 1, 7), (200, None, 8), (300, 1, 7), (301, 1, 1)])
 
 
+@pytest.mark.filterwarnings("ignore:latency rejects")
 def test_a_span_without_exch_ts_rejects_requests_and_leaves_orders_as_they_were(device):
     events = [*FLAT[:50], book(500, trade=("sell", 98, 5)), *FLAT[51:]]
     orders = [
@@ -105,6 +106,7 @@ def test_a_span_without_exch_ts_rejects_requests_and_leaves_orders_as_they_were(
     assert (3, 159, "rejected") in rows_of(result.orders(), "order_id ts_arrived status")
 
 
+@pytest.mark.filterwarnings("ignore:latency rejects")
 def test_a_policy_sends_a_rejected_modify_again(device):
     events = [book(ms, 100 if ms < 150 else 101) for ms in range(0, 1001, 10)]
     policy = fxt.Quote("bid - 5", "0 / 0")
@@ -163,6 +165,7 @@ def changed(**columns):
         ({"latency": {name: [times[0] // 1000] for name, times in changed().items()}}, "times are nanoseconds"),
         ({"latency": recording([(86_400_000, 1, 1)])}, "outside the data's"),
         ({"latency": {"spot": "feed"}}, 'latency names the instrument "spot"'),
+        ({"grid": {"latency": ["feed"]}}, "sweep latency_scale"),
         ({"latency_scale": -1}, "latency_scale must be"),
     ],
 )
@@ -199,9 +202,30 @@ def test_a_sweep_reads_the_file_and_notices_a_change(synthetic, tmp_path):
     cells = [{"name": "recorded", "latency": "latency.parquet"}, {"name": "plain", "latency_ns": "1ms"}]
     file = tmp_path / "sweep.yaml"
     file.write_text(json.dumps({"base": base, "cells": cells, "grid": {"latency_scale": [1, 300]}}))
-    pnl = fxt.sweep(file, tmp_path / "run")["total_pnl_usd"].to_pylist()
+    table = fxt.sweep(file, tmp_path / "run")
+    assert table["latency_ns"].to_pylist() == [None, None, 10**6, 10**6]
+    pnl = table["total_pnl_usd"].to_pylist()
     assert pnl[:2] == pnl[2:]
     assert pnl[0] != pnl[1]
     constant(synthetic, 10**7, 10**6).to_parquet(tmp_path / "latency.parquet")
     with pytest.raises(fxt.Error, match="other latency or funding"):
         fxt.sweep(file, tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([(0, 1, 1), (600, 1, 1), (610, None, 1)], "rejects every request for 40%"),
+        ([(100, None, 1), (200, 1, 1), (900, 1, 1)], "rejects every request for 20%"),
+        ([(0, 0, 2), (900, 0, 2)], "under a microsecond"),
+    ],
+)
+def test_a_table_unlike_a_recording_warns(rows, message):
+    with pytest.warns(fxt.FxtWarning, match=message):
+        arrivals(market(FLAT), [300], latency=recording(rows))
+
+
+def test_a_file_that_numpy_has_opened_is_its_table(tmp_path):
+    np.savez(tmp_path / "latency.npz", data=pd.DataFrame(recording([(0, 7, 1)])).to_records(index=False))
+    with np.load(tmp_path / "latency.npz") as file:
+        assert arrivals(market(FLAT), [300], latency=file) == [307]

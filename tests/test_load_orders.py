@@ -129,3 +129,27 @@ def test_the_real_orders_give_the_events_of_the_levels_beside_them(market_data, 
     data = fxt.load(orders, hours=hours)
     assert (len(data), data.report["unmatched_orders"]) == (events, 0)
     assert_same(data, fxt.load(levels, hours=hours))
+
+
+def test_a_table_of_orders_that_lost_its_order_or_its_flags_is_noticed():
+    def table(flags):
+        rows = [
+            ("A", "B", 100.0, 1),
+            ("A", "A", 101.0, 2),
+            *[("A", "B", 99.0, 3), ("T", "N", 100.0, 0), ("C", "B", 99.0, 3)] * 1000,
+        ]
+        columns = dict(zip(["action", "side", "price", "order_id"], map(list, zip(*rows, strict=True)), strict=True))
+        times = [1_704_812_400 * 10**9 + 1_000_003 * k for k in range(len(rows))]
+        return columns | {
+            "ts_event": times,
+            "ts_recv": list(times),
+            "size": [1] * len(rows),
+            "flags": [flags] * len(rows),
+        }
+
+    shuffled = table(128)
+    shuffled["ts_recv"][10:100:10] = [time + 5_000_000 for time in shuffled["ts_recv"][10:100:10]]
+    with pytest.warns(fxt.FxtWarning, match="keep the feed's own order"):
+        fxt.load(shuffled, tick_size=1, multiplier=1)
+    with pytest.raises(fxt.DataError, match="flag 128"):
+        fxt.load(table(0), tick_size=1, multiplier=1)

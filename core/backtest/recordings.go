@@ -3,9 +3,11 @@ package backtest
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"fxt/core/backtest/input"
 	"fxt/core/fault"
+	"fxt/core/setting"
 )
 
 // Recording is a table, the path of one, or a word that stands for one.
@@ -82,6 +84,14 @@ func (c *call) dropReplacedLatency(name string, named map[string]any) {
 			named[latencySetting], named[responseSetting] = nil, nil
 		}
 	}
+}
+
+// replacesAxis reports whether recordings replace a setting, such as "latency_ns[spot]", wherever it applies.
+func (c *call) replacesAxis(key string) bool {
+	name, instrument, isOwn := setting.SplitKey(key)
+	return (name == latencySetting || name == responseSetting) && !slices.ContainsFunc(c.each(), func(part *call) bool {
+		return part.recorded.Latency == nil && (!isOwn || part.name == instrument)
+	})
 }
 
 func (c *call) sources() (s Sources) {

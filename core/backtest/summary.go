@@ -88,11 +88,12 @@ func (c *call) addGridColumns(ctx context.Context, t *table.Builder) {
 		}
 		switch d.Type {
 		case setting.Duration, setting.Integer:
+			isReplaced := c.replacesAxis(d.Name)
 			t.Ints(d.Name, func(row int) int64 {
-				if n, isSet := value(row).(int64); isSet {
+				if n, isSet := value(row).(int64); isSet && !isReplaced {
 					return n
 				}
-				return table.Null // a max_lots that follows the policy
+				return table.Null // or a max_lots that follows the policy
 			})
 		case setting.Number:
 			t.Floats(d.Name, func(row int) float64 { return value(row).(float64) })

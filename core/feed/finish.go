@@ -58,7 +58,7 @@ func (l *loader) finish() (*market.Dataset, error) {
 		data.Close()
 		return nil, err
 	}
-	l.report.warn(noting)
+	l.report.warn(noting, l.terms.layout.ByOrder)
 	l.terms.warn(noting, l.request, data.Instrument())
 	warnOfFunding(noting, ticker, data)
 	report["funding"], report["warnings"] = reportFunding(data), log.Messages()

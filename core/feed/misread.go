@@ -46,6 +46,9 @@ func misreading(r *report, all daySurvey, first int64) error {
 	case all.crossedEvents > r.events/10*9:
 		return fault.Data.Errorf("the bid is at or above the ask in %d of %d events, where nothing can fill; "+
 			"the two may be swapped, or hours= may cover only an auction", all.crossedEvents, r.events)
+	case r.trades == r.events && r.ordersWithoutEvent > 0:
+		return fault.Data.Errorf("every event is a trade, as no change of the orders has flag 128, which ends an " +
+			"exchange event; keep the feed's own flags")
 	case r.trades == r.events:
 		return fault.Data.Errorf("every event is a trade, as in tbbo data, so orders would meet the book " +
 			"as it was at the last trade; use data with every change of the book, such as mbp-1")

@@ -120,7 +120,11 @@ func (r *report) toMap(book *candidate) map[string]any {
 }
 
 // warn speaks up about what could mislead someone who never opens the report.
-func (r *report) warn(ctx context.Context) {
+func (r *report) warn(ctx context.Context, byOrder bool) {
+	if byOrder && !market.AreStray(r.outOfOrder, r.records) {
+		progress.Warnf(ctx, "time steps back at %d records of orders, so the book and its queues may be wrong; keep the "+
+			"feed's own order, which a sort by time loses unless it is stable", r.outOfOrder)
+	}
 	if r.gaps > 0 {
 		progress.Warnf(ctx, "%d records are flagged as following a gap in the feed, the first at %s; "+
 			"nothing trades while the book may be wrong", r.gaps, column.FormatTime(r.firstGap))

@@ -195,6 +195,10 @@ func (s *Space) setDimension(d *Dimension, axis Axis, free []string) error {
 		}
 	default:
 		plain, _, _ := SplitKey(axis.Name)
+		if plain == "latency" {
+			return fault.Setting.Errorf(`latency cannot be in the grid; did you mean "latency_ns"? For a table or the ` +
+				"feed, sweep latency_scale, or make a call or a sweep's cell for each")
+		}
 		return fault.Setting.Errorf("the grid's %.60q is not a setting, a parameter or %q%s", axis.Name, PolicyAxis,
 			spelling.Hint(plain, slices.Concat(names(), s.paramNames, free, []string{PolicyAxis})))
 	}

@@ -16,11 +16,6 @@ if TYPE_CHECKING:
 
     import pyarrow as pa
 
-    from fxt._candidates import Search
-
-_FEW_FILLED = 30
-_LOOSE_LATENCY = 2
-
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class Calibration:
@@ -68,6 +63,8 @@ def calibrate(
     import pyarrow as pa
 
     from fxt._live import LiveLog
+    from fxt._report.calibration_doubts import doubts
+    from fxt._report.calibration_words import fits
 
     check_datasets(data)
     if type(share := plain(held_out, "held_out")) is not float or not 0 < share < 1:
@@ -86,30 +83,19 @@ def calibrate(
     lines = []
     for name, search in log.searches.items():
         lines += [line if name is None else {"instrument": name} | line for line in search.lines()]
-        _warn_of_doubts("" if name is None else f"{name}: ", search)
     chosen = {name: search.choice()[0] for name, search in log.searches.items()}
     has_power = any(one.queue_model == "proportional" for one in chosen.values())
     fitted = {
         key: by_instrument({name: getattr(one, key) for name, one in chosen.items()})
         for key in ["latency_ns", "queue_model", *["queue_power"] * has_power]
     }
-    return Calibration(
+    calibration = Calibration(
         settings=fitted | given,
         table=pa.Table.from_pylist(lines),
         orders=pa.concat_tables(map(log.chosen_orders, log.searches)),
         latency_range=by_instrument({name: search.latency_range() for name, search in log.searches.items()}),
     )
-
-
-def _warn_of_doubts(whose: str, search: Search) -> None:
-    from fxt._report.words import duration
-
-    filled = sum(line["filled_both"] + line["filled_live_only"] for line in search.lines() if line["chosen"])
-    if filled < _FEW_FILLED:
-        warn(f"{whose}only {counted(filled, 'order')} filled live, which is too few to trust the calibration")
-    least, greatest = search.latency_range()
-    if greatest > _LOOSE_LATENCY * least:
-        warn(
-            f"{whose}the log says little about latency, as {duration(least)} to {duration(greatest)} agree about as "
-            "well; give the orders a ts_arrived, or pass the latency_ns that you measured"
-        )
+    for fit in fits(calibration):
+        for doubt in doubts(fit):
+            warn(fit.titled(doubt))
+    return calibration

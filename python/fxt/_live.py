@@ -30,7 +30,7 @@ class LiveLog:
     ) -> None:
         self._data, self._progress = data, progress
         self._orders, self._fills = to_reader(orders, "orders").read_all(), to_reader(fills, "fills").read_all()
-        self._settings = {"fee_per_lot": 0, **settings}  # no figure here counts fees
+        self._settings = {"fee_per_lot": 0, "funding": False, **settings}  # no figure here counts either
         self._fixed = {name for name in _SEARCHED if name in settings}
         datasets: dict[Name, Dataset] = {None: data} if isinstance(data, Dataset) else {**data}  # type: ignore[dict-item]
         first = self._simulate(None, find=False)

@@ -23,10 +23,10 @@ def with_recordings(options: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
     settings, own = dict(options.get("settings") or {}), dict(options.get("instruments", {}))
     shared: dict[str, str] = {}
     for key in _COLUMNS:
-        value = settings.pop(key, None)
+        value = _unpacked(settings.pop(key, None))
         if _is_by_instrument(key, value):
             for name, one in value.items():
-                own[name] = own.get(name, {}) | _add(key, f"{key}[{name}]", one, inputs)
+                own[name] = own.get(name, {}) | _add(key, f"{key}[{name}]", _unpacked(one), inputs)
         else:
             shared |= _add(key, key, value, inputs)
     return options | shared | {"settings": settings} | ({"instruments": own} if own else {})
@@ -43,6 +43,11 @@ def reusable_recordings(settings: Mapping[str, Any]) -> dict[str, Any]:
         key: {name: read(one) for name, one in value.items()} if _is_by_instrument(key, value) else read(value)
         for key, value in given.items()
     }
+
+
+def _unpacked(value: Any) -> Any:
+    """`np.load` gives hftbacktest's file as a mapping, which would pass for one by instrument."""
+    return value["data"] if is_instance(value, "numpy.lib.npyio", "NpzFile") and list(value) == ["data"] else value
 
 
 def _is_by_instrument(key: str, value: Any) -> bool:

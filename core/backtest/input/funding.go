@@ -15,12 +15,13 @@ import (
 	"fxt/core/fault"
 	"fxt/core/internal/column"
 	"fxt/core/market"
+	"fxt/core/progress"
 )
 
 const timeColumn, rateColumn = "ts", "rate"
 
-// Venues cap a rate at a few percent.
-const highestRate = 0.1
+// Venues cap a rate at a few percent, and a usual one is far below highRate.
+const highestRate, highRate = 0.1, 0.005
 
 // Funding is a checked Recording of that, in order. It is empty for NoFunding.
 type Funding []market.Funding
@@ -68,12 +69,38 @@ func (f *Funding) add(columns []arrow.Array, zone *time.Location) error {
 	return err
 }
 
-// Check refuses settlements that are far from a dataset's times.
+// Check refuses settlements that are far from a dataset's times, and warns of those that are unlike a venue's.
 func (f Funding) Check(ctx context.Context, data *market.Dataset) error {
 	if len(f) == 0 {
 		return nil
 	}
-	return checkCover(ctx, "funding", data, f[0].Time, f[len(f)-1].Time, 24*time.Hour, "there none is charged")
+	const day = 24 * time.Hour
+	covered := period{"funding", f[0].Time, f[len(f)-1].Time}
+	if err := covered.check(data, day); err != nil {
+		return err
+	}
+	shortest, longest, high := day, time.Duration(0), 0
+	for k, one := range f {
+		if k > 0 {
+			gap := time.Duration(one.Time - f[k-1].Time)
+			shortest, longest = min(shortest, gap), max(longest, gap)
+		}
+		if math.Abs(one.Rate) >= highRate {
+			high++
+		}
+	}
+	if covered.leftOut(data, min(cmp.Or(longest, day), day)+time.Minute) > 0 {
+		progress.Warnf(ctx, "%v, which leaves out some of the data; there none is charged", covered)
+	}
+	if shortest < time.Minute {
+		progress.Warnf(ctx, "funding has rows only %v apart, and each is charged in full; give one for each settlement, "+
+			"not for each update of the rate", shortest)
+	}
+	if 2*high > len(f) {
+		progress.Warnf(ctx, "most of funding's rates are %v%% or more of the position for one settlement; if they are "+
+			"percentages or yearly rates, convert them: 0.01%% is 0.0001", 100*highRate)
+	}
+	return nil
 }
 
 // WriteCSV writes a table that ReadFunding reads back.

@@ -13,6 +13,7 @@ import (
 	"fxt/core/fault"
 	"fxt/core/internal/column"
 	"fxt/core/market"
+	"fxt/core/progress"
 	"fxt/core/setting"
 	"fxt/core/sim/engine"
 )
@@ -21,6 +22,9 @@ var latencyColumns = []string{"req_ts", "exch_ts", "resp_ts"}
 
 // A longer latency comes from a wrong zone or unit.
 const longestLatency = 10 * time.Minute
+
+// An exchange that turns requests away for more of the time than this is rarer than a gap in the recording.
+const mostRejecting = 0.05
 
 // Latency is a checked Recording of that. It has no trips if it is the feed's.
 type Latency struct {
@@ -103,7 +107,48 @@ func (l *Latency) For(ctx context.Context, data *market.Dataset) (engine.Latency
 			own.Requests.Times[k] += shift
 		}
 	}
-	return own, checkCover(ctx, "latency", data, first, last, time.Minute, "there its first or last row holds")
+	covered := period{"latency", first, last}
+	if err := covered.check(data, time.Minute); err != nil {
+		return own, err
+	} else if covered.leftOut(data, time.Minute) > 0.5 {
+		progress.Warnf(ctx, "%v, which leaves out most of the data; there its first or last row holds", covered)
+	}
+	if share := shareRejecting(own.Requests, data.Tape().Local); share > mostRejecting {
+		progress.Warnf(ctx, "latency rejects every request for %.0f%% of the data's time, as an exch_ts of 0 holds from "+
+			"the row before it to the row after; drop those rows that border on a gap in the recording, or its ends", 100*share)
+	}
+	l.warnOfInstantRequests(ctx)
+	return own, nil
+}
+
+// shareRejecting is of the time from the first event to the last.
+func shareRejecting(requests engine.LatencySeries, events []int64) float64 {
+	begin, end, rejecting := events[0], events[len(events)-1], int64(0)
+	from := begin
+	for k, span := range requests.Spans {
+		to := end
+		if k+1 < len(requests.Times) {
+			to = min(max(requests.Times[k+1], begin), end)
+		}
+		if span.Rejects() {
+			rejecting += to - from
+		}
+		from = to
+	}
+	return float64(rejecting) / float64(max(1, end-begin))
+}
+
+func (l *Latency) warnOfInstantRequests(ctx context.Context) {
+	instant := 0
+	for _, trip := range l.trips {
+		if trip.Handled != 0 && trip.Handled-trip.Sent < int64(time.Microsecond) {
+			instant++
+		}
+	}
+	if 2*instant > len(l.trips) {
+		progress.Warnf(ctx, "most of latency's requests reach the exchange in under a microsecond, which no real one "+
+			"does; exch_ts must be the exchange's own time, or else halfway from req_ts to resp_ts")
+	}
 }
 
 // WriteCSV writes a table that ReadLatency reads back.

@@ -20,7 +20,6 @@ import (
 	"fxt/core/internal/numpyfile"
 	"fxt/core/internal/unpack"
 	"fxt/core/market"
-	"fxt/core/progress"
 )
 
 // Recording is a table of latency or of funding. In JSON it is its Name.
@@ -127,20 +126,30 @@ func tableOf(records *numpyfile.Records, names []string) (_ array.RecordReader, 
 
 var errNoValue = errors.New("the value is missing")
 
-// checkCover refuses a table whose times miss the data by more than some slack, and warns if it leaves out over half of
-// this view of it.
-func checkCover(
-	ctx context.Context, name string, data *market.Dataset, first, last int64, slack time.Duration, otherwise string,
-) error {
-	whole, view := data.Tape().Whole, data.Tape()
-	runs := fmt.Sprintf("%s runs from %s to %s", name, column.FormatTime(first), column.FormatTime(last))
-	if begin, end := whole.Exchange[0], whole.Local[whole.Len()-1]; first > end+int64(slack) || last < begin-int64(slack) {
-		return fault.Data.Errorf("%s, outside the data's %s to %s; check its dates and its zone, and that integer times "+
-			"are nanoseconds", runs, column.FormatTime(begin), column.FormatTime(end))
-	}
-	begin, end := view.Exchange[0], view.Exchange[view.Len()-1]
-	if left := max(0, first-begin-int64(slack)) + max(0, end-last-int64(slack)); left > (end-begin)/2 {
-		progress.Warnf(ctx, "%s, which leaves out most of the data; %s", runs, otherwise)
+// period is the first and last times of a table with that name.
+type period struct {
+	name        string
+	first, last int64
+}
+
+func (p period) String() string {
+	return fmt.Sprintf("%s runs from %s to %s", p.name, column.FormatTime(p.first), column.FormatTime(p.last))
+}
+
+// check refuses a table whose times miss the whole data by more than some slack.
+func (p period) check(data *market.Dataset, slack time.Duration) error {
+	whole := data.Tape().Whole
+	begin, end := whole.Exchange[0], whole.Local[whole.Len()-1]
+	if p.first > end+int64(slack) || p.last < begin-int64(slack) {
+		return fault.Data.Errorf("%v, outside the data's %s to %s; check its dates and its zone, and that integer times "+
+			"are nanoseconds", p, column.FormatTime(begin), column.FormatTime(end))
 	}
 	return nil
+}
+
+// leftOut returns the share of a view's time that is further than some slack from the table's.
+func (p period) leftOut(data *market.Dataset, slack time.Duration) float64 {
+	view := data.Tape()
+	begin, end := view.Exchange[0], view.Exchange[view.Len()-1]
+	return float64(max(0, p.first-begin-int64(slack))+max(0, end-p.last-int64(slack))) / float64(max(1, end-begin))
 }

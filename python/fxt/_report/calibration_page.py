@@ -13,6 +13,7 @@ from fxt._candidates import HELD_OUT
 from fxt._display import counted
 from fxt._report import calibration_figures as figures
 from fxt._report import document, words
+from fxt._report.calibration_doubts import doubts
 from fxt._report.calibration_words import Calibrated, Fit, findings, fits, model_name, models_table, verdict
 from fxt._report.document import Document, Panel
 from fxt._report.style import times
@@ -44,10 +45,11 @@ def _page(calibration: Calibrated) -> Document:
 
 def _section(fit: Fit, panels: list[Panel]) -> str:
     (tone, headline), models = verdict(fit), models_table(fit)
+    warnings = [("Warning", f"{doubt[0].upper()}{doubt[1:]}.") for doubt in doubts(fit)]
     return document.template("calibration.html").substitute(
-        tone=tone,
+        tone="doubt" if warnings and tone == "good" else tone,
         headline=escape(fit.titled(headline)),
-        findings=document.definitions(findings(fit)),
+        findings=document.definitions([*warnings, *findings(fit)]),
         tiles=document.tiles(_tiles(fit)),
         panels="".join(panel.html() for panel in panels),
         title=escape(fit.titled("The queue models")),

@@ -2,6 +2,8 @@ package check
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"fxt/core/market/tape"
 	"fxt/core/progress"
@@ -27,6 +29,7 @@ func (c *Call) warnAboutRealism(ctx context.Context) {
 			warnOfUnits(ctx, name, c.Space.Taken(name))
 		}
 	}
+	c.warnOfMissedFunding(ctx)
 	if !c.RestsOrders() {
 		return
 	}
@@ -36,6 +39,27 @@ func (c *Call) warnAboutRealism(ctx context.Context) {
 	} else if share >= manySideless {
 		progress.Warnf(ctx, "about %.0f%% of the data's trades have no aggressor side, and those fill no resting "+
 			"order: expect too few maker fills, mostly when the price moves through the order", 100*share)
+	}
+}
+
+// warnOfMissedFunding points out the settlements that the default close lets every position escape.
+func (c *Call) warnOfMissedFunding(ctx context.Context) {
+	const lateStamp = int64(time.Second) // a venue may stamp midnight's a few milliseconds into the day
+	if c.Space.Given("flatten_at_close") {
+		return
+	}
+	times, exchange, missed := c.Job.Funding.Times, c.Job.Tape().Exchange, 0
+	for _, day := range c.Job.Plan.Days {
+		if day.EndsContract+day.EndsData == 0 && len(times) > 0 {
+			from, _ := slices.BinarySearch(times, exchange[day.End-1]+1)
+			to, _ := slices.BinarySearch(times, exchange[day.End]+lateStamp)
+			missed += to - from
+		}
+	}
+	if missed > 0 {
+		progress.Warnf(ctx, "positions are closed at each day's end, so the funding due between days is never paid or "+
+			"received (%d of %d settlements); set flatten_at_close to false to hold them (true silences this)",
+			missed, len(times))
 	}
 }
 

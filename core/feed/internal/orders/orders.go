@@ -129,7 +129,8 @@ func (b *Book) Incomplete() error {
 		return nil
 	}
 	return fault.Data.Errorf("%d records do not fit the orders before them, so the book is incomplete; mbo data must "+
-		"start with a snapshot (at midnight UTC) or before the session does. Otherwise use mbp-10", b.Unmatched)
+		"start with a snapshot (at midnight UTC) or before the session does, and keep the feed's own order. "+
+		"Otherwise use mbp-10", b.Unmatched)
 }
 
 func hasFineSizes(r *source.Record) bool { return r.Book != nil && r.Book.FineSizes }
