@@ -2,7 +2,6 @@ package sim
 
 import (
 	"math/bits"
-	"slices"
 
 	"fxt/core/sim/engine"
 )
@@ -163,8 +162,10 @@ func (f *inFlight) newReport(exchangeTime int64) *report {
 		f.reports.push()
 	}
 	r := f.reports.back()
-	r.due, f.surprises = due, true
-	f.awaitNews()
+	r.due, f.surprises, f.nextNews = due, true, min(f.nextNews, due)
+	if full {
+		f.awaitNews()
+	}
 	return r
 }
 
@@ -194,17 +195,13 @@ func (q *queue[T]) front() *T { return &q.items[q.head] }
 func (q *queue[T]) back() *T { return &q.items[len(q.items)-1] }
 
 func (q *queue[T]) push() *T {
-	if len(q.items) == cap(q.items) {
-		q.makeRoom()
+	if q.len() == 0 {
+		q.items, q.head = q.items[:0], 0 // which is in the cache
+	} else if q.head >= q.len() {
+		q.items, q.head = q.items[:copy(q.items, q.items[q.head:])], 0
 	}
-	q.items = q.items[:len(q.items)+1]
-	var blank T
-	q.items[len(q.items)-1] = blank
+	q.items = append(q.items, *new(T))
 	return &q.items[len(q.items)-1]
-}
-
-func (q *queue[T]) makeRoom() {
-	q.items, q.head = slices.Grow(q.items[:copy(q.items, q.items[q.head:])], q.len()+8), 0
 }
 
 func (q *queue[T]) pop() *T {

@@ -82,7 +82,9 @@ func (l *ledger) possible(price int64) int32 {
 // book enters a fill and sets its Fee and Position. The fee is lots × (per lot + notional × bps / 10000), rounded half
 // away from zero. A fill that flips the position is split between two trips, fee and all.
 func (l *ledger) book(fill *engine.Fill, tag uint8) {
-	l.settle(fill.Time)
+	if l.fundedUntil < fill.Time {
+		l.settle(fill.Time)
+	}
 	rates := l.row.Taker
 	if fill.Maker {
 		rates = l.row.Maker

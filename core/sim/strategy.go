@@ -149,10 +149,9 @@ func (t *trader) setting(v program.Variable, params []float64) float64 {
 // refresh brings the frame up to date with what the trader knows.
 func (t *trader) refresh() {
 	if t.stale {
-		t.set(program.VarDayLength, 0, float64(t.day.Close-t.day.Open))
+		frame, scales, weights := t.frame, t.of[program.VarScale], t.of[program.VarWeight]
 		for index, h := range t.policy.Horizons[:t.horizons] {
-			t.set(program.VarScale, index, t.sizer.scales[h])
-			t.set(program.VarWeight, index, t.sizer.weights[h])
+			frame[scales[index]], frame[weights[index]] = t.sizer.scales[h], t.sizer.weights[h]
 		}
 		if t.has(program.VarMeanWeight) {
 			t.set(program.VarMeanWeight, 0, t.sizer.meanWeight())

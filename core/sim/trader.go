@@ -51,6 +51,7 @@ func (t *trader) openDay(day *engine.Day) {
 	for _, m := range t.managers {
 		m.known = m.ledger.account
 	}
+	t.set(program.VarDayLength, 0, float64(day.Close-day.Open))
 	t.setWake(math.Inf(1))
 	t.setTimer(t.local[day.Begin] - 1)
 }

@@ -10,7 +10,7 @@ import "fxt/core/policy/program"
 
 const (
 	// MaxBlocks is the most blocks that a plane holds.
-	MaxBlocks = 256
+	MaxBlocks = 128
 	// Lanes is the most items that a search reads at once.
 	Lanes = 8
 	// Overrun is how far a search may read past its end.
