@@ -56,6 +56,7 @@ func TestEveryKernelCompilesForTheOldestGPU(t *testing.T) {
 	for _, s := range simtest.Strategies(t, "..", 10)[8:] { // a ladder, and stops
 		run(t, g, simtest.NewRandom(1).StrategyJob(t, s, job.Data, 1))
 	}
+	run(t, g, simtest.NewRandom(1).JointJob(t, simtest.JointStrategies(t, "..", 1, 2)[0], 2, 50, 1))
 }
 
 // In `a ? T{x} : b`, NVRTC leaves the members that the list omits undefined. The host's compiler zeroes them, so only
