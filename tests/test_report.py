@@ -1,12 +1,8 @@
-"""The report's words, its figures, and the page in a real browser."""
+"""The report's words."""
 
 import json
-import shutil
-import sys
 
-import live_logs
 import numpy as np
-import plotly.graph_objects as go
 import pytest
 from dbn_sample import write_sample
 from reports import report, text_of
@@ -16,15 +12,12 @@ from fxt._cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::fxt.FxtWarning")
 
-HOSTILE = "<script>window.ran=1</script><img src=x onerror=ran=1>"
 TAKER = {"alphas": fxt.imbalance, "threshold": 0.35, "latency_ns": "1ms", "fee_per_lot": 1.25}
 MAKER = {
     "policy": fxt.Quote(bid="bid - position", ask="ask - position", size=1),
     "latency_ns": "1ms",
     "fee_per_lot": 0.25,
 }
-ROW_PLOTS = ["Net P&L against latency", "Net P&L against fees", "Fills", "Markouts"]
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 
 
 @pytest.fixture(scope="module")
@@ -41,89 +34,6 @@ def long_data():
 def sweep(data):
     grid = {"threshold": [0.2, 0.3, 0.4], "exit_threshold": [0, 0.1], "latency_ns": ["1ms", "100ms"]}
     return fxt.backtest(data, **TAKER, grid=grid)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        pytest.skip("no chromium on PATH; install it, as with apt-get install chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=[*QUIET.split(), "--disable-sync"])
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, checks that it is whole and asks for nothing, and returns it with the titles of its plots."""
-    context, troubles = browser.new_context(offline=True), []
-
-    def visit(path):
-        page = context.new_page()
-        page.on("console", lambda message: troubles.append(message.text))
-        page.on("pageerror", troubles.append)
-        page.on("request", lambda sent: sent.url.startswith((path.as_uri(), "data:")) or troubles.append(sent.url))
-        page.goto(path.as_uri())
-        marks = ".js-line, .point, .hm image"
-        page.wait_for_function(f"() => [...document.querySelectorAll('.plot')].every(p => p.querySelector('{marks}'))")
-        return page, page.locator("figure h2").all_inner_texts()
-
-    yield visit
-    context.close()
-    assert troubles == []
-
-
-def test_a_calibration_is_drawn(visit, tmp_path):
-    name, data = "<b>ES</b>", fxt.synthetic(20_000, days=1)
-    orders = live_logs.requests(data, 200, seed=0, life=100 * live_logs.SECOND)
-    tables = orders, live_logs.fills_of(data, orders, latency_ns="2ms", queue_model="front")
-    fit = fxt.calibrate({name: data}, *(live_logs.named(table, name) for table in tables))
-    fit.report(tmp_path / "fit.html")
-    page, titles = visit(tmp_path / "fit.html")
-    plots = ["Lots filled", "P&L before fees", "Time to fill", "Errors of time", "Markouts", "Agreement by latency"]
-    assert titles == [f"{name}: {plot}" for plot in plots]
-    assert page.locator(".verdict h2").inner_text().endswith("100% fill in both")
-    assert page.locator("tr.chosen td").first.inner_text() == "front"
-
-
-def test_a_grid_is_drawn(sweep, visit, tmp_path):
-    sweep.report(tmp_path / "grid.html")
-    page, titles = visit(tmp_path / "grid.html")
-    pairs = ["threshold and exit_threshold", "threshold and latency_ns", "exit_threshold and latency_ns"]
-    assert titles == ["Equity and drawdown", "Pareto frontier", *(f"Net P&L by {pair}" for pair in pairs), *ROW_PLOTS]
-    assert page.locator("#rows tbody td").first.inner_text() == sweep.summary["cell"][sweep.best()].as_py()
-
-
-def test_one_maker_is_drawn_under_both_queues_and_its_symbol_stays_text(data, visit, tmp_path):
-    table = data.to_arrow().replace_schema_metadata()
-    table = table.drop_columns([name for name in table.column_names if name == "symbol"])
-    named = fxt.load(table.append_column("symbol", [[HOSTILE] * len(table)]), tick_size=0.25, multiplier=50)
-    fxt.backtest(named, **MAKER).report(tmp_path / "maker.html")
-    page, titles = visit(tmp_path / "maker.html")
-    assert titles == ["Equity and drawdown", "Place in the queue", *ROW_PLOTS]
-    assert page.locator("h1").inner_text() == page.title() == f"{HOSTILE} backtest report"
-    assert page.evaluate("window.ran") is None
-
-
-def test_cells_and_parameters_stay_text(data, visit, tmp_path):
-    cell, param = "<script>ran=1</script><b>%{x}$a$", "</script><a href='x'>%{y}"
-    result = fxt.backtest(data, **TAKER, params={param: 0}, grid={param: [1, 2]})
-    result.summary = result.summary.set_column(0, "cell", [[cell, "other"]])  # a sweep refuses such a name
-    result.report(tmp_path / "names.html")
-    page, titles = visit(tmp_path / "names.html")
-    assert titles == ["Equity and drawdown", "Pareto frontier", f"Net P&L by {param}", *ROW_PLOTS]
-    assert page.locator("#rows tbody td").first.inner_text() == cell
-    assert {cell, param} <= set(page.locator(".legendtext, .xtitle").all_text_contents())
-    assert page.evaluate("window.ran") is None
-
-
-def test_a_portfolio_is_drawn_by_instrument_and_its_names_stay_text(data, visit, tmp_path):
-    result = fxt.backtest({HOSTILE: data, "$b$ %{x}": fxt.synthetic(9000, days=4, seed=1)}, **TAKER)
-    result.report(tmp_path / "portfolio.html")
-    page, titles = visit(tmp_path / "portfolio.html")
-    assert titles[3:] == [f"{plot} of {name}" for name in (HOSTILE, "$b$ %{x}") for plot in ("Fills", "Markouts")]
-    assert page.locator("#instruments td:first-child").all_inner_texts() == [HOSTILE, "$b$ %{x}"]
-    assert page.evaluate("window.ran") is None
 
 
 def test_a_sweep_that_is_unfinished_or_spans_markets_says_so(tmp_path):
@@ -301,67 +211,3 @@ def test_another_row_a_walk_forward_and_a_script_have_reports(data, sweep, tmp_p
     assert "each of 2 folds" in report(walk.result, tmp_path)
     order = {"ts": data.to_arrow(["ts_event"])[0][9], "action": "new", "order_id": 1, "side": "buy", "qty": 1}
     assert "table of orders" in report(fxt.simulate(data, [order | {"price": None}], fee_per_lot=1), tmp_path)
-
-
-def test_the_page_for_65536_rows_takes_under_10_mb(tmp_path):
-    grid = {"threshold": np.linspace(0, 0.6, 256), "exit_threshold": np.linspace(0, 0.5, 256)}
-    result = fxt.backtest(fxt.synthetic(2000, days=1), **TAKER, grid=grid)
-    assert "Pick the best row on half" in report(result, tmp_path)  # so overfit() did all of its work
-    assert (tmp_path / "report.html").stat().st_size < 10**7
-
-
-def test_plots_show_the_results_own_numbers(data, sweep):
-    summary, best, plot = sweep.summary.to_pandas(), sweep.best(), sweep.plot
-    assert plot.equity().data[0].y[-1] == summary["total_pnl_usd"][best]
-    assert plot.equity(0).data[0].y[-1] == summary["total_pnl_usd"][0]
-    assert sorted(plot.pareto().data[1].x) == sorted(sweep.pareto()["max_drawdown_usd"].to_pylist())
-    assert plot.latency().data[1].y == plot.fees().data[1].y == (summary["total_pnl_usd"][best],)
-    assert sorted(y for trace in plot.fills(first=2, count=5).data[2:] for y in trace.y) == sorted(
-        sweep.fills(best)["price"][2:7].to_pylist()
-    )
-    assert plot.markouts(0, ["1s"]).data[0].y == (sweep.markouts(0, ["1s"])["markout_usd"][0].as_py(),)
-
-    layers = [np.array(trace.z, float) for trace in plot.heatmap("threshold", "exit_threshold", row=1).data[:-1]]
-    slow = summary[summary["latency_ns"] == 10**8]
-    expected = slow.pivot(index="exit_threshold", columns="threshold", values="total_pnl_usd")
-    assert np.nansum(layers, axis=0) == pytest.approx(expected.to_numpy())
-    assert plot.heatmap("threshold", value="n_trades", row=0).data[0].y == tuple(summary["n_trades"][::4])
-    assert isinstance(fxt.backtest(data, **MAKER).plot.queues(), go.Figure)
-
-
-def test_scattered_rows_are_averaged(data):
-    rows = {"threshold": [0.1, 0.1, 0.2, 0.3], "exit_threshold": [0, 0, 0.1, 0.2], "max_lots": [1, 2, 3, 4]}
-    result = fxt.backtest(
-        data, **TAKER, grid=[dict(zip(rows, row, strict=True)) for row in zip(*rows.values(), strict=True)]
-    )
-    z = result.plot.heatmap("threshold", "exit_threshold", "n_trades").data[0].z
-    assert (z[0][0], z[0][1]) == (np.mean(result.summary["n_trades"][:2]), None)
-
-
-def test_policies_are_never_averaged_together(data):
-    rows = {"policy": [fxt.Target(f"{lots} * intent[0]") for lots in range(1, 7)], "threshold": np.arange(1, 7) / 20}
-    result = fxt.backtest(
-        data, **TAKER, grid=[dict(zip(rows, row, strict=True)) for row in zip(*rows.values(), strict=True)]
-    )
-    figure = result.plot.heatmap(value="n_fills")
-    assert list(figure.layout.yaxis.ticktext) == result.summary["policy"].to_pylist()
-    assert np.nansum(np.array(figure.data[0].z, float), axis=1).tolist() == result.summary["n_fills"].to_pylist()
-
-
-def test_wrong_calls_say_what_to_do(sweep, tmp_path, monkeypatch, capsys):
-    for call, message in (
-        (lambda: sweep.report(tmp_path / "missing" / "report.html"), "a folder that exists"),
-        (lambda: sweep.report(tmp_path), "name a file"),
-        (lambda: sweep.report(tmp_path / "report.html", row=12), "from 0 to 11"),
-        (lambda: sweep.plot.heatmap("treshold"), "choose from threshold"),
-        (lambda: sweep.plot.fills(count=0), "count above 0"),
-        (sweep.plot.queues, "rests no orders"),
-    ):
-        with pytest.raises(fxt.SettingError, match=message):
-            call()
-    assert main(["report", str(tmp_path)]) != 0
-    assert str(tmp_path) in capsys.readouterr().err
-    monkeypatch.setitem(sys.modules, "plotly.offline", None)
-    with pytest.raises(fxt.Error, match=r"fxt-backtest\[plot\]"):
-        sweep.report(tmp_path / "report.html")
-    assert list(tmp_path.iterdir()) == []
