@@ -15,6 +15,10 @@ fxt_status fxt_result_volume_share(fxt_handle result, int64_t row, fxt_handle* j
   return IN_GO(goResultVolumeShare(result, row, job));
 }
 
+fxt_status fxt_result_unread_settings(fxt_handle result, int64_t row, char** json) {
+  return IN_GO(goResultUnreadSettings(result, row, json));
+}
+
 fxt_status fxt_dataset_folds(fxt_handle dataset, const char* options, char** json) {
   return IN_GO(goDatasetFolds(dataset, (char*)options, json));
 }

@@ -284,6 +284,8 @@ fxt_status fxt_overfit(const double* pnl, int64_t rows, int64_t periods, const c
 fxt_status fxt_result_vary(fxt_handle result, const char* options, fxt_handle* job);
 /* The job's output is JSON: a row's lots as a share of the market's while it was active, or null. */
 fxt_status fxt_result_volume_share(fxt_handle result, int64_t row, fxt_handle* job);
+/* The names among a row's settings that have no effect on it, with "params.NAME" for a parameter. */
+fxt_status fxt_result_unread_settings(fxt_handle result, int64_t row, char** json);
 /* The spans of a walk forward. */
 fxt_status fxt_dataset_folds(fxt_handle dataset, const char* options, char** json);
 /* The job's output is a table with the column "event": for each row of a table with available_at, the first event to

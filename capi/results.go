@@ -32,6 +32,17 @@ func goResultSettings(result C.fxt_handle, row C.int64_t, out **C.char) C.fxt_st
 	})
 }
 
+//export goResultUnreadSettings
+func goResultUnreadSettings(result C.fxt_handle, row C.int64_t, out **C.char) C.fxt_status {
+	return callOn(result, func(r *backtest.Result) error {
+		names, err := r.UnreadSettings(int(row))
+		if err != nil {
+			return err
+		}
+		return reply(out, names)
+	})
+}
+
 //export goResultTable
 func goResultTable(result C.fxt_handle, options *C.char, job *C.fxt_handle) C.fxt_status {
 	o := struct {

@@ -39,8 +39,10 @@ def assert_doubted(result, doubt, tmp_path):
         assert re.search(f"Unlikely to be luck, but {doubt}", text) and PLAIN not in text
 
 
-def test_without_a_doubt_the_headline_is_plain_even_if_the_data_was_not_saved(data, tmp_path):
-    assert all(PLAIN in text for text in pages(fxt.backtest(fxt.load(data.to_arrow()), **TAKER), tmp_path))
+def test_without_a_doubt_the_headline_is_plain_unless_the_row_cannot_be_run_again(data, tmp_path):
+    direct, of_folder = pages(fxt.backtest(fxt.load(data.to_arrow()), **TAKER), tmp_path)
+    assert PLAIN in direct
+    assert "but the row could not be run again to check it" in of_folder and PLAIN not in of_folder
 
 
 def test_a_warning_of_the_backtest_is_a_doubt(data, tmp_path):

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"fxt/core/internal/column"
+	"fxt/core/stats"
+	"fxt/core/synth"
 )
 
 // Sources say where latency and funding came from. Latency is "table", "feed" or, for the constants, "". Funding is
@@ -24,6 +26,7 @@ type AboutInstrument struct {
 	Currency   string  `json:"currency"`
 	Events     int     `json:"events"`
 	ByOrder    bool    `json:"by_order,omitempty"`
+	Synthetic  bool    `json:"synthetic,omitempty"`
 	Sources
 }
 
@@ -38,7 +41,8 @@ type About struct {
 	// Instruments has those that ran, if the datasets have names.
 	Instruments []AboutInstrument `json:"instruments,omitempty"`
 	// Joint is whether one strategy traded several of them together.
-	Joint     bool `json:"joint,omitempty"`
+	Joint bool `json:"joint,omitempty"`
+	// Synthetic is whether any of the data is.
 	Synthetic bool `json:"synthetic"`
 	// ByOrder is whether all the data follows each real order.
 	ByOrder bool `json:"by_order,omitempty"`
@@ -49,6 +53,10 @@ type About struct {
 	LastDate  string `json:"last_date"`
 	Days      int    `json:"days"`
 	Events    int    `json:"events"`
+	// DaysCovered counts a part of a day as its share of the hours. Span adds up the nanoseconds from each date's first
+	// event to its last.
+	DaysCovered float64 `json:"days_covered,omitempty"`
+	Span        int64   `json:"span_ns,omitempty"`
 	// Signal is "imbalance", "model", "alphas", "none", or "orders" for a table of orders.
 	Signal string `json:"signal"`
 	// ModelFlaws is model.Model.Flaws, if the signal is a model.
@@ -72,15 +80,15 @@ func (c *call) describe() About {
 		own := data.Instrument()
 		about.Symbol, about.TickSize, about.Multiplier = own.Symbol, own.TickSize(), own.Multiplier
 		about.Currency = cmp.Or(about.Currency, own.Currency)
-		sources := part.sources()
+		sources, synthetic := part.sources(), own.Symbol == synth.Symbol // which outlasts a trip through a table or a file
 		about.Sources = Sources{cmp.Or(about.Latency, sources.Latency), cmp.Or(about.Funding, sources.Funding)}
 		if c.names != nil {
 			about.Instruments = append(about.Instruments, AboutInstrument{
-				part.name, own.Symbol, own.TickSize(), own.Multiplier, own.Currency, data.Len(), data.HasOrders(), sources,
+				part.name, own.Symbol, own.TickSize(), own.Multiplier, own.Currency, data.Len(), data.HasOrders(), synthetic, sources,
 			})
 		}
 		symbols, about.ByOrder = append(symbols, part.name), about.ByOrder && data.HasOrders()
-		about.Synthetic = about.Synthetic || data.Report()["source"] == "synthetic"
+		about.Synthetic = about.Synthetic || synthetic
 		for _, day := range data.Days() {
 			dates[day.Date] = true
 		}
@@ -96,6 +104,7 @@ func (c *call) describe() About {
 	inOrder := slices.Sorted(maps.Keys(dates))
 	about.FirstDate, about.LastDate = column.FormatDate(inOrder[0]), column.FormatDate(inOrder[len(inOrder)-1])
 	about.Days, about.Warnings = len(inOrder), ofData.lines(len(c.each()), true)
+	about.DaysCovered, about.Span = stats.DaysCovered(c.datasets()...), stats.TimeCovered(c.datasets()...)
 	if c.warned != nil {
 		about.Warnings = append(about.Warnings, c.warned.Messages()...)
 	}

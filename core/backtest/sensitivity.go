@@ -21,10 +21,12 @@ type Sensitivity struct {
 	Current float64 `json:"current"`
 	// Points ascend, and each is a backtest that was really run.
 	Points []Point `json:"points"`
-	// BreakEven is the value nearest to Current at which a profit ends, if the row
-	// makes one, or begins. It lies between two close points, and is nil if the
-	// P&L never changes sign.
+	// Ranges cut the points wherever a profit begins or ends.
+	Ranges []Range `json:"ranges"`
+	// BreakEven is nil unless every point below it makes money and none above it does. It lies between two close points.
 	BreakEven *float64 `json:"break_even"`
+	// Erratic says that a profit follows a loss as the cost rises, at a value no more than ten times Current.
+	Erratic bool `json:"erratic"`
 }
 
 // Point is a value of a setting, and the net P&L that it gives.
@@ -201,7 +203,7 @@ func (r *Result) highest(row int, c cost) float64 {
 }
 
 // explore tries values, then further ones while the row still profits, then
-// closes in on the break-even.
+// closes in on the nearest change of sign, and looks for others on the way to it.
 func (r *Result) explore(ctx context.Context, row int, c cost, values, further []float64) (Sensitivity, error) {
 	s := Sensitivity{Setting: c.name, Current: r.highest(row, c)}
 	try := func(values ...float64) error {
@@ -235,6 +237,11 @@ func (r *Result) explore(ctx context.Context, row int, c cost, values, further [
 		}
 		return values
 	}
+	for _, factor := range []float64{0.5, 0.75, 1.5, 2} { // a profit that is an accident of one value shows close to it
+		if value := factor * s.Current; value <= slices.Max(values) && value >= slices.Min(values) {
+			values = append(values, value)
+		}
+	}
 	values = append(round(values...), s.Current)
 	slices.Sort(values)
 	err := try(slices.Compact(values)...)
@@ -250,26 +257,10 @@ func (r *Result) explore(ctx context.Context, row int, c cost, values, further [
 			err = try(round(gain.Value+gap/3, loss.Value-gap/3)...)
 		}
 	}
-	if gain, loss, found := s.crossing(); found {
-		s.BreakEven = new(gain.Value + (loss.Value-gain.Value)*gain.Pnl/(gain.Pnl-loss.Pnl))
+	if gain, _, found := s.crossing(); err == nil && found && gain.Value != s.Current {
+		step := (gain.Value - s.Current) / 4
+		err = try(round(s.Current+step, s.Current+2*step, s.Current+3*step)...)
 	}
+	s.conclude()
 	return s, err
-}
-
-// crossing returns the neighbours between which the break-even lies.
-func (s *Sensitivity) crossing() (gain, loss Point, found bool) {
-	at := slices.IndexFunc(s.Points, func(p Point) bool { return p.Value >= s.Current })
-	if at < 0 {
-		return gain, loss, false
-	}
-	step := 1
-	if s.Points[at].Pnl <= 0 {
-		at, step = at-1, -1
-	}
-	for ; at >= 0 && at+1 < len(s.Points); at += step {
-		if s.Points[at].Pnl > 0 && s.Points[at+1].Pnl <= 0 {
-			return s.Points[at], s.Points[at+1], true
-		}
-	}
-	return gain, loss, false
 }

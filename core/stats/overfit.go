@@ -56,6 +56,8 @@ type Overfitting struct {
 	// median on the other half, and LossProbability how often it makes no money there.
 	PBO             *float64 `json:"pbo"`
 	LossProbability *float64 `json:"loss_probability"`
+	// Caution says why a low PBO is no good news, or is nil.
+	Caution *string `json:"caution"`
 	// Trials is how many independent trials the Backtests amount to.
 	Trials    *int `json:"n_trials"`
 	Backtests int  `json:"n_backtests"`
@@ -98,7 +100,30 @@ func Overfit(ctx context.Context, pnl Periods, row int, trades int64) (Overfitti
 	}
 	overfit, loss, err := crossValidate(ctx, pnl)
 	o.PBO, o.LossProbability = &overfit, &loss
+	if caution := cautionAbout(pnl, row, overfit, loss); caution != "" {
+		o.Caution = &caution
+	}
 	return o, err
+}
+
+// cautionAbout explains a PBO among rows that lose, since it ranks them against each other and not against 0.
+func cautionAbout(pnl Periods, row int, overfit, loss float64) string {
+	profits := func(periods []float64) bool {
+		total := 0.0
+		for _, amount := range periods {
+			total += HalfUnits(amount)
+		}
+		return total > 0
+	}
+	switch {
+	case !slices.ContainsFunc(slices.Collect(slices.Chunk(pnl.Pnl, pnl.Count)), profits):
+		return "no backtest makes money, so a low pbo says only that one reliably loses less than the others"
+	case !profits(pnl.row(row)):
+		return "this row makes no money, so a low pbo says nothing in its favour"
+	case overfit < 0.5 && loss > 0.5:
+		return "the best row on one half mostly loses on the other, so a low pbo says only that it loses less than the others"
+	}
+	return ""
 }
 
 func whyTooLittle(pnl []float64, trades int64) string {

@@ -40,6 +40,25 @@ func coverDates(shares map[int32]float64, data *market.Dataset) {
 	}
 }
 
+// TimeCovered adds up the nanoseconds from each date's first event in any of some views to its last.
+func TimeCovered(views ...*market.Dataset) (covered int64) {
+	spans := map[int32][2]int64{}
+	for _, data := range views {
+		clock := data.Tape().Exchange
+		for _, day := range data.Days() {
+			first, last := clock[day.Start], clock[day.End()-1]
+			if known, has := spans[day.Date]; has {
+				first, last = min(first, known[0]), max(last, known[1])
+			}
+			spans[day.Date] = [2]int64{first, last}
+		}
+	}
+	for _, span := range spans {
+		covered += span[1] - span[0]
+	}
+	return covered
+}
+
 var roundTheClock = market.Hours{}.String()
 
 func isRoundTheClock(hours market.Hours) bool { return hours.String() == roundTheClock }

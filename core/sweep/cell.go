@@ -44,6 +44,9 @@ func (p *plan) writeCell(ctx context.Context, dir string, row int, result *backt
 	if fields["volume_share"], err = result.VolumeShare(ctx, index); err != nil {
 		return err
 	}
+	if fields["unread_settings"], err = result.UnreadSettings(index); err != nil {
+		return err
+	}
 	folder := filepath.Join(dir, p.name(row))
 	if err := checkKinds(folder, tradesFile, curveFile, summaryFile); err != nil {
 		return err

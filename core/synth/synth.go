@@ -20,6 +20,9 @@ const (
 	queuedBatches = 8
 )
 
+// Symbol is that of every synthetic market.
+const Symbol = "SYNTH"
+
 // Options describes a synthetic market.
 type Options struct {
 	// Events are shared evenly among Days weekdays, from 2 January 2024 on.
@@ -56,7 +59,7 @@ func Generate(ctx context.Context, o Options) (*market.Dataset, error) {
 		return nil, err
 	}
 	builder, err := market.NewBuilder(market.Layout{
-		Instrument: market.Instrument{Symbol: "SYNTH", Tick: tick, Multiplier: 50, Currency: "USD"},
+		Instrument: market.Instrument{Symbol: Symbol, Tick: tick, Multiplier: 50, Currency: "USD"},
 		Hours:      hours,
 		Depth:      market.MaxDepth,
 	})

@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 
 from fxt import _jobs
 from fxt._errors import DataError
-from fxt._library import OUT_HANDLE, START, declare
+from fxt._library import HANDLE, OUT_HANDLE, OUT_TEXT, START, ask, declare
 from fxt._ranking import Ranking, pareto, rank
+from fxt._report import words
 from fxt._values import encode
 
 if TYPE_CHECKING:
@@ -27,9 +28,12 @@ if TYPE_CHECKING:
 
 _overfit = declare("fxt_overfit", c_void_p, c_int64, c_int64, c_char_p, OUT_HANDLE)
 _vary = declare("fxt_result_vary", *START)
+_unread_settings = declare("fxt_result_unread_settings", HANDLE, c_int64, OUT_TEXT)
 
 _CURVE_POINTS = 1500
 _NAMED_CELLS = 5
+# What a replay knows of the data, and an older folder may not.
+_OF_DATA = ("currency", "days_covered", "span_ns", "synthetic", "instruments")
 
 
 def overfit_of(periods: NDArray[np.float64], row: int, n_trades: int, progress: bool = True) -> dict[str, Any]:
@@ -68,6 +72,16 @@ class Replay:
     def queues(self) -> list[dict[str, Any]]:
         """The row under `risk_averse`, then under `front`; empty if it rests no orders."""
         return list(self._vary("queue"))
+
+    @cached_property
+    def maker_markouts(self) -> list[dict[str, Any]]:
+        """The lines of `Result.markouts` for resting orders, a second after the fill. Each instrument has its own."""
+        lines = self.result.markouts(self.row, "1s").to_pylist()
+        return [line for line in lines if line["liquidity"] == "maker" and line["fills"] > 0]
+
+    @cached_property
+    def unread_settings(self) -> list[str]:
+        return list(ask(_unread_settings, self.result._handle.get(), self.row))
 
     @cached_property
     def parts(self) -> list[dict[str, Any]]:
@@ -141,8 +155,10 @@ class Evidence:
         """Trusts the folder over a replay, to which a saved model's alphas are only numbers."""
         name = self.line["cell"].partition("/")[0]
         cell = next((cell for cell in manifest["cells"] if cell["name"] == name), manifest["cells"][0])
-        again = self.replay.result._info["about"]["warnings"] if self.replay else []
-        return {**_source_about(cell, manifest), "warnings": _warnings_for(cell, manifest, again)}
+        again = self.replay.result._info["about"] if self.replay else {}
+        of_data = {key: again[key] for key in _OF_DATA if key in again}
+        warnings = _warnings_for(cell, manifest, again.get("warnings", []))
+        return {**_source_about(cell, manifest), **of_data, "warnings": warnings}
 
     def _recall(self, folder: Folder) -> None:
         """Takes from a folder's files what a replay would have told."""
@@ -170,6 +186,41 @@ class Evidence:
     def values(self, name: str) -> list[Any]:
         """Returns each value that a setting has on some instrument."""
         return list(dict.fromkeys(value.values())) if isinstance(value := self.setting(name), dict) else [value]
+
+    @cached_property
+    def read_settings(self) -> dict[str, Any]:
+        """Is `settings` without those that have no effect on the row, or on an instrument that ran.
+
+        An older folder whose row cannot be run again does not say which those are.
+        """
+        unread = self.replay.unread_settings if self.replay else self.stored.get("unread_settings", ())
+        ran = {one["name"] for one in self.about.get("instruments", ())}
+        read = {}
+        for name, value in self.settings.items():
+            if name == "params" and value:
+                if params := {key: own for key, own in value.items() if f"params.{key}" not in unread}:
+                    read[name] = params
+            elif name not in unread:
+                of_some = isinstance(value, dict) and ran
+                read[name] = {key: own for key, own in value.items() if key in ran} if of_some else value
+        return read
+
+    @property
+    def currency(self) -> str | None:
+        """That of the amounts, if it is known. Dollars and their stablecoins are added up, as in "USD/USDT"."""
+        known = (one.get("currency") for one in self.about.get("instruments") or [self.about])
+        return "/".join(dict.fromkeys(filter(None, known))) or None
+
+    def money(self, value: float | None) -> str:
+        return words.money(value, self.currency)
+
+    def model_is(self, flaw: str) -> bool:
+        return flaw in self.about.get("model_flaws", ())
+
+    @cached_property
+    def winners(self) -> int:
+        """How many rows made money."""
+        return int(pc.sum(pc.greater(self.summary["total_pnl_usd"], 0)).as_py())
 
     @property
     def has_exact_queues(self) -> bool:

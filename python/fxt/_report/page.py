@@ -13,7 +13,7 @@ from fxt._report import document, grid_figures, row_figures, tables, words
 from fxt._report.document import Document, Panel, definitions
 from fxt._report.evidence import Evidence, Replay, of_instrument
 from fxt._report.tables import STATISTICS
-from fxt._report.verdict import Verdict, assumptions, findings, profits, verdict
+from fxt._report.verdict import Verdict, assumptions, cost_tiles, findings, overfit_tile, verdict
 
 _PLOTTED_INSTRUMENTS = 4
 
@@ -65,14 +65,8 @@ def _tiles(evidence: Evidence) -> Iterator[tuple[str, str]]:
         yield STATISTICS[name][0], STATISTICS[name][1](evidence.line[name])
     yield "Deflated Sharpe", words.confidence(evidence.overfit["deflated_sharpe"])
     if len(evidence.summary) > 1:
-        yield "Chance of overfit", words.percent(evidence.overfit["pbo"])
-    if evidence.replay and evidence.line["n_trades"] > 0:
-        for name, curve in (("latency", evidence.replay.latency), ("fee", evidence.replay.fee)):
-            if curve["break_even"] is not None:
-                yield f"Break-even {name}", words.cost(curve["setting"], curve["break_even"])
-            else:
-                highest = words.cost(curve["setting"], curve["points"][-1]["value"])
-                yield f"Break-even {name}", f"> {highest}" if profits(curve) else "none"
+        yield overfit_tile(evidence)
+    yield from cost_tiles(evidence)
 
 
 def _panels(evidence: Evidence) -> Iterator[Panel]:

@@ -1,11 +1,17 @@
 """Numbers as a reader would write them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
+
+from fxt._display import counted
 
 MISSING = "\N{EN DASH}"
 _MOST_LISTED = 5
+_MOST_DECIMALS = 9  # the engines' unit of money
+_NEARLY_WHOLE = 0.9
+_CLOCK_UNITS = ((3600 * 10**9, "hour"), (60 * 10**9, "minute"), (10**9, "second"))
 _TIME_UNITS = ((10**9, "s"), (10**6, "ms"), (10**3, "µs"), (1, "ns"))
 
 
@@ -21,9 +27,45 @@ def fixed(value: float | None, decimals: int = 2) -> str:
     return MISSING if value is None else _signed(f"{value:,.{decimals}f}")
 
 
-def money(value: float | None) -> str:
-    """Has no symbol, as amounts are in the instrument's own currency."""
-    return number(value) if value is None or abs(value) < 1 else fixed(value, 0 if abs(value) >= 100 else 2)
+def money(value: float | None, currency: str | None = None) -> str:
+    """Is the one rounding of an amount: to the cent, with halves away from 0 as in a browser.
+
+    An amount under 1 keeps three digits, as it may be in a coin.
+    """
+    if value is None:
+        return MISSING
+    exact = Decimal(value + 0)
+    decimals = min(_MOST_DECIMALS, 2 - exact.adjusted()) if abs(value) < 1 else 2
+    whole, _, part = f"{exact.quantize(Decimal(10) ** -decimals, ROUND_HALF_UP) + 0:,f}".partition(".")
+    return _signed(f"{whole}.{part.rstrip('0'):0<2}") + (f"\N{NO-BREAK SPACE}{currency}" if currency else "")
+
+
+def span(about: Mapping[str, Any]) -> str:
+    """Says how long the data is: in trading days if they are nearly whole, and otherwise by the clock."""
+    days = counted(about["days"], "trading day")
+    if "days_covered" not in about:  # as in an older folder
+        return f"{days} or less"
+    if about["days_covered"] >= _NEARLY_WHOLE * about["days"]:
+        return days
+    elapsed = _elapsed(about.get("span_ns", 0))
+    return f"{elapsed} on {days}" if about["days"] > 1 else elapsed
+
+
+def _elapsed(nanoseconds: int) -> str:
+    for size, unit in _CLOCK_UNITS:
+        if (amount := nanoseconds / size) >= 0.99:
+            text = number(amount, 2)
+            return f"{text} {unit}{'s' * (text != '1')}"
+    return duration(nanoseconds, 2)
+
+
+def sentence(text: str) -> str:
+    """Capitalises the first word, unless it is the name of a setting or a file."""
+    return text[:1].upper() + text[1:] if text.partition(" ")[0].isalpha() else text
+
+
+def joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def _signed(text: str) -> str:
@@ -77,10 +119,11 @@ def setting(name: str, value: Any) -> str:
     return str(value)
 
 
-def cost(name: str, value: float) -> str:
-    """Writes a latency or a fee with its unit."""
+def cost(name: str, value: float, digits: int = 2) -> str:
+    """Writes a latency or a fee with its unit. `digits` are those of a latency, which is less sure than a fee."""
     if name.endswith("_ns"):
-        return duration(value, 2)
+        return duration(value, digits)
+    text = number(value, max(3, digits))
     if name == "latency_scale":
-        return f"{number(value)} times"
-    return f"{number(value)} {'bps' if name.endswith('_bps') else 'per lot'}"
+        return f"{text} times"
+    return f"{text} {'bps' if name.endswith('_bps') else 'per lot'}"

@@ -1,0 +1,82 @@
+"""What the simulation of a row took for granted."""
+
+from typing import Any
+
+from fxt._report import words
+from fxt._report.costs import FEES
+from fxt._report.evidence import Evidence
+
+_LATENCIES = {"table": "As recorded in a table", "feed": "The feed's own, each way"}
+_FUNDING = {"table": "From a table", "data": "The data's own"}
+_VARIES = "varies by fold"
+_SIGNALS = {
+    "imbalance": "The built-in book imbalance",
+    "model": "A trained model",
+    "alphas": "Your own alphas. fxt cannot tell whether they looked ahead",
+    "none": "None: the policy reads no alphas",
+    "orders": "None: a table of orders was replayed",
+}
+_QUEUES = {
+    "risk_averse": "risk_averse: others cancel from behind us, which is the cautious case",
+    "proportional": "proportional: others cancel from ahead of us and from behind",
+    "front": "front: always first in the queue, which is the best place",
+    "fifo": "fifo: the exact place among the real orders",
+}
+
+
+def _is_free(evidence: Evidence) -> bool:
+    return all(evidence.setting(name) == 0 for name in FEES)
+
+
+def _queue(evidence: Evidence) -> str:
+    queue = evidence.setting("queue_model")
+    return words.setting("queue_model", queue) if isinstance(queue, dict) else _QUEUES.get(queue, _VARIES)
+
+
+def _together(about: dict[str, Any]) -> str | None:
+    if (count := len(about.get("instruments", ()))) < 2:
+        return None
+    if about.get("joint"):
+        return f"One strategy trades {count} instruments together"
+    return f"A portfolio of {count:,} instruments, each traded as it would be alone"
+
+
+def assumptions(evidence: Evidence) -> list[tuple[str, str]]:
+    """Returns what the simulation took for granted, each under a label."""
+    settings, about = evidence.settings, evidence.about
+
+    def value(name: str) -> str:
+        return words.setting(name, evidence.setting(name)) if settings.get(name) is not None else f"({_VARIES})"
+
+    def fee(role: str) -> str:
+        units = (("fee_per_lot", "per lot"), ("fee_bps", "bps"))
+        return (
+            " + ".join(f"{value(role + name)} {unit}" for name, unit in units if evidence.setting(role + name) != 0)
+            or "0"
+        )
+
+    latency = f"{value('latency_ns')} to the exchange, {value('response_latency_ns')} back"
+    if recorded := _LATENCIES.get(about.get("latency", "")):
+        is_mixed = isinstance(evidence.setting("latency_ns"), dict)
+        latency = f"{recorded}, or else {latency}" if is_mixed else recorded
+    if evidence.setting("latency_scale") not in (None, 1):
+        latency += f", times {value('latency_scale')}"
+    if evidence.setting("latency_jitter_ns") != 0:
+        latency += f", and up to {value('latency_jitter_ns')} of jitter"
+    funding = _FUNDING.get(about.get("funding", ""))
+    rests = evidence.replay.queues if evidence.replay else evidence.line["maker_share"]
+    signal = "A RANDOM, untrained model" if evidence.model_is("untrained") else _SIGNALS.get(about.get("signal", ""))
+    impact = "Our orders move no later price, and meet no hidden size"
+    if evidence.line["n_trades"] > 0 and evidence.knows_volume and evidence.volume_share is None:
+        impact += ". The data has no trades to compare our volume with"
+    listed = {
+        "Fees": "None: trading is free" if _is_free(evidence) else f"Taker {fee('')}; maker {fee('maker_')}",
+        "Funding": funding and f"{funding}: {evidence.money(evidence.line['total_funding_usd'])} paid",
+        "Latency": latency,
+        "Queue": _queue(evidence) if rests else "No order rests, so none matters",
+        "Signal": signal,
+        "Policy": settings.get("policy") or (_VARIES if "policy" in settings else None),
+        "Trading": _together(about),
+        "Impact": impact,
+    }
+    return [(label, text) for label, text in listed.items() if text]
