@@ -17,7 +17,7 @@ PIP_INSTALL := $(call locked,.venv) $(BIN)/python -m pip install --quiet
 .PHONY: demo setup install test test-go test-python lint bench kernels wheel
 
 demo: install
-	$(BIN)/fxt-backtest demo
+	$(BIN)/fxt-backtest demo --report build/demo.html
 
 # All that the checks need. With -j, downloading and compiling overlap.
 setup: install .tools/golangci-lint-$(GOLANGCI_LINT_VERSION) $(addprefix .venv/group-,test lint wheel)
@@ -64,7 +64,7 @@ wheel: .venv/group-wheel
 	@touch $@
 
 .venv/installed: pyproject.toml | .venv/created
-	$(PIP_INSTALL) --editable .
+	$(PIP_INSTALL) --editable ".[plot]"
 	@touch $@
 
 .venv/group-%: pyproject.toml | .venv/created

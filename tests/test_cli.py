@@ -148,15 +148,6 @@ def test_every_setting_and_option_of_load_has_a_flag():
     assert {f"--{name.replace('_', '-')}" for name in names} <= set(re.findall(r"--[\w-]+", shell("run", "--help")))
 
 
-def test_the_demo_shows_profit_falling_with_latency_and_says_it_is_synthetic():
-    printed = shell("demo")
-    rows = {line.split()[0]: line.split() for line in printed.splitlines() if line.strip()}
-    column = rows["latency"].index("total_pnl_usd")
-    fast, slow = (float(rows[latency][column].replace(",", "")) for latency in ("100us", "1s"))
-    assert fast > max(slow, 0)
-    assert "stronger than any real market" in printed
-
-
 def test_a_few_lucky_trades_do_not_head_the_overview(tmp_path, capsys):
     summary = {"cell": ["lucky", "idle", "poor", "good"], "total_pnl_usd": [9.0, 0.0, -1.0, 5.0]}
     summary |= {"n_trades": [29, 0, 30, 80], "t_stat": [9.0, None, -1.0, 2.0]}

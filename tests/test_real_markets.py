@@ -1,6 +1,7 @@
 """The README's example and the demo, with a real market in place of the synthetic one."""
 
 import re
+import textwrap
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -22,7 +23,7 @@ MARKETS = {
 def data(request, market_data, monkeypatch, tmp_path):
     names, instrument = request.param
     data = fxt.load([market_data / name for name in names], instrument=instrument)
-    monkeypatch.setattr(fxt, "synthetic", lambda events: data)
+    monkeypatch.setattr(fxt, "synthetic", lambda events, **options: data)
     monkeypatch.chdir(tmp_path)
     return data
 
@@ -46,10 +47,11 @@ def test_the_demo_and_the_commands_that_it_suggests_run(data, capsys):
     assert f"{len(data):,}" in printed
     assert "60 backtests" in printed
 
-    for name, part in zip(("EARLIER_FILES", "LATER_FILES"), data.split(0.6), strict=True):
-        pq.write_table(part.to_arrow(), name)
-    train, run = (command.split() for command in re.findall(r"^ +fxt-backtest (.*)", printed, re.MULTILINE))
-    assert main([*train, "--steps", "20"]) == 0
-    assert main(run) == 0
-    assert len(pq.read_table("results/aggregate.parquet")) == 1
-    assert "in-sample" not in capsys.readouterr().err
+    pq.write_table(data.to_arrow(), "FILES")
+    source, commands = re.findall(
+        r"(?:^    import fxt\n\n|^    fxt-backtest )(?:.+\n|\n(?=    ))+", printed, re.MULTILINE
+    )
+    Path("imbalance.py").write_text(textwrap.dedent(source))
+    assert [main(command.split()[1:]) for command in commands.splitlines()] == [0, 0]
+    assert pq.read_table("results/aggregate.parquet")["n_trades"][0].as_py() > 0
+    assert data.symbol in Path("results/report.html").read_text()

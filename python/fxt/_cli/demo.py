@@ -1,51 +1,80 @@
-"""Train a model on part of a synthetic market, sweep it over the rest, and show what latency does."""
+"""Sweep a strategy over a synthetic market, and print the verdict on its best backtest."""
 
 import argparse
+import inspect
+import textwrap
 import time
-from typing import Any
 
 import fxt
 from fxt._cli.overview import STATISTICS
-from fxt._cli.train import kept_scores
 from fxt._display import counted, table_text
 
-_EVENTS = 500_000
-_TRAINED_SHARE = 0.6
-_TRAINING: dict[str, Any] = {"steps": 300, "batch_size": 64, "seq_len": 16}
-_FEE_PER_LOT = 1.25
-_LATENCIES = ["100us", "1ms", "10ms", "100ms", "1s"]
-_THRESHOLDS = [step / 20 for step in range(4, 16)]
+_EVENTS, _DAYS = 600_000, 30
+_FEE_PER_LOT, _LATENCY = 1.25, "1ms"
+_GRID = {"entry": [step / 20 for step in range(4, 16)], "rate": [0.005, 0.01, 0.02, 0.05, 0.1]}
+_SHOWN_ROWS = 5
+_WIDTH = 100
+
+
+class Imbalance(fxt.Strategy):
+    entry: float = 0.5
+    rate: float = 0.05
+
+    def on_day(self, m: fxt.Market) -> None:
+        self.lean = 0.0
+
+    def on_event(self, m: fxt.Market) -> None:
+        bids, asks = m.bid_sz[0], m.ask_sz[0]
+        self.lean += self.rate * ((bids - asks) / (bids + asks) - self.lean)
+        if abs(self.lean) > self.entry:
+            m.target(1 if self.lean > 0 else -1)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", metavar="NAME", help='"auto" (the default), "cpu", "cuda" or "cuda:N".')
+    parser.add_argument("--report", metavar="FILE", help="Also write the HTML report there. It needs Plotly.")
 
 
 def execute(options: argparse.Namespace) -> None:
-    import pyarrow as pa
+    print("This strategy trades towards the larger side of the book:\n")
+    print(textwrap.indent(f"import fxt\n\n{inspect.getsource(Imbalance)}", "    "), flush=True)
+    result = _sweep(options.device)
+    _show_verdict(result)
+    if options.report:
+        result.report(options.report)
+        print(f"\nWrote {options.report}. Open it in a browser.")
+    else:
+        print("\nFor this as a page with plots, add --report demo.html")
+    print("\nThe synthetic market's edge is stronger than any real market's, so expect less from your own.")
+    print("To try it there, save the strategy as imbalance.py and run:\n")
+    costs = f"--fee-per-lot {_FEE_PER_LOT} --latency-ns {_LATENCY}"
+    print(f"    fxt-backtest run --data FILES --strategy imbalance.py:Imbalance {costs} --out results")
+    print("    fxt-backtest report results")
 
-    data = fxt.synthetic(_EVENTS)
-    earlier, later = data.split(_TRAINED_SHARE)
-    print(f"Market: {counted(len(data), 'synthetic event')} in {counted(len(data.days), 'day')}", flush=True)
 
+def _sweep(device: str | None) -> fxt.Result:
+    from fxt._ranking import rank
+
+    data = fxt.synthetic(_EVENTS, days=_DAYS)
+    print(f"Market: {counted(len(data), 'synthetic event')} in {counted(len(data.days), 'day')}")
+    print(f"Costs:  ${_FEE_PER_LOT} a lot, and {_LATENCY} to reach the exchange", flush=True)
     start = time.perf_counter()
-    model = fxt.train(earlier, **_TRAINING, device=options.device)
-    print(f"Model:  trained on the first {counted(len(earlier.days), 'day')} in {time.perf_counter() - start:.2f} s")
-    print(f"Kept:   {kept_scores(model)}")
-    print(f"Test:   the last {counted(len(later.days), 'day')}, with market orders at ${_FEE_PER_LOT} a lot")
-
-    grid = {"latency_ns": _LATENCIES, "threshold": _THRESHOLDS}
-    start = time.perf_counter()
-    result = fxt.backtest(later, model, grid=grid, fee_per_lot=_FEE_PER_LOT, device=options.device)
+    result = fxt.backtest(
+        data, policy=Imbalance(), grid=_GRID, fee_per_lot=_FEE_PER_LOT, latency_ns=_LATENCY, device=device
+    )
     seconds = time.perf_counter() - start
-    sizes = f"{len(_LATENCIES)} latencies x {len(_THRESHOLDS)} thresholds"
+    sizes = " x ".join(f"{len(values)} values of {name}" for name, values in _GRID.items())
     print(f"Sweep:  {sizes} = {counted(len(result), 'backtest')}, in {seconds:.2f} s on {result.placement['device']}")
+    best = result.summary.take(rank(result.summary).order[:_SHOWN_ROWS]).select(["cell", *_GRID, *STATISTICS])
+    print(f"\nThe best of them:\n\n{table_text(best)}\n")
+    return result
 
-    profits = result.summary["total_pnl_usd"].to_numpy().reshape(len(_LATENCIES), len(_THRESHOLDS))
-    rows = [i * len(_THRESHOLDS) + best for i, best in enumerate(profits.argmax(axis=1))]
-    table = result.summary.take(rows).select(["threshold", *STATISTICS]).add_column(0, "latency", pa.array(_LATENCIES))
-    print(f"\nThe most profitable threshold at each latency:\n\n{table_text(table)}\n")
-    print("The synthetic market's edge is stronger than any real market's, and these thresholds")
-    print("were picked with hindsight. Expect less from your own data:\n")
-    print("    fxt-backtest train --data EARLIER_FILES --out model.safetensors")
-    print("    fxt-backtest run --data LATER_FILES --checkpoint model.safetensors --fee-per-lot 1.25 --out results")
+
+def _show_verdict(result: fxt.Result) -> None:
+    from fxt._report.evidence import Evidence
+    from fxt._report.verdict import findings, verdict
+
+    evidence = Evidence.of_result(result, None)
+    print(f"Verdict: {verdict(evidence).headline}\n")
+    for label, text in findings(evidence):
+        print(textwrap.fill(f"{label}: {text}", _WIDTH, initial_indent="  ", subsequent_indent="    "))
