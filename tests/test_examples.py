@@ -1,31 +1,25 @@
-"""The examples, the tutorial, and the code in the README and the docs, run as a user runs them."""
+"""The examples and the tutorial run as a user runs them, and some of the docs' examples do what their pages say."""
 
 import json
 import os
-import re
 import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import nbformat
 import numpy as np
 import pytest
 from dbn_sample import write_sample
+from doc_pages import CHECKOUT, examples
 from nbclient import NotebookClient
 from small_markets import book, rows_of, run
 
-CHECKOUT = Path(__file__).resolve().parent.parent
 EXAMPLES = CHECKOUT / "examples"
 
 
 def run_example(name, monkeypatch, *arguments):
     monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
     return runpy.run_path(str(EXAMPLES / name), run_name="__main__")
-
-
-def blocks(language, page="docs/policies.md"):
-    return re.findall(rf"```{language}\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
 
 
 def test_the_market_maker_makes_within_its_limit_and_stops_out(monkeypatch, capsys):
@@ -53,7 +47,7 @@ def test_examples_take_real_files(name, market_data, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "entries"),
-    [((EXAMPLES / "policies.yaml").read_text(), 7), (blocks("yaml")[0], 6)],
+    [((EXAMPLES / "policies.yaml").read_text(), 7), (examples("docs/policies.md", "yaml")[0], 6)],
     ids=["example", "docs"],
 )
 def test_a_policy_grid_runs_from_the_command_line(text, entries, tmp_path):
@@ -66,27 +60,8 @@ def test_a_policy_grid_runs_from_the_command_line(text, entries, tmp_path):
     assert all(summary["n_trades"] > 0 for summary in summaries)
 
 
-def test_the_code_in_the_docs_runs():
-    names = {}
-    exec("\n".join(blocks("python")), names)
-    assert names["result"].orders()["order_id"].to_pylist() == ["a1"]
-
-
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/strategies.md", "docs/model.md", "docs/overfitting.md", "docs/report.md"]
-)
-def test_every_python_example_of_a_page_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    examples, names = blocks("python", page), {}
-    for number, example in enumerate(examples):
-        # fxt compiles a strategy from its source, so each block needs a file.
-        (path := tmp_path / f"block_{number}.py").write_text(example, encoding="utf-8")
-        exec(compile(example, path, "exec"), names)
-    assert examples
-
-
 def test_the_guide_to_pinning_passes_and_then_catches_a_change(tmp_path):
-    (code,) = blocks("python", "docs/pinning.md")
+    (code,) = examples("docs/pinning.md", "python")
 
     def status(text, update=""):
         (tmp_path / "test_pinned.py").write_text(text)
@@ -99,7 +74,7 @@ def test_the_guide_to_pinning_passes_and_then_catches_a_change(tmp_path):
     theirs.unlink()
     assert "2 passed" in status(code, update="1")
     assert "2 passed" in status(code)
-    assert "1 failed, 1 passed" in status(code.replace('"stop": 50', '"stop": 20'))
+    assert "1 failed, 1 passed" in status(code.replace("move: float = 0.5", "move: float = 0.75"))
 
 
 def test_the_tutorial_runs_and_finds_what_its_text_says(tmp_path):
@@ -108,6 +83,8 @@ def test_the_tutorial_runs_and_finds_what_its_text_says(tmp_path):
     claims = """
 assert first.summary["total_pnl_usd"][0].as_py() < 0 < walk.result.summary["total_pnl_usd"][0].as_py()
 assert result.overfit()["significant"] and not noise.overfit()["significant"] and noise.overfit()["pbo"] < 0.5
+by_rate = result.summary.to_pandas().groupby("rate")["total_pnl_usd"].mean()
+assert min(by_rate[0.005], by_rate[0.01]) > 0 > by_rate[0.1]
 """
     notebook.cells.append(nbformat.v4.new_code_cell(claims))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
