@@ -112,7 +112,7 @@ def write_tardis(folder, frame, *kinds, lot=0.001, **names):
 
 
 def write_crypto(folder):
-    perp, spot, depth = market(1, 46_000, 0.1), market(2, 46_000, 0.1), "incremental_book_L2"
+    perp, spot, depth = market(1, 46_000, 10), market(2, 46_000, 10), "incremental_book_L2"
     write_tardis(folder, perp, depth, "quotes")
     write_tardis(folder, spot, depth, "book_snapshot_25", exchange="binance")
     write_tardis(folder / "binance-futures", perp, depth)
@@ -164,7 +164,7 @@ def write_inputs(folder):
     trips = np.rec.fromarrays([sent, sent + MS, sent + 2 * MS], names="req_ts,exch_ts,resp_ts")
     np.savez(folder / "latency.npz", data=trips)
     day = fxt.load(folder / "es" / "2024-01-09.mbp-10.dbn.zst")
-    orders = live_logs.requests(day, 100, seed=0, life=600 * live_logs.SECOND)
+    orders = live_logs.requests(day, 300, seed=0, life=600 * live_logs.SECOND)
     orders.to_pandas().astype({"qty": "Int64"}).to_csv(folder / "orders.csv", index=False)
     live_logs.fills_of(day, orders, latency_ns="2ms").to_pandas().to_csv(folder / "fills.csv", index=False)
 

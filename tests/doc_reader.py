@@ -136,6 +136,8 @@ class Reader:
         """A command, or else a formula or a developer's command."""
         if block.code.startswith("fxt-backtest"):
             self.sh(block)
+        else:
+            assert not re.search(r"\bfxt[._-]|\bimport ", block.code), "an example needs a fence with its language"
 
     def yaml(self, block):
         """A policy grid, or a sweep."""

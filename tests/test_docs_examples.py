@@ -54,6 +54,7 @@ def check_the_port(names):
 
 def check_the_orders(names):
     assert names["result"].orders()["order_id"].to_pylist() == ["a1"]
+    assert names["result"].summary["n_fills"][1].as_py() > 0
 
 
 CLAIMS = {"orders.md": check_the_orders, "guide.md": check_the_guide, "from-hftbacktest.md": check_the_port}
@@ -83,6 +84,7 @@ def test_every_example_runs(page, folder, subtests):
         ("```sh\nfxt-backtest devices --jsno\ntrue\n```", AssertionError),
         ("```sh\n(sleep 0.2; false) & wait\n```", AssertionError),
         ("Run:\n\n    fxt-backtest inspect missing.dbn\n", AssertionError),
+        ("Run:\n\n    fxt.devices()\n", AssertionError),
         ("```yaml\nbase: {dat: es/}\n```", fxt.SettingError),
         ('```c\nfxt_handle job;\nif (fxt_synthetic("{", &job) != FXT_OK) fail(fxt_last_error());\n```', AssertionError),
         ('```json\n{"policy": {"leef": 0}}\n```', AssertionError),
