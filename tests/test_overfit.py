@@ -1,9 +1,8 @@
 """Result.overfit, against numpy and scipy, and on markets whose edge is known."""
 
-import itertools
-
 import numpy as np
 import pytest
+from overfit_reference import brute_force, deflated
 from scipy import stats
 
 import fxt
@@ -14,22 +13,6 @@ FREE = {"fee_per_lot": 0, "latency_ns": 0}
 
 def grid(side):
     return {"threshold": np.linspace(0.05, 0.5, side), "exit_threshold": np.linspace(0, 0.3, side)}
-
-
-def brute_force(pnl):
-    """PBO and the probability of a loss, by every way to choose 8 of 16 blocks."""
-    rows, periods = pnl.shape
-    block = np.searchsorted(np.arange(1, 17) * periods // 16, np.arange(periods), side="right")
-
-    def sharpe(part):
-        sd = part.std(axis=1, ddof=1)
-        return np.divide(part.mean(axis=1), sd, out=np.zeros(rows), where=sd > 0).round(12)
-
-    halves = [np.isin(block, chosen) for chosen in itertools.combinations(range(16), 8)]
-    picks = np.array([sharpe(pnl[:, half]).argmax() for half in halves])
-    later = np.array([sharpe(pnl[:, ~half]) for half in halves])
-    share = stats.rankdata(later, axis=1)[np.arange(len(picks)), picks] / (rows + 1)
-    return np.mean(np.log(share / (1 - share)) <= 0), np.mean(later[np.arange(len(picks)), picks] <= 0)
 
 
 def test_pbo_equals_brute_force_with_ties_idle_rows_and_uneven_blocks():
@@ -48,11 +31,7 @@ def test_a_result_is_judged_by_its_best_row_and_its_periods():
 
     sharpe, skew, kurtosis = pnl.mean() / pnl.std(ddof=1), stats.skew(pnl), stats.kurtosis(pnl, fisher=False)
     assert [overfit[key] for key in ("sharpe", "skew", "kurtosis")] == pytest.approx([sharpe, skew, kurtosis])
-    n = overfit["n_trials"]
-    z = np.dot([1 - np.euler_gamma, np.euler_gamma], stats.norm.isf([1 / n, 1 / (n * np.e)]))
-    luck = stats.t.isf(stats.norm.sf(z), 63) / np.sqrt(64)
-    error = np.sqrt(max(1, 1 - skew * sharpe + (kurtosis - 1) / 4 * sharpe**2) / 63)
-    assert overfit["deflated_sharpe"] == pytest.approx(stats.norm.cdf((sharpe - luck) / error))
+    assert overfit["deflated_sharpe"] == pytest.approx(deflated(pnl, overfit["n_trials"])[2])
 
 
 def test_markets_without_an_edge_are_rarely_called_significant():
@@ -89,3 +68,16 @@ def test_rows_that_do_not_differ_are_one_trial_and_have_no_pbo(copies):
     overfit = fxt.backtest(fxt.synthetic(10_000), fxt.imbalance, n_parallel=copies, **FREE).overfit()
     assert (overfit["n_trials"], overfit["luck_sharpe"], overfit["pbo"]) == (1, 0, None)
     assert overfit["deflated_sharpe"] is not None and "differ" in overfit["reason"]
+
+
+def test_a_low_pbo_comes_with_a_caution_unless_it_is_good_news():
+    noise, means = np.random.default_rng(0).normal(size=(5, 32)), np.array([[0], [-3], [-6], [-9], [-12]])
+    assert overfit_of(noise + means + 2, 0, 100)["caution"] is None
+    assert "this row makes no money" in overfit_of(noise + means + 2, 1, 100)["caution"]
+    losers = overfit_of(noise + means - 2, 0, 100)
+    assert losers["pbo"] < 0.01 and "no backtest makes money" in losers["caution"]
+    windfall = noise + np.array([[-3], [-1], [-9], [-12], [-15]])
+    windfall[0, :2] = 60  # so the first row is picked only on the halves that have its one gain
+    pbo, loss = brute_force(windfall)
+    assert pbo < 0.1 < 0.9 < loss and windfall[0].sum() > 0
+    assert "mostly loses on the other" in overfit_of(windfall, 0, 100)["caution"]

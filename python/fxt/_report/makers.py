@@ -34,10 +34,11 @@ def maker_findings(evidence: Evidence) -> list[tuple[str, str]]:
 def _finding(evidence: Evidence, line: dict[str, Any]) -> tuple[str, str]:
     gain, fee = line["markout_usd"], line["fee_usd"]
     ticks = words.number(abs(line["markout_ticks"]))
+    ticks += " tick" if ticks == "1" else " ticks"
     where = f" on {line['instrument']}" if len(evidence.about.get("instruments", ())) > 1 else ""
     text = (
         f"A second after a resting order fills{where}, the mid is on average {ticks} "
-        f"ticks {'against it' if gain < 0 else 'in its favour'}, over {counted(line['fills'], 'fill')}. That "
+        f"{'against it' if gain < 0 else 'in its favour'}, over {counted(line['fills'], 'fill')}. That "
         f"{'loses' if gain < 0 else 'gains'} {evidence.money(abs(gain))} a lot, before a "
         f"{'rebate' if fee < 0 else 'fee'} of {evidence.money(abs(fee))}."
     )
