@@ -19,6 +19,14 @@ fxt_status fxt_result_unread_settings(fxt_handle result, int64_t row, char** jso
   return IN_GO(goResultUnreadSettings(result, row, json));
 }
 
+fxt_status fxt_result_about(fxt_handle result, int64_t row, char** json) {
+  return IN_GO(goResultAbout(result, row, json));
+}
+
+fxt_status fxt_results_concat(const fxt_handle* results, size_t n_results, fxt_handle* job) {
+  return IN_GO(goResultsConcat((fxt_handle*)results, n_results, job));
+}
+
 fxt_status fxt_dataset_folds(fxt_handle dataset, const char* options, char** json) {
   return IN_GO(goDatasetFolds(dataset, (char*)options, json));
 }

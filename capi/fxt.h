@@ -286,6 +286,11 @@ fxt_status fxt_result_vary(fxt_handle result, const char* options, fxt_handle* j
 fxt_status fxt_result_volume_share(fxt_handle result, int64_t row, fxt_handle* job);
 /* The names among a row's settings that have no effect on it, with "params.NAME" for a parameter. */
 fxt_status fxt_result_unread_settings(fxt_handle result, int64_t row, char** json);
+/* The job's output is one result with the rows of several that ran on the same data, less any trial that an earlier one
+ * has. They stay usable, and may be released as soon as this returns. */
+fxt_status fxt_results_concat(const fxt_handle* results, size_t n_results, fxt_handle* job);
+/* The "about" of fxt_result_info for the call that ran a row, which in a concatenation has its own signal and warnings. */
+fxt_status fxt_result_about(fxt_handle result, int64_t row, char** json);
 /* The spans of a walk forward. */
 fxt_status fxt_dataset_folds(fxt_handle dataset, const char* options, char** json);
 /* The job's output is a table with the column "event": for each row of a table with available_at, the first event to

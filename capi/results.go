@@ -6,6 +6,7 @@ import "C"
 import (
 	"context"
 	"math"
+	"unsafe"
 
 	"fxt/core/backtest"
 	"fxt/core/stats"
@@ -19,6 +20,57 @@ func goResultInfo(result C.fxt_handle, out **C.char) C.fxt_status {
 	return callOn(result, func(r *backtest.Result) error {
 		return reply(out, map[string]any{"backtests": r.Len(), "placement": r.Placement(), "about": r.About()})
 	})
+}
+
+//export goResultAbout
+func goResultAbout(result C.fxt_handle, row C.int64_t, out **C.char) C.fxt_status {
+	return callOn(result, func(r *backtest.Result) error {
+		about, err := r.AboutRow(int(row))
+		if err != nil {
+			return err
+		}
+		return reply(out, about)
+	})
+}
+
+//export goResultsConcat
+func goResultsConcat(first *C.fxt_handle, count C.size_t, job *C.fxt_handle) C.fxt_status {
+	return call(func() error {
+		if first == nil && count > 0 {
+			return misuse("the results are NULL")
+		}
+		results, giveBack, err := borrowResults(unsafe.Slice(first, count))
+		if err != nil {
+			return err
+		}
+		err = start(job, func(ctx context.Context) (any, error) {
+			defer giveBack()
+			return backtest.Concat(ctx, results)
+		})
+		if err != nil {
+			giveBack()
+		}
+		return err
+	})
+}
+
+// borrowResults is borrow for several handles. It keeps none if it fails.
+func borrowResults(handles []C.fxt_handle) (results []*backtest.Result, giveBack func(), _ error) {
+	var loans []func()
+	giveBack = func() {
+		for _, end := range loans {
+			end()
+		}
+	}
+	for _, handle := range handles {
+		result, end, err := borrow[*backtest.Result](handle)
+		if err != nil {
+			giveBack()
+			return nil, nil, err
+		}
+		results, loans = append(results, result), append(loans, end)
+	}
+	return results, giveBack, nil
 }
 
 //export goResultSettings

@@ -135,15 +135,11 @@ func startJoin(add datasetArgument, options *C.char, job *C.fxt_handle) C.fxt_st
 		Results []C.fxt_handle `json:"results"`
 	}
 	return startOn(add, options, &o, job, func(ctx context.Context, data *datasets) (any, error) {
-		var folds []*backtest.Result
-		for _, handle := range o.Results {
-			fold, giveBack, err := borrow[*backtest.Result](handle)
-			if err != nil {
-				return nil, err
-			}
-			defer giveBack()
-			folds = append(folds, fold)
+		folds, giveBack, err := borrowResults(o.Results)
+		if err != nil {
+			return nil, err
 		}
+		defer giveBack()
 		return backtest.JoinMany(ctx, data.instruments, folds)
 	})
 }

@@ -70,6 +70,11 @@ type About struct {
 // About describes the result. Its warnings and flaws must not be changed.
 func (r *Result) About() About { return r.about }
 
+// AboutRow is About for the call that ran a row. Those of a concatenation differ in their signals and warnings.
+func (r *Result) AboutRow(row int) (About, error) {
+	return withRow(r, row, func(r *Result, _ int) (About, error) { return r.about, nil })
+}
+
 func (c *call) describe() About {
 	about := About{Signal: "none", Events: c.job.Events(), Joint: c.isJoint(), ByOrder: true}
 	var symbols []string
@@ -80,11 +85,13 @@ func (c *call) describe() About {
 		own := data.Instrument()
 		about.Symbol, about.TickSize, about.Multiplier = own.Symbol, own.TickSize(), own.Multiplier
 		about.Currency = cmp.Or(about.Currency, own.Currency)
-		sources, synthetic := part.sources(), own.Symbol == synth.Symbol // which outlasts a trip through a table or a file
+		// The symbol outlasts a trip through a table, which the load's report does not.
+		sources, synthetic := part.sources(), own.Symbol == synth.Symbol
 		about.Sources = Sources{cmp.Or(about.Latency, sources.Latency), cmp.Or(about.Funding, sources.Funding)}
 		if c.names != nil {
 			about.Instruments = append(about.Instruments, AboutInstrument{
-				part.name, own.Symbol, own.TickSize(), own.Multiplier, own.Currency, data.Len(), data.HasOrders(), synthetic, sources,
+				part.name, own.Symbol, own.TickSize(), own.Multiplier, own.Currency, data.Len(), data.HasOrders(),
+				synthetic, sources,
 			})
 		}
 		symbols, about.ByOrder = append(symbols, part.name), about.ByOrder && data.HasOrders()

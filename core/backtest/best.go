@@ -21,15 +21,15 @@ import (
 // The defaults of the other interfaces are stats.PeriodTStat and stats.EnoughTrades. The latter asks for
 // stats.FewestTrades, counted by stats.Trades unless the statistic is one of round trips.
 func (r *Result) Best(ctx context.Context, by string, minTrades int) (int, error) {
-	return withRow(r, 0, func() (int, error) {
+	return whileOpen(r, func() (int, error) {
 		statistic, err := findRanking(by)
 		if err != nil {
 			return 0, err
-		} else if statistic.Independent && r.timeline != nil {
+		} else if first, _ := r.ranOn(0); statistic.Independent && first.timeline != nil {
 			return 0, fault.Setting.Errorf("%s is undefined for several instruments, whose round trips overlap; "+
 				"rank by sharpe_daily or %s", by, stats.PeriodTStat)
 		}
-		backtest := r.backtests(r.outcomes, r.periodPnl())
+		backtest := r.statistics()
 		enough, needed := enoughTrading(statistic, minTrades)
 		found := choose(r.rows, backtest, statistic, enough)
 		if found.candidates == 0 {
@@ -109,12 +109,20 @@ func (r *Result) Overfit(ctx context.Context) (stats.Overfitting, error) {
 	if err != nil && fault.KindOf(err) != fault.Data {
 		return stats.Overfitting{}, err
 	}
-	return withRow(r, best, func() (stats.Overfitting, error) {
-		pnl := stats.Periods{Pnl: r.periodPnl(), Count: r.job.Plan.Periods}
-		return stats.Overfit(ctx, pnl, best, trades(&r.outcomes[best]))
+	return whileOpen(r, func() (stats.Overfitting, error) {
+		pnl := stats.Periods{Pnl: r.periodPnl(), Count: r.periodCount()}
+		return stats.Overfit(ctx, pnl, best, trades(r.outcomeOf(best)))
 	})
 }
 
 func (r *Result) periodPnl() []float64 {
 	return arrow.GetValues[float64](r.periods.Column(0).Data().Children()[0], 1)
+}
+
+func (r *Result) periodCount() int {
+	return int(r.periods.Column(0).DataType().(*arrow.FixedSizeListType).Len())
+}
+
+func (r *Result) periodsOf(row int) []float64 {
+	return r.periodPnl()[row*r.periodCount():][:r.periodCount()]
 }

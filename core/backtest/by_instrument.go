@@ -15,7 +15,7 @@ import (
 
 // ByInstrument has a line of a row's statistics for each of the call's instruments. Their periods are the result's.
 func (r *Result) ByInstrument(ctx context.Context, row int) (arrow.Record, error) {
-	return withRow(r, row, func() (arrow.Record, error) {
+	return withRow(r, row, func(r *Result, row int) (arrow.Record, error) {
 		if r.names == nil {
 			return nil, fault.Setting.Errorf("the backtest ran on one dataset, so its summary is that instrument's; " +
 				"by_instrument is for a dict of them")

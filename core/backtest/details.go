@@ -63,7 +63,7 @@ type columns func(detail.Row, *table.Builder)
 
 // detail builds one table from a row's trace.
 func (r *Result) detail(ctx context.Context, row int, fill columns) (arrow.Record, error) {
-	return withRow(r, row, func() (arrow.Record, error) {
+	return withRow(r, row, func(r *Result, row int) (arrow.Record, error) {
 		trace, err := r.trace(ctx, row, nil)
 		if err != nil {
 			return nil, err
@@ -96,7 +96,7 @@ func (r *Result) Trades(ctx context.Context, row int) (arrow.Record, error) {
 // Pnl returns a row's account at up to points evenly spaced events, the last
 // among them, or at every event if points is 0.
 func (r *Result) Pnl(ctx context.Context, row, points int) (arrow.Record, error) {
-	return withRow(r, row, func() (arrow.Record, error) {
+	return withRow(r, row, func(r *Result, row int) (arrow.Record, error) {
 		trace, events, err := r.traceWithCurve(ctx, row, points)
 		if err != nil {
 			return nil, err
@@ -108,7 +108,7 @@ func (r *Result) Pnl(ctx context.Context, row, points int) (arrow.Record, error)
 // TradesAndCurve returns Trades and the realised_usd of Pnl from one replay.
 func (r *Result) TradesAndCurve(ctx context.Context, row, points int) (arrow.Record, []float32, error) {
 	var realised []float32
-	trades, err := withRow(r, row, func() (arrow.Record, error) {
+	trades, err := withRow(r, row, func(r *Result, row int) (arrow.Record, error) {
 		trace, _, err := r.traceWithCurve(ctx, row, points)
 		if err != nil {
 			return nil, err
@@ -168,7 +168,7 @@ func (r *Result) Touches(ctx context.Context, begin, end, points int) (arrow.Rec
 
 // TouchesOf is Touches of an instrument's own rows. "" is the first that ran.
 func (r *Result) TouchesOf(ctx context.Context, instrument string, begin, end, points int) (arrow.Record, error) {
-	return withRow(r, 0, func() (arrow.Record, error) {
+	return withRow(r, 0, func(r *Result, _ int) (arrow.Record, error) {
 		part, err := r.partNamed("touches", instrument)
 		if err != nil {
 			return nil, err
@@ -194,7 +194,7 @@ func (r *Result) TouchesOf(ctx context.Context, instrument string, begin, end, p
 
 // VolumeShare is stats.VolumeShare of a row: the greatest of its instruments'.
 func (r *Result) VolumeShare(ctx context.Context, row int) (*float64, error) {
-	return withRow(r, row, func() (*float64, error) {
+	return withRow(r, row, func(r *Result, row int) (*float64, error) {
 		trace, err := r.trace(ctx, row, nil)
 		if err != nil {
 			return nil, err

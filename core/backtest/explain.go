@@ -39,7 +39,7 @@ type Explanation struct {
 
 // Explain returns the decision that first sent one of a row's orders.
 func (r *Result) Explain(ctx context.Context, row int, order int64) (*Explanation, error) {
-	return withRow(r, row, func() (*Explanation, error) {
+	return withRow(r, row, func(r *Result, row int) (*Explanation, error) {
 		events, orders := map[string]int{}, int64(0)
 		for _, piece := range r.pieces() {
 			p, err := piece.compiledStrategy(ctx, row)

@@ -2,9 +2,8 @@ package backtest
 
 import (
 	"context"
-	"maps"
 	"reflect"
-	"slices"
+	"sync/atomic"
 
 	"fxt/core/backtest/internal/table"
 	"fxt/core/market"
@@ -20,12 +19,12 @@ func Join(ctx context.Context, data *market.Dataset, folds []*Result) (*Result, 
 
 // JoinMany is Join for backtests of several instruments, which ran on consecutive dates.
 func JoinMany(ctx context.Context, instruments []Instrument, folds []*Result) (*Result, error) {
-	joined := &Result{rows: 1, outcomes: make([]engine.Outcome, 1)}
+	joined := &Result{rows: 1, outcomes: make([]engine.Outcome, 1), sharers: new(atomic.Int64)}
 	for _, fold := range folds {
 		joined.folds = append(joined.folds, fold.move())
 	}
 	if err := joined.join(ctx, instruments); err != nil {
-		joined.closeFolds()
+		closeAll(joined.folds)
 		if joined.call != nil {
 			joined.release()
 		}
@@ -38,18 +37,9 @@ func JoinMany(ctx context.Context, instruments []Instrument, folds []*Result) (*
 func (r *Result) move() *Result {
 	r.open.Lock()
 	defer r.open.Unlock()
-	moved := &Result{
-		rows: r.rows, events: r.events, placement: r.placement, memory: r.memory, scheduler: r.scheduler, about: r.about,
-		call: r.call, folds: r.folds, outcomes: r.outcomes, summary: r.summary, periods: r.periods,
-	}
+	moved := r.alias()
 	r.forget()
 	return moved
-}
-
-func (r *Result) closeFolds() {
-	for _, fold := range r.folds {
-		fold.Close()
-	}
 }
 
 func (r *Result) join(ctx context.Context, instruments []Instrument) (err error) {
@@ -84,12 +74,7 @@ func (r *Result) join(ctx context.Context, instruments []Instrument) (err error)
 	r.about.Signal, r.about.Folds = last.about.Signal, len(r.folds)
 	r.about.ModelFlaws = map[string]string{}
 	for _, fold := range r.folds {
-		maps.Copy(r.about.ModelFlaws, fold.about.ModelFlaws)
-		for _, warning := range fold.about.Warnings {
-			if !slices.Contains(r.about.Warnings, warning) {
-				r.about.Warnings = append(r.about.Warnings, warning)
-			}
-		}
+		r.about.addDoubts(fold.about)
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func (r *Result) joinData(instruments []Instrument) error {
 // checkFolds refuses what would not make one result. Its events must be those of the folds, in their order.
 func checkFolds(folds []*Result, instruments []Instrument) error {
 	for i, fold := range folds {
-		if fold.call == nil || fold.rows != 1 || fold.isScripted() || fold.folds != nil {
+		if fold.call == nil || fold.rows != 1 || fold.isScripted() || fold.folds != nil || fold.members != nil {
 			return fault.Setting.Errorf("fold %d is not an open result of one policy's backtest", i)
 		}
 		for _, part := range fold.each() {

@@ -32,7 +32,7 @@ func (c *call) readLive(ctx context.Context, o Options, markets []ordertable.Mar
 
 // Live has a row for each order of a simulation that was given Options.Fills: what it got live, and in this row.
 func (r *Result) Live(ctx context.Context, row int) (arrow.Record, error) {
-	if _, err := withRow(r, row, func() (none any, _ error) {
+	if _, err := withRow(r, row, func(r *Result, _ int) (none any, _ error) {
 		if r.each()[0].live == nil {
 			return none, fault.Setting.Errorf("only a simulation that was given live fills has the table \"live\"")
 		}

@@ -41,8 +41,10 @@ func (r Recipe) Close() {
 
 // Recipe returns what the result was made from.
 func (r *Result) Recipe() (Recipe, error) {
-	return withRow(r, 0, func() (recipe Recipe, err error) {
-		if r.rows != r.space.Rows() {
+	return whileOpen(r, func() (recipe Recipe, err error) {
+		if r.members != nil {
+			return recipe, errConcatenated
+		} else if r.rows != r.space.Rows() {
 			return recipe, errPartial
 		}
 		recipe = Recipe{
@@ -69,4 +71,8 @@ func (r *Result) Recipe() (Recipe, error) {
 	})
 }
 
-var errPartial = fault.Setting.Errorf("the result holds only some rows of its grid, so it cannot be saved")
+var (
+	errPartial      = fault.Setting.Errorf("the result holds only some rows of its grid, so it cannot be saved")
+	errConcatenated = fault.Setting.Errorf("a folder holds one grid, so a concatenation cannot be saved; save each of " +
+		"its results in a folder of its own, or write its summary to a file")
+)

@@ -99,7 +99,7 @@ type QueueRun struct {
 // hopeful, between which our true place lies. It is empty if the row rests no orders.
 // If only some instruments have exact queues, those keep them.
 func (r *Result) Queues(ctx context.Context, row, points int) ([]QueueRun, error) {
-	return withRow(r, row, func() ([]QueueRun, error) {
+	return withRow(r, row, func(r *Result, row int) ([]QueueRun, error) {
 		events, err := r.curveEvents(points)
 		runs := []QueueRun{}
 		if err != nil || !slices.ContainsFunc(r.pieces(), func(piece *Result) bool { return piece.rowRests(row) }) {

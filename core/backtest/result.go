@@ -2,6 +2,7 @@ package backtest
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -30,7 +31,12 @@ type Result struct {
 	*call
 	// folds are the results that Join made this one of. Its own call then has
 	// their data, but no policy and none of their settings.
-	folds            []*Result
+	folds []*Result
+	// members are the results that Concat made this one of, and origins says which ran each row. Its own call is empty.
+	members []*Result
+	origins []origin
+	// sharers counts the other results that have this one's call, folds and records. The last to close frees them.
+	sharers          *atomic.Int64
 	outcomes         []engine.Outcome
 	summary, periods arrow.Record
 	lastReplay       atomic.Pointer[replay]
@@ -46,29 +52,60 @@ func (r *Result) Close() {
 	if r.call == nil {
 		return
 	}
-	r.release()
-	r.summary.Release()
-	r.periods.Release()
-	r.closeFolds()
+	if r.sharers.Add(-1) < 0 {
+		r.release()
+		r.summary.Release()
+		r.periods.Release()
+		closeAll(r.folds)
+		closeAll(r.members)
+	}
 	r.forget()
+}
+
+func closeAll(results []*Result) {
+	for _, result := range results {
+		result.Close()
+	}
+}
+
+// alias returns a result with all that this one has. It counts no new reference.
+func (r *Result) alias() *Result {
+	return &Result{
+		rows: r.rows, events: r.events, placement: r.placement, memory: r.memory, scheduler: r.scheduler, about: r.about,
+		call: r.call, folds: r.folds, members: r.members, origins: r.origins, sharers: r.sharers,
+		outcomes: r.outcomes, summary: r.summary, periods: r.periods,
+	}
 }
 
 func (r *Result) forget() {
 	r.call, r.folds, r.outcomes, r.summary, r.periods = nil, nil, nil, nil, nil
+	r.members, r.origins = nil, nil
 	r.lastReplay.Store(nil)
 }
 
-// withRow calls read while the result is open, if it has that row.
-func withRow[T any](r *Result, row int, read func() (T, error)) (none T, err error) {
+// whileOpen calls read unless the result is closed, which it then cannot be.
+func whileOpen[T any](r *Result, read func() (T, error)) (none T, err error) {
 	r.open.RLock()
 	defer r.open.RUnlock()
 	if r.call == nil {
 		return none, errClosed
 	}
-	if row < 0 || row >= r.rows {
-		return none, fault.Setting.Errorf("there is no row %d: the result's rows run from 0 to %d", row, r.rows-1)
-	}
 	return read()
+}
+
+// withRow calls read while the result is open, if it has that row, with the result that ran it and its row there.
+func withRow[T any](r *Result, row int, read func(r *Result, row int) (T, error)) (T, error) {
+	return whileOpen(r, func() (none T, _ error) {
+		if row < 0 || row >= r.rows {
+			return none, fault.Setting.Errorf("there is no row %d: the result's rows run from 0 to %d", row, r.rows-1)
+		}
+		own, ownRow := r.ranOn(row)
+		value, err := read(own, ownRow)
+		if err != nil && ownRow != row {
+			err = fmt.Errorf("row %d was row %d of result %d: %w", row, ownRow, r.origins[row].member, err)
+		}
+		return value, err
+	})
 }
 
 // Len returns the number of backtests.
@@ -89,7 +126,7 @@ func (r *Result) Summary() (arrow.Record, error) { return r.share(&r.summary) }
 func (r *Result) Periods() (arrow.Record, error) { return r.share(&r.periods) }
 
 func (r *Result) share(record *arrow.Record) (arrow.Record, error) {
-	return withRow(r, 0, func() (arrow.Record, error) {
+	return whileOpen(r, func() (arrow.Record, error) {
 		(*record).Retain()
 		return *record, nil
 	})
@@ -99,7 +136,7 @@ func (r *Result) share(record *arrow.Record) (arrow.Record, error) {
 // the row has them it adds "params", and "policy" as text. What differs between
 // the folds of a joined result is nil, and what differs between instruments is a map by their names.
 func (r *Result) Settings(row int) (map[string]any, error) {
-	return withRow(r, row, func() (map[string]any, error) {
+	return withRow(r, row, func(r *Result, row int) (map[string]any, error) {
 		if r.folds != nil {
 			return r.sharedSettings()
 		} else if r.picks != nil {
@@ -127,7 +164,7 @@ func (r *Result) Settings(row int) (map[string]any, error) {
 			}
 		}
 		if len(byName) > 0 {
-			named["params"] = byName
+			named[paramsKey] = byName
 		}
 		return named, nil
 	})

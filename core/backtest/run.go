@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
@@ -129,6 +130,6 @@ func (r Runner) execute(ctx context.Context, c *call) (*Result, error) {
 	return &Result{
 		call: c, memory: r.Memory, placement: placement, outcomes: out.Outcomes,
 		summary: summary, periods: periodsRecord(periodsBuffer, job.Rows, job.Plan.Periods),
-		rows: job.Rows, events: job.Events(), scheduler: r.Scheduler, about: c.describe(),
+		rows: job.Rows, events: job.Events(), scheduler: r.Scheduler, about: c.describe(), sharers: new(atomic.Int64),
 	}, nil
 }

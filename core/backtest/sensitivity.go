@@ -60,7 +60,7 @@ var latencies = []time.Duration{0, 1e4, 1e5, 3e5, 1e6, 3e6, 1e7, 3e7, 1e8, 3e8, 
 
 // LatencySensitivity runs a row again at latencies from 0 to 10 s or, if any is recorded, at multiples of its own.
 func (r *Result) LatencySensitivity(ctx context.Context, row int) (Sensitivity, error) {
-	return withRow(r, row, func() (Sensitivity, error) {
+	return withRow(r, row, func(r *Result, row int) (Sensitivity, error) {
 		if slices.ContainsFunc(r.pieces()[0].each(), func(part *call) bool { return part.recorded.Latency != nil }) {
 			return r.explore(ctx, row, scaleCost, []float64{0, 0.25, 0.5, 1, 1.5, 2, 3, 5}, []float64{10, 30, 100, 1000, 1e4})
 		}
@@ -146,7 +146,7 @@ func mainFee(legs []leg, byValue bool) (maker, bps bool) {
 // FeeSensitivity runs a row again with other values of the fee that most of its
 // lots pay: the maker's or the taker's, per lot unless it pays only basis points.
 func (r *Result) FeeSensitivity(ctx context.Context, row int) (Sensitivity, error) {
-	return withRow(r, row, func() (Sensitivity, error) {
+	return withRow(r, row, func(r *Result, row int) (Sensitivity, error) {
 		legs, err := r.legs(ctx, row)
 		if err != nil {
 			return Sensitivity{}, err

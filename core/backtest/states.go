@@ -37,7 +37,7 @@ func (c *call) states(ctx context.Context, row int, events []int) ([][]float64, 
 
 // States returns a strategy's state at the events of Pnl.
 func (r *Result) States(ctx context.Context, row, points int) (arrow.Record, error) {
-	return withRow(r, row, func() (arrow.Record, error) {
+	return withRow(r, row, func(r *Result, row int) (arrow.Record, error) {
 		events, err := r.curveEvents(points)
 		if err != nil {
 			return nil, err

@@ -129,10 +129,7 @@ func (c *call) addPolicyColumn(ctx context.Context, t *table.Builder) {
 func (c *call) kellyLists(mem memory.Allocator, kellyCaps *memory.Buffer) arrow.Array {
 	kind, rows, samples := arrow.ListOf(arrow.PrimitiveTypes.Float64), c.job.Rows, c.job.Plan.Samples
 	if c.job.Horizons() == 0 {
-		builder := array.NewBuilder(mem, kind)
-		defer builder.Release()
-		builder.AppendNulls(rows)
-		return builder.NewArray()
+		return nullLists(mem, rows)
 	}
 	buffer, offsets := table.Allocate[int32](mem, rows+1)
 	defer buffer.Release()
@@ -142,6 +139,13 @@ func (c *call) kellyLists(mem memory.Allocator, kellyCaps *memory.Buffer) arrow.
 	values := floatsIn(kellyCaps)
 	defer values.Release()
 	return table.NewArray(kind, rows, 0, []*memory.Buffer{nil, buffer}, values.Data())
+}
+
+func nullLists(mem memory.Allocator, rows int) arrow.Array {
+	builder := array.NewListBuilder(mem, arrow.PrimitiveTypes.Float64)
+	defer builder.Release()
+	builder.AppendNulls(rows)
+	return builder.NewArray()
 }
 
 func periodsRecord(buffer *memory.Buffer, rows, periods int) arrow.Record {

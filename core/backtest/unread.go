@@ -2,18 +2,19 @@ package backtest
 
 import (
 	"slices"
+	"strings"
 
 	"fxt/core/policy/program"
 	"fxt/core/setting"
 )
 
-// paramPrefix marks a parameter among the names of settings, as the two may share a name.
-const paramPrefix = "params."
+// paramsKey is where Settings has the parameters. paramPrefix marks one among names of settings, which it may share.
+const paramsKey, paramPrefix = "params", "params."
 
 // UnreadSettings returns, sorted, the names in a row's Settings that have no effect on it, with "params.NAME" for a
 // parameter. Where folds differ, a setting counts as read if any of them reads it.
 func (r *Result) UnreadSettings(row int) ([]string, error) {
-	return withRow(r, row, func() ([]string, error) {
+	return withRow(r, row, func(r *Result, row int) ([]string, error) {
 		read := map[string]bool{}
 		for _, piece := range r.pieces() {
 			for name, acts := range piece.actingSettings(row) {
@@ -29,6 +30,27 @@ func (r *Result) UnreadSettings(row int) ([]string, error) {
 		slices.Sort(unread)
 		return unread, nil
 	})
+}
+
+// readSettings is Settings without UnreadSettings.
+func (r *Result) readSettings(row int) (map[string]any, error) {
+	settings, err := r.Settings(row)
+	if err != nil {
+		return nil, err
+	}
+	unread, err := r.UnreadSettings(row)
+	params, _ := settings[paramsKey].(map[string]float64)
+	for _, name := range unread {
+		if param, isParam := strings.CutPrefix(name, paramPrefix); isParam {
+			delete(params, param)
+		} else {
+			delete(settings, name)
+		}
+	}
+	if len(params) == 0 {
+		delete(settings, paramsKey)
+	}
+	return settings, err
 }
 
 // actingSettings says of each setting that may have no effect whether it has one.

@@ -7,6 +7,7 @@
 
 from fxt._backtest import backtest, simulate
 from fxt._calibrate import Calibration, calibrate
+from fxt._concat import concat
 from fxt._dataset import Dataset, load, synthetic
 from fxt._devices import devices
 from fxt._ema import Ema
@@ -52,6 +53,7 @@ __all__ = [
     "aggregate",
     "backtest",
     "calibrate",
+    "concat",
     "devices",
     "features",
     "imbalance",

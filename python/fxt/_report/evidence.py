@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _overfit = declare("fxt_overfit", c_void_p, c_int64, c_int64, c_char_p, OUT_HANDLE)
 _vary = declare("fxt_result_vary", *START)
+_about = declare("fxt_result_about", HANDLE, c_int64, OUT_TEXT)
 _unread_settings = declare("fxt_result_unread_settings", HANDLE, c_int64, OUT_TEXT)
 
 _CURVE_POINTS = 1500
@@ -128,7 +129,7 @@ class Evidence:
     def of_result(cls, result: ResultTables, row: int | None) -> Evidence:
         ranking = rank(result.summary)
         row = ranking.best if row is None else result._row(row)
-        facts = result.summary, ranking, row, result.settings(row), result._info["about"]
+        facts = result.summary, ranking, row, result.settings(row), ask(_about, result._handle.get(), row)
         return cls(*facts, lambda: result.periods, Replay(result, row), progress=result._progress)
 
     @classmethod
@@ -235,7 +236,12 @@ class Evidence:
         """The summary's columns that the grid varies."""
         names = self.summary.column_names
         grid = [name for name in names[1 : names.index("total_pnl_usd")] if name != "copy"]
-        return [name for name in grid if pc.count_distinct(self.summary[name], mode="all").as_py() > 1]
+        axes = [name for name in grid if pc.count_distinct(self.summary[name], mode="all").as_py() > 1]
+        if "result" in axes and pa.types.is_integer(self.summary["result"].type):  # of fxt.concat, and no parameter
+            others = [name for name in names[1 : names.index("total_pnl_usd")] if name != "result"]
+            if others and len(self.summary.group_by(others).aggregate([])) == len(self.summary):
+                axes.remove("result")  # as the others tell the rows apart
+        return axes
 
     @cached_property
     def overfit(self) -> dict[str, Any]:

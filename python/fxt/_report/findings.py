@@ -88,7 +88,8 @@ def _luck(evidence: Evidence) -> str:
     if count == 1:
         return (
             f"Its Sharpe ratio is {sharpe} a {period}, over {span}. The confidence that it is "
-            f"truly above 0 is {ending} That counts one trial: any others that you ran make it lower."
+            f"truly above 0 is {ending} That counts one trial: any others that you ran make it lower, and "
+            "fxt.concat counts them."
         )
     return (
         f"The {count:,} backtests amount to {counted(overfit['n_trials'], 'independent trial')}, whose luckiest would "
