@@ -105,6 +105,8 @@ func goResultTable(result C.fxt_handle, options *C.char, job *C.fxt_handle) C.fx
 		Begin      int    `json:"begin"`
 		End        int    `json:"end"`
 		Instrument string `json:"instrument"`
+		// Events are each instrument's own, at which states are wanted.
+		Events map[string][]int `json:"events"`
 	}{Table: "summary", Points: defaultPoints, End: math.MaxInt}
 	return startWith(result, options, &o, job, func(ctx context.Context, r *backtest.Result) (any, error) {
 		switch o.Table {
@@ -123,6 +125,9 @@ func goResultTable(result C.fxt_handle, options *C.char, job *C.fxt_handle) C.fx
 		case "pnl":
 			return r.Pnl(ctx, o.Row, o.Points)
 		case "states":
+			if o.Events != nil {
+				return r.StatesAt(ctx, o.Row, o.Events)
+			}
 			return r.States(ctx, o.Row, o.Points)
 		case "markouts":
 			return r.Markouts(ctx, o.Row, o.Horizons)

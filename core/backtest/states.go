@@ -9,6 +9,7 @@ import (
 
 	"fxt/core/backtest/internal/detail"
 	"fxt/core/backtest/internal/table"
+	"fxt/core/fault"
 	"fxt/core/sim"
 )
 
@@ -37,8 +38,42 @@ func (c *call) states(ctx context.Context, row int, events []int) ([][]float64, 
 
 // States returns a strategy's state at the events of Pnl.
 func (r *Result) States(ctx context.Context, row, points int) (arrow.Record, error) {
+	return r.statesTable(ctx, row, func(c *call) ([]int, error) { return c.curveEvents(points) })
+}
+
+// StatesAt returns a strategy's state after some of each instrument's own events, once each and in the order that they
+// ran. A dataset alone is named "".
+func (r *Result) StatesAt(ctx context.Context, row int, events map[string][]int) (arrow.Record, error) {
+	return r.statesTable(ctx, row, func(c *call) ([]int, error) { return c.placesOf(events) })
+}
+
+// placesOf returns where instruments' own events stand among all of the call's, in ascending order.
+func (c *call) placesOf(events map[string][]int) (places []int, _ error) {
+	left := make([][]int, len(c.each()))
+	for name, own := range events {
+		k := c.placeOf(name)
+		if k < 0 {
+			return nil, fault.Setting.Errorf("no instrument %.60q ran", name)
+		}
+		left[k] = slices.Compact(slices.Sorted(slices.Values(own)))
+		if count := c.each()[k].job.Events(); len(own) > 0 && (left[k][0] < 0 || slices.Max(own) >= count) {
+			return nil, fault.Setting.Errorf("events must be from 0 to %d", count-1)
+		}
+	}
+	if c.timeline == nil {
+		return left[0], nil
+	}
+	for place, k := range c.timeline.Instrument {
+		if len(left[k]) > 0 && left[k][0] == int(c.timeline.Event[place]) {
+			places, left[k] = append(places, place), left[k][1:]
+		}
+	}
+	return places, nil
+}
+
+func (r *Result) statesTable(ctx context.Context, row int, choose func(*call) ([]int, error)) (arrow.Record, error) {
 	return withRow(r, row, func(r *Result, row int) (arrow.Record, error) {
-		events, err := r.curveEvents(points)
+		events, err := choose(r.call)
 		if err != nil {
 			return nil, err
 		}
