@@ -10,6 +10,7 @@ export GOFLAGS += -trimpath -buildmode=pie
 BIN := .venv/bin
 LIBRARY := python/fxt/libfxt.so
 C_SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cc' '*.cpp' '*.cu' '*.cuh')
+SCRIPTS = $(wildcard python/fxt/_report/browser/*.js)
 # Several makes may run in one checkout, so whatever changes .venv, or the library, takes turns.
 locked = $(if $(shell command -v flock),flock $(1)/lock)
 PIP_INSTALL := $(call locked,.venv) $(BIN)/python -m pip install --quiet
@@ -45,7 +46,7 @@ lint: .tools/golangci-lint-$(GOLANGCI_LINT_VERSION) .venv/group-lint .venv/group
 		.tools/golangci/bin/golangci-lint run
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/clang-format --dry-run --Werror $(C_SOURCES)
+	$(BIN)/clang-format --dry-run --Werror $(C_SOURCES) $(SCRIPTS)
 	$(BIN)/mypy
 
 bench: install .venv/group-test

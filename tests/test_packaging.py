@@ -61,7 +61,7 @@ def test_the_wheel(tmp_path, install_and_try):
         others = [name for name in archive.namelist() if not name.endswith(".py") and ".dist-info/" not in name]
         (metadata,) = (archive.read(name) for name in archive.namelist() if name.endswith(".dist-info/METADATA"))
         library = archive.read("fxt/libfxt.so")
-    pages = [f"fxt/_report/{name}.html" for name in ("calibration", "document", "page")]
+    pages = sorted(f"fxt/_report/browser/{file.name}" for file in (CHECKOUT / "python/fxt/_report/browser").iterdir())
     assert sorted(others) == [*pages, "fxt/fxt.h", "fxt/libfxt.so", "fxt/py.typed"]
     # Kernels are compiled on the user's machine, so the wheel needs the compiler and carries none of its output.
     assert re.search(

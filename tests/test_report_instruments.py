@@ -4,7 +4,7 @@ import json
 
 import pytest
 from dbn_sample import write_sample
-from reports import report, text_of
+from reports import details, report, text_of
 from small_markets import book, market
 
 import fxt
@@ -50,7 +50,7 @@ def test_many_instruments_show_the_best_and_the_worst(tmp_path):
     assert [word for word in table.split() if word in markets] == [
         f"s{k:02}" for k in range(39, -1, -1) if not 15 <= k < 25
     ]
-    assert text.count("Fills of") == 4
+    assert text.count("Markouts of") == 4 and len(details(tmp_path / "report.html")["fills"]) == 40
 
 
 def test_fills_are_drawn_against_their_own_book():
@@ -59,9 +59,9 @@ def test_fills_are_drawn_against_their_own_book():
         {"low": rising(100, 1), "high": late}, policy=fxt.Target("1"), latency_ns=0, fee_per_lot=1
     ).plot
     bid, _, buys, sells = plots.fills(instrument="high").data
-    assert (bid.x, bid.y) == ((0, 1, 2), (900, 905, 903))
-    assert (buys.x, buys.y, sells.x, sells.y) == ((0,), (901,), (2,), (903,))
-    assert plots.fills().data[0].y == (100, 101, 102, 103, 104)
+    assert bid.y == (900, 900, 905, 903, 903)  # a fill is a step of its own
+    assert (buys.x, buys.y, sells.x, sells.y) == ((1,), (901,), (4,), (903,))
+    assert plots.fills().data[0].y == (100, 100, 101, 102, 103, 104, 104)
     assert plots.markouts(horizons="10ms", instrument="high").data[0].y == (4.5,)
     with pytest.raises(fxt.SettingError, match="no instrument 'mid' ran; choose from low, high"):
         plots.fills(instrument="mid")
@@ -82,12 +82,12 @@ def test_a_joint_strategy_states_each_instruments_costs(markets, tmp_path):
         "Queue (perp: proportional, spot: risk_averse)",
         "latency_ns[spot] = 2 ms. No row has a lower latency_ns[spot].",
         "fee_per_lot[perp] 0.25",
-        "Fills of perp",
+        "Markouts of perp",
         "Markouts of spot",
         "Place in the queue",
     ):
         assert expected in text
-    assert "unused" not in text[: text.index("Every setting")]
+    assert "unused" not in text
 
 
 @pytest.mark.parametrize("policy", [Hedged(), fxt.Quote("bid", "ask", 1)], ids=["joint", "portfolio"])
@@ -96,7 +96,9 @@ def test_a_walk_forward_is_reported_and_saved(markets, policy, tmp_path):
     grid = {"max_lots": [1, 3]}
     result = fxt.walk_forward(markets, policy=policy, train_days=2, test_days=1, grid=grid, **costs).result
     text = report(result, tmp_path)
-    assert all(words in text for words in ("each of 2 folds", "By instrument", "Fills of spot", "Place in the queue"))
+    assert all(
+        words in text for words in ("each of 2 folds", "By instrument", "Markouts of spot", "Place in the queue")
+    )
     result.save(tmp_path / "saved")
     assert main(["report", str(tmp_path / "saved")]) == 0
     assert "each of 2 folds" in text_of(tmp_path / "saved" / "report.html")
@@ -117,5 +119,5 @@ def test_a_folder_shows_its_instruments_while_it_has_their_data(tmp_path):
         assert main(["report", str(tmp_path / "out")]) == 0
         text = text_of(tmp_path / "out" / "report.html")
         assert "Taker (a: 1, b: 2) per lot" in text
-        assert ("By instrument" in text) == ("Fills of a" in text) == has_data
+        assert ("By instrument" in text) == ("Markouts of a" in text) == has_data
         (tmp_path / "b.dbn").unlink(missing_ok=True)

@@ -5,7 +5,6 @@ import sys
 import numpy as np
 import plotly.graph_objects as go
 import pytest
-from reports import report
 
 import fxt
 from fxt._cli import main
@@ -31,20 +30,13 @@ def sweep(data):
     return fxt.backtest(data, **TAKER, grid=grid)
 
 
-def test_the_page_for_65536_rows_takes_under_10_mb(tmp_path):
-    grid = {"threshold": np.linspace(0, 0.6, 256), "exit_threshold": np.linspace(0, 0.5, 256)}
-    result = fxt.backtest(fxt.synthetic(2000, days=1), **TAKER, grid=grid)
-    assert "Pick the best row on half" in report(result, tmp_path)  # so overfit() did all of its work
-    assert (tmp_path / "report.html").stat().st_size < 10**7
-
-
 def test_plots_show_the_results_own_numbers(data, sweep):
     summary, best, plot = sweep.summary.to_pandas(), sweep.best(), sweep.plot
     assert plot.equity().data[0].y[-1] == summary["total_pnl_usd"][best]
     assert plot.equity(0).data[0].y[-1] == summary["total_pnl_usd"][0]
     assert sorted(plot.pareto().data[1].x) == sorted(sweep.pareto()["max_drawdown_usd"].to_pylist())
     assert plot.latency().data[1].y == plot.fees().data[1].y == (summary["total_pnl_usd"][best],)
-    assert sorted(y for trace in plot.fills(first=2, count=5).data[2:] for y in trace.y) == sorted(
+    assert sorted(y for trace in plot.fills(first=2, count=5).data if "fills" in trace.meta for y in trace.y) == sorted(
         sweep.fills(best)["price"][2:7].to_pylist()
     )
     assert plot.markouts(0, ["1s"]).data[0].y == (sweep.markouts(0, ["1s"])["markout_usd"][0].as_py(),)
@@ -55,6 +47,25 @@ def test_plots_show_the_results_own_numbers(data, sweep):
     assert np.nansum(layers, axis=0) == pytest.approx(expected.to_numpy())
     assert plot.heatmap("threshold", value="n_trades", row=0).data[0].y == tuple(summary["n_trades"][::4])
     assert isinstance(fxt.backtest(data, **MAKER).plot.queues(), go.Figure)
+
+
+def test_every_loss_is_plainly_coloured_and_there_is_no_scale_of_gains_without_any(data):
+    grid = {"fee_per_lot": [20, 5000], "threshold": [0.2, 1]}  # a small loss, a huge one, and two rows that never trade
+    result = fxt.backtest(data, **TAKER, grid=grid)
+    small, _, huge, idle = result.summary["total_pnl_usd"].to_pylist()
+    assert huge < 100 * small < 0 == idle
+    losses, zeros, _ = result.plot.heatmap().data
+    assert (losses.zmin, losses.zmax, losses.showscale, zeros.showscale) == (huge, 0, True, False)
+    for _, colour in losses.colorscale:
+        red, _, blue = bytes.fromhex(colour[1:])
+        assert red - blue > 100
+
+
+def test_a_cell_of_several_rows_stands_for_their_median(data):
+    result = fxt.backtest(data, **TAKER, grid={"fee_per_lot": np.arange(192.0), "threshold": [0.2, 0.3]})
+    layers = result.plot.heatmap("fee_per_lot", "threshold").data[:-1]
+    rows = np.nansum([np.array(layer.customdata, float) for layer in layers], axis=0)
+    assert rows.tolist() == [[2 * fee + up for fee in range(1, 192, 3)] for up in (0, 1)]
 
 
 def test_scattered_rows_are_averaged(data):

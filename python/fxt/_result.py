@@ -53,12 +53,16 @@ class Result(ResultTables):
 
         return Plots(self)
 
-    def report(self, path: str | os.PathLike[str], *, row: int | None = None) -> None:
-        """Writes one HTML page that works offline, with a verdict on the best row or on `row`. It needs Plotly."""
+    def report(self, path: str | os.PathLike[str], *, row: int | str | None = None) -> None:
+        """Writes one HTML page that works offline, with a verdict on the best row or on `row`. It needs Plotly.
+
+        `row` is a number, or the name that the page shows, such as "cell_0012".
+        """
         from fxt._report import page
         from fxt._report.evidence import Evidence
+        from fxt._report.names import row_number
 
-        page.write(path, lambda: Evidence.of_result(self, row))
+        page.write(path, lambda: Evidence.of_result(self, row_number(self.summary, row)))
 
     def pareto(self, min_trades: int | None = None) -> pa.Table:
         """Returns the rows of `summary` that no other matches on `period_t_stat`, drawdown and fees and beats on one.

@@ -7,13 +7,15 @@ from pathlib import Path
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dir", metavar="DIR", help="A folder written by run, sweep or Result.save.")
     parser.add_argument("--out", metavar="FILE", help="The page to write. Default: DIR/report.html.")
+    parser.add_argument("--row", metavar="NAME", help="The row to judge, by its name on the page. Default: the best.")
 
 
 def execute(options: argparse.Namespace) -> None:
     from fxt._report import page
-    from fxt._report.evidence import Evidence
+    from fxt._report.names import evidence_of_folder
     from fxt._sweep_folder import Folder
 
     folder = Folder(options.dir)
     path = options.out or Path(options.dir) / "report.html"
-    print(f"{page.write(path, lambda: Evidence.of_folder(folder)).headline}.\nWrote {path}")
+    verdict = page.write(path, lambda: evidence_of_folder(folder, options.row), folder)
+    print(f"{verdict.headline}.\nWrote {path}")

@@ -40,7 +40,7 @@ def _page(calibration: Calibrated) -> Document:
         main, panels = main + _section(fit, own), panels + own
     dates = sorted(stamp[:10] for stamp in times(calibration.orders["ts_sent"]))
     facts = [" to ".join(dict.fromkeys([dates[0], dates[-1]])), counted(len(dates), "order")]
-    return Document("Live against simulated fills", facts, main, panels, _FOOTER)
+    return Document("Live against simulated fills", facts, main, [panel.figure for panel in panels], _FOOTER)
 
 
 def _section(fit: Fit, panels: list[Panel]) -> str:

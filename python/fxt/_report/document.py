@@ -8,11 +8,11 @@ from html import escape
 from importlib import resources
 from pathlib import Path
 from string import Template
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from fxt._errors import SettingError
 from fxt._report.plots import import_plotly
-from fxt._report.style import Figure
+from fxt._report.style import DARK, Figure
 from fxt._version import __version__
 
 T = TypeVar("T")
@@ -25,22 +25,27 @@ class Panel(NamedTuple):
     note: str
     figure: Figure
     wide: bool = False
+    # How the page's scripts know it.
+    role: str = ""
 
     def html(self) -> str:
         return (
-            f'<figure class="card{" wide" * self.wide}"><h2>{escape(self.title)}</h2>'
+            f'<figure class="card{" wide" * self.wide} {self.role}"><h2>{escape(self.title)}</h2>'
             f'<p class="note">{escape(self.note)}</p><div class="plot"></div></figure>'
         )
 
 
 class Document(NamedTuple):
-    """`main` is HTML that has the `panels` in their order. The rest is text."""
+    """`main` is HTML that has a plot for each of `figures`, in their order. `title`, `facts` and `footer` are text."""
 
     title: str
     facts: list[str]
     main: str
-    panels: list[Panel]
+    figures: list[Figure]
     footer: str
+    # The page's own files in browser/, and what its scripts read.
+    files: tuple[str, ...] = ()
+    details: Any = None
 
 
 def write(path: str | os.PathLike[str], gather: Callable[[], T], lay_out: Callable[[T], Document]) -> T:
@@ -73,20 +78,33 @@ def _check_replaceable(target: Path) -> None:
 
 
 def _html(document: Document, plotly: str) -> str:
-    figures = json.dumps([panel.figure for panel in document.panels], separators=(",", ":"), allow_nan=False)
+    """The scripts share one scope, and run in their order."""
+    files = ("document.css", "plots.js", *document.files, "print.css")
     return template("document.html").substitute(
         title=escape(document.title),
         facts=escape(" · ".join(document.facts)),
         main=document.main,
         version=escape(__version__),
         footer=escape(document.footer),
-        figures=figures.replace("<", "\\u003c"),
+        figures=_json({"figures": document.figures, "darkColours": DARK}),
+        details=_json(document.details),
         plotly=plotly,
+        styles="\n".join(_read(name) for name in files if name.endswith(".css")),
+        scripts="\n".join(_read(name) for name in files if name.endswith(".js")),
     )
 
 
+def _json(value: Any) -> str:
+    """Has no "<", with which a user's text could end its script."""
+    return json.dumps(value, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+
+
+def _read(name: str) -> str:
+    return (resources.files("fxt._report") / "browser" / name).read_text(encoding="utf-8")
+
+
 def template(name: str) -> Template:
-    return Template(resources.files("fxt._report").joinpath(name).read_text(encoding="utf-8"))
+    return Template(_read(name))
 
 
 def definitions(pairs: Iterable[tuple[str, str]]) -> str:

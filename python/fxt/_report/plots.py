@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from fxt._errors import Error, SettingError
-from fxt._report import grid_figures, row_figures, words
+from fxt._report import fill_figure, grid_figures, row_figures, words
 from fxt._report.evidence import Evidence, Replay, of_instrument
+from fxt._report.names import row_number
 from fxt._report.style import Figure
 from fxt._values import whole
 
@@ -34,7 +35,7 @@ def _chosen(replay: Replay, instrument: str | None) -> str | None:
 
 
 class Plots:
-    """Each method returns a Plotly figure. `row` defaults to the best row, as in the report.
+    """Each method returns a Plotly figure. `row` is a number or a name, by default the best row.
 
     `instrument` defaults to the one with most fills.
     """
@@ -42,58 +43,58 @@ class Plots:
     def __init__(self, result: ResultTables) -> None:
         self._result = result
 
-    def equity(self, row: int | None = None) -> Any:
+    def equity(self, row: int | str | None = None) -> Any:
         """Equity over time, and its fall from the peak."""
-        return self._draw(row_figures.equity(self._replay(row).curve))
+        replay, currency = self._replay(row)
+        return self._draw(row_figures.equity(replay.curve, currency))
 
-    def latency(self, row: int | None = None) -> Any:
+    def latency(self, row: int | str | None = None) -> Any:
         """Net P&L when the row is run again at other latencies, and the break-even."""
-        return self._draw(row_figures.sensitivity(self._replay(row).latency))
+        replay, currency = self._replay(row)
+        return self._draw(row_figures.sensitivity(replay.latency, currency))
 
-    def fees(self, row: int | None = None) -> Any:
+    def fees(self, row: int | str | None = None) -> Any:
         """Net P&L when the row is run again at other fees, and the break-even."""
-        return self._draw(row_figures.sensitivity(self._replay(row).fee))
+        replay, currency = self._replay(row)
+        return self._draw(row_figures.sensitivity(replay.fee, currency))
 
-    def queues(self, row: int | None = None) -> Any:
+    def queues(self, row: int | str | None = None) -> Any:
         """Equity under the `risk_averse` and the `front` queue, for a row that rests orders."""
-        replay = self._replay(row)
+        replay, currency = self._replay(row)
         if not replay.queues:
             raise SettingError(f"row {replay.row} rests no orders, so the queue model changes nothing")
-        return self._draw(row_figures.queues(replay))
+        return self._draw(row_figures.queues(replay, currency))
 
     def fills(
         self,
-        row: int | None = None,
+        row: int | str | None = None,
         *,
         first: int | None = None,
-        count: int = row_figures.SHOWN_FILLS,
+        count: int = fill_figure.SHOWN_FILLS,
         instrument: str | None = None,
     ) -> Any:
-        """`count` fills over the bid and ask, starting at fill number `first`; by default those in the middle."""
+        """`count` fills and the resting orders over the exact bid and ask, from fill `first`, or the middle ones."""
         first, count = whole(first), whole(count)
         if type(count) is not int or count < 1 or not (first is None or type(first) is int):
             raise SettingError(f"first and count must be whole numbers, and count above 0, not {first!r} and {count!r}")
-        replay = self._replay(row)
-        instrument = _chosen(replay, instrument)
-        fills = of_instrument(self._result.fills(replay.row), instrument)
-        window = row_figures.fill_window(len(fills), first, count)
-        return self._draw(row_figures.fills(replay, instrument, fills.slice(window.start, len(window))))
+        replay, _ = self._replay(row)
+        return self._draw(fill_figure.fills(replay, _chosen(replay, instrument), first, count))
 
-    def markouts(self, row: int | None = None, horizons: Any = None, *, instrument: str | None = None) -> Any:
+    def markouts(self, row: int | str | None = None, horizons: Any = None, *, instrument: str | None = None) -> Any:
         """`Result.markouts`, beside the fees that they must cover."""
-        replay = self._replay(row)
+        replay, currency = self._replay(row)
         table = of_instrument(self._result.markouts(replay.row, horizons), _chosen(replay, instrument))
-        return self._draw(row_figures.markouts(table))
+        return self._draw(row_figures.markouts(table, currency))
 
-    def pareto(self, row: int | None = None) -> Any:
+    def pareto(self, row: int | str | None = None) -> Any:
         """Every row's `period_t_stat` against its drawdown, with the frontier marked."""
-        return self._draw(grid_figures.pareto(Evidence.of_result(self._result, row)))
+        return self._draw(grid_figures.pareto(self._evidence(row)))
 
     def heatmap(
-        self, x: str | None = None, y: str | None = None, value: str = "total_pnl_usd", *, row: int | None = None
+        self, x: str | None = None, y: str | None = None, value: str = "total_pnl_usd", *, row: int | str | None = None
     ) -> Any:
         """A statistic over two of the grid's axes, by default its longest; or along `x`, if only that is given."""
-        evidence = Evidence.of_result(self._result, row)
+        evidence = self._evidence(row)
         if not evidence.axes:
             raise SettingError("a heat map needs a grid in which something varies")
         names = (
@@ -108,8 +109,13 @@ class Plots:
     def __repr__(self) -> str:
         return f"<fxt plots: {', '.join(name for name in vars(Plots) if not name.startswith('_'))}>"
 
-    def _replay(self, row: int | None) -> Replay:
-        return Replay(self._result, Evidence.of_result(self._result, row).row)
+    def _evidence(self, row: int | str | None) -> Evidence:
+        return Evidence.of_result(self._result, row_number(self._result.summary, row))
+
+    def _replay(self, row: int | str | None) -> tuple[Replay, str | None]:
+        """Also returns the currency."""
+        evidence = self._evidence(row)
+        return Replay(self._result, evidence.row), evidence.currency
 
     def _draw(self, figure: Figure) -> Any:
         return import_plotly("graph_objects").Figure(figure["data"], figure["layout"] | {"template": "none"})

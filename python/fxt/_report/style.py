@@ -14,6 +14,18 @@ Figure = dict[str, Any]
 INK, FAINT, GRID = "#1c2430", "#667085", "#e9ecf1"
 # Blue and orange stay apart for readers who confuse red and green.
 GAIN, LOSS, ACCENT, MUTED = "#1f66b8", "#d1541c", "#7a4cc2", "#a9b3c1"
+PAPER = "#ffffff"
+# What the page draws instead of each on a dark screen. The paper is that of browser/document.css.
+DARK = {
+    PAPER: "#1b212b",
+    INK: "#e4e8ef",
+    FAINT: "#9ba6b7",
+    GRID: "#2b3442",
+    GAIN: "#5ba3f5",
+    LOSS: "#f58a55",
+    ACCENT: "#b08cf0",
+    MUTED: "#6b778a",
+}
 _FONTS = "-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 _LONGEST_LABEL = 48
 # 6,000 everywhere, where Plotly would write 6000 on one axis and 6k on the next.
@@ -33,13 +45,24 @@ def floats(values: Any) -> list[Any]:
     return [None if value != value else float(f"{value:.9g}") for value in array.tolist()]
 
 
+def amounts(values: Any) -> dict[str, Any]:
+    """Returns a trace's `y`, and a `text` for its hover that is rounded as everywhere else."""
+    exact = np.asarray(values, dtype=float).tolist()
+    return {"y": floats(exact), "text": [words.money(value) for value in exact], "hovertemplate": "%{text}"}
+
+
+def in_currency(title: str, currency: str | None) -> str:
+    return f"{title} ({label(currency)})" if currency else title
+
+
 def times(column: pa.ChunkedArray, unit: Any = "ms") -> list[str]:
     return [text.replace("T", " ") for text in np.datetime_as_string(column.to_numpy(), unit)]
 
 
 def axis(title: str = "", **more: Any) -> dict[str, Any]:
     named = {"text": title, "font": {"size": 12, "color": FAINT}, "standoff": 8}
-    return {"title": named, "gridcolor": GRID, "zerolinecolor": MUTED, "automargin": True} | PLAIN_NUMBERS | more
+    lines = {"gridcolor": GRID, "zerolinecolor": MUTED}
+    return {"title": named, "automargin": True, "ticklabelstandoff": 6} | lines | PLAIN_NUMBERS | more
 
 
 def log_time(nanoseconds: float) -> float:
@@ -73,10 +96,10 @@ def figure(data: list[dict[str, Any]], x: dict[str, Any], y: dict[str, Any], **m
         "yaxis": y,
         "height": 340,
         "font": {"family": _FONTS, "size": 12, "color": INK},
-        "margin": {"l": 10, "r": 16, "t": 32, "b": 10},
-        "paper_bgcolor": "white",
-        "plot_bgcolor": "white",
+        "margin": {"l": 10, "r": 24, "t": 32, "b": 10},
+        "paper_bgcolor": PAPER,
+        "plot_bgcolor": PAPER,
         "hovermode": "closest",
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
     }
     return {"data": data, "layout": layout | more}

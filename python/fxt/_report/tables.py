@@ -2,23 +2,59 @@
 
 from collections.abc import Callable, Iterable
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fxt._ranking import PERIOD_T_STAT
 from fxt._report import words
 from fxt._report.evidence import Evidence
 
-_BEST_ROWS, _MOST_INSTRUMENTS = 10, 30
-STATISTICS: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "total_pnl_usd": ("Net P&L", words.money),
-    "total_fees_usd": ("Fees", words.money),
-    "max_drawdown_usd": ("Max drawdown", words.money),
-    "n_trades": ("Round trips", "{:,}".format),
-    "win_rate": ("Win rate", words.percent),
-    PERIOD_T_STAT: ("t-statistic", words.fixed),
-    "t_stat": ("t-statistic of round trips", words.fixed),
-    "sharpe_daily": ("Annual Sharpe, from days", words.fixed),
+_MOST_INSTRUMENTS = 30
+
+
+class Statistic(NamedTuple):
+    title: str
+    write: Callable[[Any], str]
+
+
+STATISTICS = {
+    "total_pnl_usd": Statistic("Net P&L", words.money),
+    "total_fees_usd": Statistic("Fees", words.money),
+    "total_funding_usd": Statistic("Funding paid", words.money),
+    "max_drawdown_usd": Statistic("Max drawdown", words.money),
+    "n_trades": Statistic("Round trips", "{:,}".format),
+    "win_rate": Statistic("Win rate", words.percent),
+    "n_fills": Statistic("Fills", "{:,}".format),
+    "maker_share": Statistic("Lots as maker", words.percent),
+    PERIOD_T_STAT: Statistic("t-statistic", words.fixed),
+    "t_stat": Statistic("t-statistic of round trips", words.fixed),
+    "sharpe_daily": Statistic("Annual Sharpe", words.fixed),
 }
+_MEANINGS = {
+    PERIOD_T_STAT: "The t-statistic is the mean P&L of a day, or of a slice of short data, over its standard error.",
+    "t_stat": "The t-statistic is the mean P&L of a round trip over its standard error.",
+    "sharpe_daily": "The annual Sharpe ratio is the mean P&L of a day over its standard deviation, scaled to a year.",
+}
+# The others are shown for one row at a time.
+IN_TABLES = set(STATISTICS) - {"total_funding_usd", "n_fills", "maker_share", "sharpe_daily"}
+
+
+def statistics_of(summary: pa.Table, ranked_by: str) -> dict[str, Statistic]:
+    """Leaves out the t-statistic that does not rank the rows, and what no row has."""
+    unused = {PERIOD_T_STAT, "t_stat"} - {ranked_by}
+    for name in ("total_funding_usd", "sharpe_daily"):
+        if name not in summary.column_names or not pc.any(pc.not_equal(summary[name], 0)).as_py():
+            unused.add(name)
+    return {name: one for name, one in STATISTICS.items() if name in summary.column_names and name not in unused}
+
+
+def meanings(evidence: Evidence) -> str:
+    """Explains each ratio of return to risk that the tables have."""
+    return " ".join(
+        _MEANINGS[name] for name in statistics_of(evidence.summary, evidence.ranking.by) if name in _MEANINGS
+    )
 
 
 def html_table(head: Iterable[str], lines: Iterable[Iterable[str]], chosen: int | None = None) -> str:
@@ -29,26 +65,15 @@ def html_table(head: Iterable[str], lines: Iterable[Iterable[str]], chosen: int 
     return f'<div class="scroll"><table><thead><tr>{tags("th", head)}</tr></thead><tbody>{body}</tbody></table></div>'
 
 
-def _statistics(labels: list[str], lines: Iterable[dict[str, Any]], unused: set[str], chosen: int | None = None) -> str:
-    shown = {name: column for name, column in STATISTICS.items() if name not in unused}
-    texts = (
-        [words.setting(name, line[name]) for name in labels] + [write(line[name]) for name, (_, write) in shown.items()]
-        for line in lines
-    )
-    return html_table([*labels, *(title for title, _ in shown.values())], texts, chosen)
+def _table(labels: list[str], lines: Iterable[dict[str, Any]], shown: dict[str, Statistic]) -> str:
+    texts = ([line[name] for name in labels] + [one.write(line[name]) for name, one in shown.items()] for line in lines)
+    return html_table([*labels, *(one.title for one in shown.values())], texts)
 
 
-def best_rows(evidence: Evidence) -> str:
-    rows = list(dict.fromkeys([*evidence.ranking.order[:_BEST_ROWS].tolist(), evidence.row]))
-    lines = (evidence.summary.slice(row, 1).to_pylist()[0] for row in rows)
-    unused = {PERIOD_T_STAT, "t_stat"} - {evidence.ranking.by}
-    title = "<h2>Statistics</h2>"
-    if len(evidence.summary) > 1:
-        title = (
-            f'<h2>The best rows</h2><p class="note">By t-statistic. A row comes last unless it has '
-            f"{evidence.ranking.needed}. Picked as the best, they all look better than they are likely to do again.</p>"
-        )
-    return title + _statistics(["cell", *evidence.axes], lines, unused, rows.index(evidence.row))
+def only_row(evidence: Evidence) -> str:
+    table = _table([], [evidence.line], statistics_of(evidence.summary, evidence.ranking.by))
+    note = f'<p class="note">{escape(meanings(evidence))}</p>'
+    return f'<section id="statistics" class="card wide"><h2>Statistics</h2>{note}{table}</section>'
 
 
 def instruments(parts: list[dict[str, Any]]) -> str:
@@ -61,6 +86,8 @@ def instruments(parts: list[dict[str, Any]]) -> str:
         winners = sum(part["total_pnl_usd"] > 0 for part in parts)
         note = f"The {half} best and the {half} worst. {winners:,} of the {len(parts):,} made money."
         parts = ranked[:half] + ranked[-half:]
-    table = _statistics(["instrument"], parts, unused={"t_stat"})
+    table = _table(
+        ["instrument"], parts, {name: one for name, one in STATISTICS.items() if name in IN_TABLES - {"t_stat"}}
+    )
     heading = f'<h2>By instrument</h2><p class="note">{escape(note)}</p>'
     return f'<section id="instruments" class="card wide">{heading}{table}</section>'
