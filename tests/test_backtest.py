@@ -107,7 +107,8 @@ def test_the_tables_have_their_documented_columns(data):
         "fills": {"ts": TIME, "order_id": count, "side": text, "qty": count, "price": number, "fee_usd": number}
         | {"liquidity": text, "position": count, "event": count, "mid": number},
         "orders": {"order_id": count, "ts_sent": TIME, "ts_arrived": TIME, "side": text, "qty": count, "price": number}
-        | {"tif": text, "queue_ahead": number, "filled": count, "status": text, "reason": text, "stop_price": number},
+        | {"tif": text, "queue_ahead": number, "filled": count, "status": text, "reason": text, "stop_price": number}
+        | {"ts_ended": TIME},
         "trades": {"entry_ts": TIME, "exit_ts": TIME, "side": text, "peak_qty": count, "entry_price": number}
         | {"exit_price": number, "fees_usd": number, "pnl_usd": number, "funding_usd": number},
         "pnl": {"ts": TIME, "realised_usd": number, "equity_usd": number, "position": count},

@@ -66,6 +66,7 @@ def test_fills_far_apart_keep_their_books_and_what_is_left_out_is_marked():
 def test_orders_are_drawn_from_their_arrival_to_their_end():
     events = [book(10 * k, 100 + k % 2) for k in range(8)] + [book(80, trade=("sell", 98, 1)), book(90), book(100)]
     orders = [
+        order(0, "new", "market", "buy"),
         order(4, "new", "a", "buy", 98),
         order(14, "new", "b", "sell", 105),
         order(24, "modify", "a", "buy", 99),
@@ -75,9 +76,14 @@ def test_orders_are_drawn_from_their_arrival_to_their_end():
         order(64, "cancel", "d"),
     ]
     orders = [{"stop_price": None} | one for one in orders]
-    figure = fxt.simulate(market(events), orders, latency_ns="1ms", fee_per_lot=0).plot.fills()
+    orders += [order(71, "new", "e", "buy", stop_price=90), order(200, "new", "f", "buy", 90, stop_price=None)]
+    result = fxt.simulate(market(events), orders, latency_ns="1ms", fee_per_lot=0)
+    assert result.orders()["ts_ended"].cast("int64").to_pylist() == list(map(ns, [1, 25, 45, 80, 100, 65, 80, 201]))
+    figure = result.plot.fills()
+    assert lives(figure, "Resting sell") == [(105, 15, 45), (106, 32, 100)]
+    assert lives(figure, "Stop buy") == [(110, 55, 65), (90, 72, 80)]
     assert lives(figure, "Resting buy") == [(98, 5, 25), (99, 25, 80)]
-    assert figure.layout.yaxis.dtick == 1 and figure.layout.yaxis.tickformat == ",.0f"
+    assert figure.layout.yaxis.dtick % 1 == 0 and figure.layout.yaxis.tickformat == ",.0f"
 
 
 @pytest.mark.parametrize("seed", range(4))

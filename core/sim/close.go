@@ -20,6 +20,7 @@ func (x *exchange) expireResting(now int64, reports bool) {
 	for side := range x.resting {
 		for orders := &x.resting[side]; orders.levels() > 0; {
 			o := orders.level(0).first
+			x.log.removed(o.id, now)
 			x.log.end(o.id, engine.Expired, "resting at the close")
 			if x.remove(orders, o); reports {
 				x.reportOrder(o, now, 0, true)

@@ -105,6 +105,7 @@ func (x *exchange) amend(r *request, again *order) (rests, places bool) {
 		return true, false
 	}
 	*again, again.remaining = *o, lots
+	x.log.removed(o.id, r.Arrival)
 	if x.remove(orders, o); cancels {
 		x.log.end(r.Order, engine.Cancelled, "cancelled on request")
 	} else {

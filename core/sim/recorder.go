@@ -35,7 +35,7 @@ func (r *recorder) begin(sent *request, o *order) {
 	if r == nil {
 		return
 	}
-	record := engine.OrderRecord{Request: sent.Request, Arrived: o != nil, QueueAhead: math.NaN()}
+	record := engine.OrderRecord{Request: sent.Request, Arrived: o != nil, Ended: sent.Arrival, QueueAhead: math.NaN()}
 	if record.Order += r.earlierOrders; o != nil {
 		record.TIF, record.Lots = o.tif, o.remaining
 	}
@@ -64,6 +64,13 @@ func (r *recorder) end(id int64, status, reason string) {
 	}
 }
 
+// removed dates the end of an order that may have rested.
+func (r *recorder) removed(id, now int64) {
+	if r != nil {
+		r.order(id).Ended = now
+	}
+}
+
 func (r *recorder) refused(sent *request, reason string) {
 	if r != nil && r.order(sent.Order).Reason == "" {
 		r.order(sent.Order).Reason = reason
@@ -79,6 +86,7 @@ func (r *recorder) fill(fill *engine.Fill, completes bool) {
 		r.Fills[len(r.Fills)-1].Order += r.earlierOrders
 		r.order(fill.Order).Filled += fill.Lots
 		if completes {
+			r.removed(fill.Order, fill.Time)
 			r.end(fill.Order, engine.Filled, "")
 		}
 	}

@@ -34,6 +34,7 @@ func (x *exchange) sendStops(event int) {
 	for side, price := range x.furthest {
 		for stops := &x.resting[program.SellStops+side]; x.triggers(side, price); {
 			o := stops.level(0).first
+			x.log.removed(o.id, x.triggeredAt)
 			x.remove(stops, o)
 			o.side, o.market = 1-side, true
 			remaining := o.remaining

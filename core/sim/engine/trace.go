@@ -83,6 +83,8 @@ type OrderRecord struct {
 	Request
 	// Arrived is false for an order that was still in flight at the close.
 	Arrived bool
+	// Ended is the exchange time at which it left the exchange. That is its Arrival unless it rested.
+	Ended int64
 	// QueueAhead is the lots ahead on arrival, or NaN if the order did not
 	// rest or its price was out of view.
 	QueueAhead float64

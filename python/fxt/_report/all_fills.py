@@ -158,6 +158,7 @@ def _details(steps: Steps, orders: pa.Table) -> dict[str, list[packing.Packed]]:
             ("order_id", orders["order_id"].cast(pa.string()).fill_null("None: the close"), str),
             ("Sent", stamps(orders["ts_sent"]), str),
             ("Arrived", stamps(orders["ts_arrived"]), str),
+            ("Ended", stamps(orders["ts_ended"]), str),
             ("Lots", orders["qty"], count),
             ("Limit", orders["price"], price),
             ("Stop", orders["stop_price"], price),

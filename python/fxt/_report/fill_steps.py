@@ -60,16 +60,6 @@ def orders_of_fills(fills: pa.Table, orders: pa.Table) -> Ints:
     return rows
 
 
-def ends_of(orders: pa.Table, fills: pa.Table, order_rows: Ints) -> Ints:
-    """Returns the last time at which each order is known to have been there."""
-    ends = nanoseconds(orders["ts_arrived"]).copy()
-    by_id = pc.sort_indices(orders["order_id"]).to_numpy()
-    replaced = pc.equal(orders["reason"], "replaced by a modify").fill_null(False).to_numpy()[by_id[:-1]]
-    ends[by_id[:-1][replaced]] = ends[by_id[1:][replaced]]
-    np.maximum.at(ends, order_rows[order_rows >= 0], nanoseconds(fills["ts"])[order_rows >= 0])
-    return ends
-
-
 class _Book(NamedTuple):
     """Stretches of consecutive events."""
 
@@ -109,8 +99,8 @@ class _Resting(NamedTuple):
     last_fill: Ints
 
 
-def _resting(orders: pa.Table, fills: pa.Table, order_rows: Ints) -> _Resting:
-    arrived, ended = nanoseconds(orders["ts_arrived"]), ends_of(orders, fills, order_rows)
+def _resting(orders: pa.Table, order_rows: Ints) -> _Resting:
+    arrived, ended = nanoseconds(orders["ts_arrived"]), nanoseconds(orders["ts_ended"])
     last_fill = np.full(len(orders), -1)
     np.maximum.at(last_fill, order_rows[order_rows >= 0], np.flatnonzero(order_rows >= 0))
     last_fill[pc.not_equal(orders["status"], "filled").to_numpy()] = -1
@@ -171,7 +161,7 @@ def around(
     margin = max(_LEAST_MARGIN, _EVENTS_PER_STEP * most_steps // (2 * len(chosen)))
     book = _read_book(replay, instrument, np.sort(fills["event"].to_numpy()[chosen]), margin)
     order_rows = orders_of_fills(fills, orders)
-    resting = _resting(orders, fills, order_rows)
+    resting = _resting(orders, order_rows)
     moments, at_fill, first, last = _interleave(book, fills, resting)
 
     kept = _near_enough(moments.book >= 0, at_fill, chosen, first, most_steps)

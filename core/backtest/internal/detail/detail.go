@@ -122,6 +122,12 @@ func (r Row) AddOrders(t *table.Builder) {
 		}
 		return orders[i].price(float64(orders[i].item.Price))
 	})
+	t.Times("ts_ended", func(i int) int64 {
+		if !orders[i].item.Arrived {
+			return table.Null
+		}
+		return orders[i].item.Ended
+	})
 }
 
 // AddTrades adds the round trips.
