@@ -12,10 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> None:
     from fxt._report import page
-    from fxt._report.names import evidence_of_folder
+    from fxt._report.evidence import Evidence
+    from fxt._report.names import row_number
     from fxt._sweep_folder import Folder
 
     folder = Folder(options.dir)
     path = options.out or Path(options.dir) / "report.html"
-    verdict = page.write(path, lambda: evidence_of_folder(folder, options.row), folder)
+    verdict = page.write(path, lambda: Evidence.of_folder(folder, row_number(folder.summary, options.row)), folder)
     print(f"{verdict.headline}.\nWrote {path}")

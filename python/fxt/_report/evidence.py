@@ -99,10 +99,6 @@ class Replay:
         own = (part["events"] for part in self.parts if part["instrument"] == instrument)
         return int(next(own, self.result._info["about"]["events"]))
 
-    def touches(self, instrument: str | None, begin: int, end: int) -> pa.Table:
-        points = 2 * _CURVE_POINTS
-        return self.result._table(table="touches", instrument=instrument, begin=begin, end=end, points=points)
-
 
 def of_instrument(table: pa.Table, instrument: str | None) -> pa.Table:
     return table if instrument is None else table.filter(pc.field("instrument") == instrument)
@@ -133,14 +129,15 @@ class Evidence:
         return cls(*facts, lambda: result.periods, Replay(result, row), progress=result._progress)
 
     @classmethod
-    def of_folder(cls, folder: Folder) -> Evidence:
+    def of_folder(cls, folder: Folder, row: int | None = None) -> Evidence:
         summary = folder.summary
         if len(summary) == 0:
             raise DataError("the folder holds no finished backtests yet")
         manifest, ranking = folder.manifest, rank(summary)
-        evidence = cls(summary, ranking, ranking.best, manifest["settings"], {}, lambda: folder.periods, None)
+        row = ranking.best if row is None else row
+        evidence = cls(summary, ranking, row, manifest["settings"], {}, lambda: folder.periods, None)
         try:
-            result = folder.replay(ranking.best)
+            result = folder.replay(row)
         except (DataError, OSError) as error:
             evidence.why_not = str(error)
             evidence._recall(folder)
