@@ -65,8 +65,6 @@ def why_not_run(command):
     program = next((word for word in command.split() if "=" not in word), None)
     if program in OPTIONAL_PROGRAMS and not shutil.which(program):
         return f"{program} is not installed"
-    if " [--" in command:
-        return "it shows a command's form"
     return NOT_RUN.get(program)
 
 
