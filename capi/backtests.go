@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"fxt/core/backtest"
+	"fxt/core/env"
 	"fxt/core/model"
 	"fxt/core/setting"
 )
@@ -65,7 +66,8 @@ type run struct {
 	*datasets
 	options struct {
 		backtest.Options
-		Model       modelOption `json:"model"`
+		Model       modelOption  `json:"model"`
+		Env         *env.Options `json:"env"`
 		Instruments map[string]struct {
 			Alphas *backtest.Alphas `json:"alphas"`
 			Model  modelOption      `json:"model"`
@@ -106,14 +108,24 @@ func (m modelOption) addTo(alphas **backtest.Alphas) {
 	}
 }
 
-func (r *run) backtest(ctx context.Context) (*backtest.Result, error) {
-	if r.orders != nil {
-		return nil, misuse(`"orders" is an input of fxt_simulate`)
-	} else if r.options.Fills != nil || r.options.FindArrivals {
-		return nil, misuse(`"fills" and "find_arrivals" are for fxt_simulate`)
+// preparePolicies is for every call but a simulation.
+func (r *run) preparePolicies() error {
+	switch {
+	case r.orders != nil:
+		return misuse(`"orders" is an input of fxt_simulate`)
+	case r.options.Fills != nil || r.options.FindArrivals:
+		return misuse(`"fills" and "find_arrivals" are for fxt_simulate`)
+	case r.options.Env != nil:
+		return misuse(`"env" is an option of fxt_env`)
 	}
 	r.options.Model.addTo(&r.options.Alphas)
-	if r.names == nil {
+	return nil
+}
+
+func (r *run) backtest(ctx context.Context) (*backtest.Result, error) {
+	if err := r.preparePolicies(); err != nil {
+		return nil, err
+	} else if r.names == nil {
 		return runner.Run(ctx, r.instruments[0].Data, r.options.Options)
 	}
 	return runner.RunMany(ctx, r.instruments, r.options.Options)
@@ -123,8 +135,8 @@ func (r *run) simulate(ctx context.Context) (*backtest.Result, error) {
 	switch {
 	case r.orders == nil:
 		return nil, misuse(`fxt_simulate needs a table named "orders"`)
-	case r.options.Model.value != nil:
-		return nil, misuse(`"model" is an option of fxt_backtest`)
+	case r.options.Model.value != nil || r.options.Env != nil:
+		return nil, misuse(`"model" and "env" are not options of fxt_simulate`)
 	case r.names == nil:
 		return runner.Simulate(ctx, r.instruments[0].Data, r.orders, r.options.Options)
 	}
@@ -132,9 +144,9 @@ func (r *run) simulate(ctx context.Context) (*backtest.Result, error) {
 }
 
 // startRun copies the list of inputs now, and leaves reading them to the job.
-func startRun(
+func startRun[T closer](
 	data datasetArgument, options *C.char, first *C.fxt_input, n C.size_t, job *C.fxt_handle,
-	work func(*run, context.Context) (*backtest.Result, error),
+	work func(*run, context.Context) (T, error),
 ) C.fxt_status {
 	var inputs []C.fxt_input
 	var names []string

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"fxt/core/backtest"
+	"fxt/core/env"
 	"fxt/core/fault"
 	"fxt/core/tensor"
 )
@@ -22,6 +23,7 @@ const (
 	dlInt    = 0
 	dlFloat  = 2
 	dlBfloat = 4
+	dlBool   = 6
 )
 
 // dlFloats are the types that an input may have, by their code and their bits.
@@ -71,4 +73,35 @@ func viewTensor(name string, t *C.dl_tensor) (backtest.Input, error) {
 		input.Float64 = unsafe.Slice((*float64)(first), count)
 	}
 	return input, nil
+}
+
+// dlWholes are the other types that actions may have.
+var dlWholes = map[[2]C.uint8_t]tensor.Type{
+	{dlInt, 32}: tensor.Int32, {dlInt, 64}: tensor.Int64, {dlBool, 8}: tensor.Bool,
+}
+
+// viewValues borrows actions or a mask.
+func viewValues(name string, t *C.dl_tensor) (*env.Values, error) {
+	v, code := &env.Values{First: unsafe.Add(t.data, t.byte_offset)}, [2]C.uint8_t{t.type_code, t.type_bits}
+	var isKnown bool
+	if v.Type, isKnown = dlFloats[code]; !isKnown {
+		v.Type, isKnown = dlWholes[code]
+	}
+	switch {
+	case !isKnown || t.type_lanes != 1:
+		return nil, fault.Data.Errorf("%s must hold float32, float64, int32, int64 or bool", name)
+	case t.device_type == dlCUDA || t.device_type == dlCUDAManaged:
+		v.Device = fmt.Sprintf("cuda:%d", t.device_id)
+	case t.device_type != dlCPU && t.device_type != dlCUDAHost:
+		return nil, fault.Device.Errorf("the %s are on a device other than a CUDA GPU; copy them to the host", name)
+	}
+	v.Shape = make([]int, max(0, t.ndim))
+	for axis, count := len(v.Shape)-1, 1; axis >= 0; axis-- {
+		v.Shape[axis] = int(unsafe.Slice(t.shape, t.ndim)[axis])
+		if t.strides != nil && v.Shape[axis] > 1 && int(unsafe.Slice(t.strides, t.ndim)[axis]) != count {
+			return nil, fault.Data.Errorf("%s must be row-major without gaps; pass a contiguous copy", name)
+		}
+		count *= v.Shape[axis]
+	}
+	return v, nil
 }

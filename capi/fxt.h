@@ -4,9 +4,9 @@
  * - A call that fails returns a status above FXT_RUNNING, sets fxt_last_error(), and leaves its outputs alone.
  * - Text is UTF-8. Options are a JSON object, or NULL for the defaults. Text returned through a char** belongs to
  *   the caller, who frees it with fxt_free().
- * - Datasets, collections, results, models, loaders, tensors, sweeps and jobs are handles, each released once with
- *   fxt_release(). Each keeps alive what it needs, so they may be released in any order. A handle is never reused: a
- *   stale one is FXT_MISUSE, not a crash.
+ * - Datasets, collections, results, sessions, environments, models, loaders, tensors, sweeps and jobs are handles,
+ *   each released once with fxt_release(). Each keeps alive what it needs, so they may be released in any order. A
+ * handle is never reused: a stale one is FXT_MISUSE, not a crash.
  * - A call that may be long starts a job and returns at once. Its tables and arrays are borrowed until fxt_release()
  *   of the job returns; its other arguments are copied. */
 #ifndef FXT_H
@@ -237,6 +237,74 @@ void fxt_capsule_destructor(void* capsule);
 /* Frees the GPU memory of released loaders and tensors now. */
 fxt_status fxt_collect(void);
 
+/* Sessions, which send orders as the market goes by. */
+
+/* Takes the options and inputs of fxt_backtest, without a policy or a grid. The job's output is a session, stopped at
+ * the first tradable event. */
+fxt_status fxt_session(fxt_handle dataset, const char* options, const fxt_input* inputs, size_t n_inputs,
+                       fxt_handle* job);
+/* The names of the numbers that fxt_session_view writes. */
+fxt_status fxt_session_info(fxt_handle session, char** json);
+
+typedef struct {
+  /* The time is in nanoseconds on the clock of ts_recv, and the event is the last that was received. */
+  int64_t time, event;
+  int32_t is_over;
+} fxt_clock;
+
+#define FXT_NEXT_EVENT INT64_MIN
+
+/* Moves the clock on by 0 or more nanoseconds, or to FXT_NEXT_EVENT. */
+fxt_status fxt_session_elapse(fxt_handle session, int64_t nanoseconds, fxt_clock* clock);
+/* Writes all that a strategy's m shows. The argument is seconds for the names "ago.*", and a price for "working" and
+ * "queue_ahead". */
+fxt_status fxt_session_view(fxt_handle session, double argument, double* numbers, size_t n_numbers);
+
+/* A row of a table of orders. Text that is absent is NULL, and such a number is NaN. A new order has no id yet. */
+typedef struct {
+  const char *action, *side, *tif;
+  int64_t order_id;
+  double qty, price, stop_price;
+} fxt_request;
+
+/* Lots are signed, and are those that remain. unanswered counts the order's requests in flight. */
+typedef struct {
+  int64_t id, lots, filled, unanswered;
+  double price, stop_price;
+} fxt_order;
+
+/* Lots are signed. The order of a day's close is 0. */
+typedef struct {
+  int64_t order_id, lots, is_maker;
+  double price;
+} fxt_fill;
+
+/* Sends a request now, and gives the id of its order. */
+fxt_status fxt_session_send(fxt_handle session, const fxt_request* request, int64_t* order_id);
+/* Each writes as many as there is room for, and how many there are: the orders that are not known to have ended, and
+ * the fills that the last elapse brought news of. */
+fxt_status fxt_session_orders(fxt_handle session, fxt_order* orders, size_t room, size_t* count);
+fxt_status fxt_session_fills(fxt_handle session, fxt_fill* fills, size_t room, size_t* count);
+/* Is fxt_simulate of the requests so far. The job's output is a result. */
+fxt_status fxt_session_result(fxt_handle session, fxt_handle* job);
+/* Reads a duration as settings write it, such as "100ms". */
+fxt_status fxt_duration(const char* text, int64_t* nanoseconds);
+
+/* Environments, which step an agent through many episodes at once. Their memory on a GPU is freed as a loader's is. */
+
+/* Takes the options and inputs of fxt_backtest, with an agent for its policy and the option "env". The job's output is
+ * the environments. */
+fxt_status fxt_env(fxt_handle dataset, const char* options, const fxt_input* inputs, size_t n_inputs, fxt_handle* job);
+/* Their outputs, their device and the span of their data. */
+fxt_status fxt_env_info(fxt_handle env, char** json);
+/* The buffer of one of those outputs, by its index. It keeps all the environments alive. */
+fxt_status fxt_env_tensor(fxt_handle env, int32_t output, fxt_handle* tensor);
+/* These two fill the buffers. The mask and the actions are DLTensors, row-major without gaps. With those on a GPU, a
+ * call only adds one launch to a CUDA stream, and may be captured in a graph. The first reset needs a seed and no mask;
+ * later ones may have either, or NULL. */
+fxt_status fxt_env_reset(fxt_handle env, const uint64_t* seed, const void* mask, uintptr_t stream);
+fxt_status fxt_env_step(fxt_handle env, const void* actions, uintptr_t stream);
+
 /* Models. */
 
 /* Reads a checkpoint. */
@@ -289,7 +357,8 @@ fxt_status fxt_result_unread_settings(fxt_handle result, int64_t row, char** jso
 /* The job's output is one result with the rows of several that ran on the same data, less any trial that an earlier one
  * has. They stay usable, and may be released as soon as this returns. */
 fxt_status fxt_results_concat(const fxt_handle* results, size_t n_results, fxt_handle* job);
-/* The "about" of fxt_result_info for the call that ran a row, which in a concatenation has its own signal and warnings. */
+/* The "about" of fxt_result_info for the call that ran a row, which in a concatenation has its own signal and warnings.
+ */
 fxt_status fxt_result_about(fxt_handle result, int64_t row, char** json);
 /* The spans of a walk forward. */
 fxt_status fxt_dataset_folds(fxt_handle dataset, const char* options, char** json);

@@ -122,6 +122,8 @@ func goResultTable(result C.fxt_handle, options *C.char, job *C.fxt_handle) C.fx
 			return r.Live(ctx, o.Row)
 		case "trades":
 			return r.Trades(ctx, o.Row)
+		case "execution":
+			return r.Execution(ctx, o.Row)
 		case "pnl":
 			return r.Pnl(ctx, o.Row, o.Points)
 		case "states":

@@ -96,8 +96,10 @@ func goTensorExport(handle C.fxt_handle, versioned C.int32_t, out *unsafe.Pointe
 			data: C.pointer_to(C.uint64_t(t.Address)), device_type: dlCPU, ndim: C.int32_t(len(t.Shape)),
 			type_code: dlFloat, type_bits: C.uint8_t(8 * t.Type.Size()), type_lanes: 1,
 		}
-		if t.Type == tensor.Int32 || t.Type == tensor.Int64 {
-			described.type_code = dlInt
+		for code, whole := range dlWholes {
+			if t.Type == whole {
+				described.type_code = code[0]
+			}
 		}
 		if _, err := fmt.Sscanf(t.DeviceID(), "cuda:%d", &described.device_id); err == nil {
 			described.device_type = dlCUDA

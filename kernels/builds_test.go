@@ -57,6 +57,10 @@ func TestEveryKernelCompilesForTheOldestGPU(t *testing.T) {
 		run(t, g, simtest.NewRandom(1).StrategyJob(t, s, job.Data, 1))
 	}
 	run(t, g, simtest.NewRandom(1).JointJob(t, simtest.JointStrategies(t, "..", 1, 2)[0], 2, 50, 1))
+	job = simtest.NewRandom(1).AgentJob(t, simtest.Agents(t, "..", 5)[4], job.Data, 1)
+	environments, err := g.NewEnvironments(t.Context(), &engine.EnvironmentJob{Job: job, Count: 1})
+	require.NoError(t, err)
+	environments.Close()
 }
 
 // In `a ? T{x} : b`, NVRTC leaves the members that the list omits undefined. The host's compiler zeroes them, so only

@@ -57,10 +57,12 @@ type About struct {
 	// event to its last.
 	DaysCovered float64 `json:"days_covered,omitempty"`
 	Span        int64   `json:"span_ns,omitempty"`
-	// Signal is "imbalance", "model", "alphas", "none", or "orders" for a table of orders.
+	// Signal is "imbalance", "model", "alphas", "none", "agent", or "orders" for a table of orders.
 	Signal string `json:"signal"`
-	// ModelFlaws is model.Model.Flaws, if the signal is a model.
+	// ModelFlaws is model.Model.Flaws, if the signal is a model or an agent.
 	ModelFlaws map[string]string `json:"model_flaws,omitempty"`
+	// Step says how often an agent acts.
+	Step string `json:"step,omitempty"`
 	// Folds is how many spans were joined, or 0.
 	Folds int `json:"folds"`
 	// Warnings are those that loading the data gave, and the call.
@@ -104,6 +106,12 @@ func (c *call) describe() About {
 			ofData.add(part.name, warning)
 		}
 		about.addSignal(part)
+	}
+	if c.job.Steps != nil {
+		flaws := map[string]string{}
+		maps.Copy(flaws, about.ModelFlaws)
+		maps.Copy(flaws, c.agentFlaws)
+		about.Signal, about.Step, about.ModelFlaws = "agent", LengthInWords(c.job.Steps.Step), flaws
 	}
 	if c.timeline != nil {
 		about.Symbol, about.TickSize, about.Multiplier = listed(symbols), 0, 0

@@ -12,17 +12,21 @@ import (
 	"fxt/core/policy/bytecode"
 	"fxt/core/sched"
 	"fxt/core/sched/lease"
+	"fxt/core/setting"
 	"fxt/core/sim/engine"
 )
 
 // readInputs compiles a call's policies, and gives each instrument that runs its inputs. A model runs last, when every
 // other input has been checked.
 func (r Runner) readInputs(ctx context.Context, c *call, instruments []Instrument) error {
+	if err := c.checkAgent(); err != nil {
+		return err
+	}
 	inputs := map[*call]*partInputs{}
 	for k, part := range c.each() {
 		inputs[part] = &partInputs{Instrument: instruments[k]}
 	}
-	where := model.Where{Device: c.space.Base().Device, Priority: c.space.Base().Priority}
+	where := whereOf(c.space.Base())
 	open := func(predicts bool) error {
 		return c.eachPart(ctx, func(ctx context.Context, _ int, part *call) error {
 			own := inputs[part]
@@ -52,12 +56,22 @@ func (r Runner) readInputs(ctx context.Context, c *call, instruments []Instrumen
 		if err := part.checks().Policies(ctx, slices.Contains(columnNames(own.Columns), input.Regime)); err != nil {
 			return err
 		}
+		if c.isStepped {
+			added, err := c.addFeatures(ctx)
+			if own.timedColumns = append(own.timedColumns, make([]*input.TimedRows, added)...); err != nil {
+				return err
+			}
+		}
 		return input.SetUpdates(ctx, &part.job, own.timedAlphas, own.timedColumns)
 	})
 	if err == nil && !c.isJoint() {
 		c.each()[0].checks().WarnOfLostState(ctx)
 	}
 	return err
+}
+
+func whereOf(v setting.Values) model.Where {
+	return model.Where{Device: v.Device, Priority: v.Priority}
 }
 
 // partInputs are what one instrument was given, and the timed rows that reading that found.

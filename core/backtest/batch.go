@@ -8,7 +8,6 @@ import (
 
 	"fxt/core/backtest/input"
 	"fxt/core/internal/warned"
-	"fxt/core/model"
 	"fxt/core/policy"
 	"fxt/core/policy/lower"
 	"fxt/core/policy/strategy"
@@ -56,7 +55,7 @@ func (r Runner) NewBatch(ctx context.Context, instruments []Instrument, some *Tr
 		c.parts = append(c.parts, &call{name: name})
 	}
 	b := &Batch{runner: r, labels: labels, inputs: c, members: map[*Trials]*member{}}
-	where := model.Where{Device: some.Base().Device, Priority: some.Base().Priority}
+	where := whereOf(some.Base())
 	known := readLatencies{}
 	err := c.eachPart(b.warned.Listen(ctx), func(ctx context.Context, k int, part *call) error {
 		plan, err := engine.NewPlan(instruments[k].Data)
@@ -123,7 +122,9 @@ func (b *Batch) Add(ctx context.Context, t *Trials) error {
 	if b.members[t] != nil {
 		return nil
 	}
-	if err := cmp.Or(t.CheckCompiled(), t.CheckInstruments(b.inputs.names), b.addRegime(ctx, t)); err != nil {
+	if err := cmp.Or(t.CheckCompiled(), t.c.policies.checkNoAgent(), t.CheckInstruments(b.inputs.names)); err != nil {
+		return err
+	} else if err := b.addRegime(ctx, t); err != nil {
 		return err
 	}
 	m, c := &member{}, b.newCall(t.c.space, t.Len(), nil)

@@ -30,6 +30,9 @@ type call struct {
 	// codes are the distinct policies, and executions the values of that setting that the job has each for.
 	codes      []code
 	executions []any
+	// isStepped is set if the one policy is an agent. agentFlaws are those of its training on this data.
+	isStepped  bool
+	agentFlaws map[string]string
 	// columnsRead counts those that the policies name, of which columnAxes have several choices.
 	columnsRead int
 	columnAxes  []columnAxis

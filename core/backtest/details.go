@@ -93,6 +93,11 @@ func (r *Result) Trades(ctx context.Context, row int) (arrow.Record, error) {
 	return r.detail(ctx, row, detail.Row.AddTrades)
 }
 
+// Execution judges each side of a row's trading on each day against the arrival mid and the market's VWAP.
+func (r *Result) Execution(ctx context.Context, row int) (arrow.Record, error) {
+	return r.detail(ctx, row, detail.Row.AddExecution)
+}
+
 // Pnl returns a row's account at up to points evenly spaced events, the last
 // among them, or at every event if points is 0.
 func (r *Result) Pnl(ctx context.Context, row, points int) (arrow.Record, error) {

@@ -45,6 +45,8 @@ type Options struct {
 
 	// Simulate takes none of the following.
 
+	// Steps is nil unless the policy is an agent.
+	Steps *Steps `json:"steps"`
 	// Alphas is nil if the policies read none.
 	Alphas *Alphas `json:"alphas"`
 	// Policy is a *policy.Policy, what policy.FromValue takes, or the JSON text

@@ -34,12 +34,28 @@ func (r Runner) RunMany(ctx context.Context, instruments []Instrument, o Options
 	return r.run(ctx, instruments, o)
 }
 
-func (r Runner) run(ctx context.Context, instruments []Instrument, o Options) (_ *Result, err error) {
+func (r Runner) run(ctx context.Context, instruments []Instrument, o Options) (*Result, error) {
 	log := &warned.Log{}
 	ctx = log.Listen(ctx)
-	if instruments, err = withShared(instruments, o); err != nil {
+	instruments, err := withShared(instruments, o)
+	if err != nil {
 		return nil, err
 	}
+	c, err := newPolicyCall(ctx, instruments, o)
+	if err != nil {
+		return nil, err
+	}
+	c.warned, c.isStepped = log, o.Steps != nil
+	return r.finish(ctx, c, func() error {
+		if err := r.readInputs(ctx, c, instruments); err != nil || o.Steps == nil {
+			return err
+		}
+		return c.setSteps(ctx, o.Steps)
+	})
+}
+
+// newPolicyCall is newCall with the policies, which have yet to be compiled.
+func newPolicyCall(ctx context.Context, instruments []Instrument, o Options) (*call, error) {
 	chosen, err := readPolicies(ctx, o)
 	if err != nil {
 		return nil, err
@@ -56,11 +72,10 @@ func (r Runner) run(ctx context.Context, instruments []Instrument, o Options) (_
 	columns := append(columnNames(given), input.Regime)
 	free := slices.DeleteFunc(chosen.names(), func(name string) bool { return slices.Contains(columns, name) })
 	c, err := newCall(ctx, instruments, o, free)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		c.policies = chosen
 	}
-	c.policies, c.warned = chosen, log
-	return r.finish(ctx, c, func() error { return r.readInputs(ctx, c, instruments) })
+	return c, err
 }
 
 // finish prepares a call and runs it. The result takes over its references, which are otherwise released.

@@ -36,7 +36,7 @@ func (r Runner) simulate(
 	ctx context.Context, instruments []Instrument, orders array.RecordReader, o Options,
 ) (*Result, error) {
 	hasInputs := func(one Instrument) bool { return one.Alphas != nil || len(one.Columns) > 0 }
-	if o.Alphas != nil || o.Policy != nil || len(o.Policies)+len(o.Params)+len(o.Columns) > 0 ||
+	if o.Alphas != nil || o.Policy != nil || o.Steps != nil || len(o.Policies)+len(o.Params)+len(o.Columns) > 0 ||
 		slices.ContainsFunc(instruments, hasInputs) {
 		return nil, fault.Setting.Errorf("a table of orders takes no alphas, policy, params or columns")
 	}
@@ -59,9 +59,7 @@ func (c *call) readOrders(ctx context.Context, orders array.RecordReader, o Opti
 	}
 	var markets []ordertable.Market
 	for _, data := range c.datasets() {
-		markets = append(markets, ordertable.Market{
-			Tick: data.Instrument().Tick, NaiveZone: data.NaiveZone(), ClockShift: data.ClockShift(), Days: data.Days(),
-		})
+		markets = append(markets, marketOf(data))
 	}
 	tables, err := ordertable.ReadMany(orders, c.names, markets)
 	if err != nil {
@@ -75,6 +73,12 @@ func (c *call) readOrders(ctx context.Context, orders array.RecordReader, o Opti
 		return err
 	}
 	return c.readLive(ctx, o, markets, tables)
+}
+
+func marketOf(data *market.Dataset) ordertable.Market {
+	return ordertable.Market{
+		Tick: data.Instrument().Tick, NaiveZone: data.NaiveZone(), ClockShift: data.ClockShift(), Days: data.Days(),
+	}
 }
 
 // checkNoPolicy refuses an axis that would give a table of orders identical rows. A

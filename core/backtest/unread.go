@@ -90,8 +90,9 @@ func (c *call) actingSettings(row int) map[string]bool {
 		return acts
 	}
 	p, code := c.programOf(row), c.codeOf(row)
-	note(true, "decision_interval")
-	note(v.DecisionInterval == 0, "decision_stride")
+	decides := p.Agent == nil || p.Agent.HasDecisions
+	note(decides, "decision_interval")
+	note(decides && v.DecisionInterval == 0, "decision_stride")
 	note(code.strategy == nil && !code.bytecode.Quotes(), "execution")
 	note(p.Count(program.VarThreshold) > 0, "threshold")
 	note(p.Count(program.VarExitThreshold) > 0, "exit_threshold")

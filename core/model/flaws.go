@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 
 	"fxt/core/market"
 )
@@ -20,16 +21,21 @@ func (m *Model) Flaws(data *market.Dataset) map[string]string {
 		flaws[Untrained] = fmt.Sprintf("the model is UNTRAINED: its weights are random (seed %d), so these results are "+
 			"NOISE; train one with fxt.train or fxt-backtest train", seed)
 	}
-	span, known := m.Span()
-	if !known {
-		return flaws
+	if span, known := m.Span(); known {
+		maps.Copy(flaws, span.Flaws("model", data))
 	}
-	if before, within := span.eventsOf(data); within > 0 {
-		flaws[InSample] = fmt.Sprintf("%d of the %d events lie in the span that the model was trained on (%s), so these "+
-			"results are in-sample and flatter it; backtest on later data", within, data.Len(), span)
+	return flaws
+}
+
+// Flaws returns those that a learner which was trained on the span has on data.
+func (s Span) Flaws(learner string, data *market.Dataset) map[string]string {
+	flaws := map[string]string{}
+	if before, within := s.eventsOf(data); within > 0 {
+		flaws[InSample] = fmt.Sprintf("%d of the %d events lie in the span that the %s was trained on (%s), so these "+
+			"results are in-sample and flatter it; backtest on later data", within, data.Len(), learner, s)
 	} else if before > 0 {
-		flaws[FromTheFuture] = fmt.Sprintf("%d of the %d events come before the span that the model was trained on (%s), "+
-			"so it has seen their future, which may flatter it; backtest on later data", before, data.Len(), span)
+		flaws[FromTheFuture] = fmt.Sprintf("%d of the %d events come before the span that the %s was trained on (%s), "+
+			"so it has seen their future, which may flatter it; backtest on later data", before, data.Len(), learner, s)
 	}
 	return flaws
 }

@@ -11,15 +11,17 @@ import (
 // Span is the time that a model was trained and validated on.
 type Span struct {
 	// First and Last are its events' exchange times, in nanoseconds.
-	First, Last int64
+	First int64 `json:"first"`
+	Last  int64 `json:"last"`
 	// Market names a synthetic market, and is empty for any other. Synthetic
 	// markets share their dates, but one says nothing about another.
-	Market string
+	Market string `json:"market"`
 }
 
 func (s Span) String() string { return column.FormatTime(s.First) + " to " + column.FormatTime(s.Last) }
 
-func spanOf(data *market.Dataset) Span {
+// SpanOf returns that of a dataset with events.
+func SpanOf(data *market.Dataset) Span {
 	times := data.Tape().Exchange
 	span := Span{First: times[0], Last: times[len(times)-1]}
 	if report := data.Report(); report["source"] == "synthetic" {
@@ -39,7 +41,7 @@ func (s Span) with(other Span) Span {
 
 // sharedEvents counts the events of other that lie within the span of one of data's days.
 func sharedEvents(data, other *market.Dataset) (shared int) {
-	span, times := spanOf(data), data.Tape().Exchange
+	span, times := SpanOf(data), data.Tape().Exchange
 	for _, day := range data.Days() {
 		span.First, span.Last = times[day.Start], times[day.End()-1]
 		_, within := span.eventsOf(other)
@@ -54,7 +56,7 @@ func (s Span) eventsOf(data *market.Dataset) (before, within int) {
 	if data.Len() == 0 {
 		return 0, 0
 	}
-	other, times := spanOf(data), data.Tape().Exchange
+	other, times := SpanOf(data), data.Tape().Exchange
 	switch {
 	case other.First >= s.Last || s.Market != "" && other.Market != "" && s.Market != other.Market:
 		return 0, 0

@@ -48,9 +48,9 @@ func Train(ctx context.Context, s lease.Scheduler, data *market.Dataset, o Train
 	if err := m.warnOfLongMemory(ctx, fitted); err != nil {
 		return nil, err
 	}
-	m.span = new(spanOf(data))
+	m.span = new(SpanOf(data))
 	if o.HeldOut != nil && heldOut.Len() > 0 {
-		*m.span = m.span.with(spanOf(heldOut))
+		*m.span = m.span.with(SpanOf(heldOut))
 	}
 	if judge.labels == 0 && (o.HeldOut != nil || o.Validation > 0) {
 		progress.Warnf(ctx, "the %d events held out have no labels, as no day of them outlasts the horizon %d, so the "+

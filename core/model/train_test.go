@@ -80,7 +80,7 @@ func TestASpanCountsTheEventsBeforeAndWithinIt(t *testing.T) {
 		require.NoError(t, err)
 		first, second := data.Slice(0, 40), data.Slice(40, 100)
 		t.Cleanup(func() { data.Close(); first.Close(); second.Close() })
-		return spanOf(first), spanOf(second), func(s Span) [2]int {
+		return SpanOf(first), SpanOf(second), func(s Span) [2]int {
 			before, within := s.eventsOf(data)
 			return [2]int{before, within}
 		}

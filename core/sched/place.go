@@ -54,6 +54,8 @@ func (d *demand) offerOf(gpu GPU) offer {
 	}
 	if d.job != nil {
 		o.whole, streamed = gpu.Needs(d.job)
+	} else if d.BytesOn != nil {
+		o.whole = d.BytesOn(gpu)
 	}
 	for _, data := range d.datasets() {
 		o.whole += gpu.Takes(data)

@@ -19,8 +19,8 @@ const pageHead = `# Settings
 
 Each setting is a keyword of ~fxt.backtest~ and ~fxt.simulate~, a key of their [grid](backtests.md#grids), and a flag
 of ~fxt-backtest run~ with dashes for underscores. [Simulation rules](simulation.md) has the formulas that use them.
-~threshold~, ~exit_threshold~, ~min_lots~, the ~kelly_~ settings and ~target_annual_vol_units~ matter only when you trade
-[probabilities](alphas.md#sizing).
+~threshold~, ~exit_threshold~, ~min_lots~, the ~kelly_~ settings and ~target_annual_vol_units~ matter only when you
+trade [probabilities](alphas.md#sizing).
 
 | Setting | Default | Values | Meaning |
 |---|---|---|---|

@@ -11,7 +11,7 @@ const never = math.MaxInt64
 
 // backtest is one row of a job on its way through a day.
 type backtest struct {
-	plan *engine.Plan
+	segments []engine.Segment
 	// local has the time of each event, and row the settings that all instruments share.
 	local       []int64
 	row         *engine.Row
@@ -22,8 +22,10 @@ type backtest struct {
 	twiceGain int64
 	// trader is nil when a script is replayed.
 	trader *trader
-	log    *recorder
-	skips  bool
+	// stepper is nil unless the policy is an agent.
+	stepper *stepper
+	log     *recorder
+	skips   bool
 
 	day *engine.Day
 	// next is the first event that has yet to be applied, and segment is its.
@@ -44,7 +46,7 @@ const mostSteps = 1 << 16
 // steps.
 func (b *backtest) advance(w *window, until int) {
 	for steps := 0; b.next < until && steps < mostSteps; steps++ {
-		segment := &b.plan.Segments[b.segment]
+		segment := &b.segments[b.segment]
 		end := min(until, int(segment.End))
 		if b.skips {
 			b.skipTo(w, b.nextWake(w, end))
@@ -59,6 +61,9 @@ func (b *backtest) advance(w *window, until int) {
 			b.logAccount(2*b.next - 1)
 		}
 	}
+	if b.stepper != nil { // whose books are not in the cache, and whose orders seldom last
+		return
+	}
 	for _, n := range b.instruments {
 		n.exchange.passOver(n.nextAt(b.next), n.nextAt(b.next)) // while those books are in the cache
 	}
@@ -67,15 +72,7 @@ func (b *backtest) advance(w *window, until int) {
 // step applies the next event, or stops, a request or a timer that come before it.
 func (b *backtest) step(w *window) {
 	event, t := b.next, b.trader
-	for _, n := range b.instruments {
-		if n.isBusy() && n.receiveDue(event) {
-			return
-		}
-	}
-	if t != nil && t.hasTimers && t.nextTimer() < b.local[event] {
-		if t.onTimer(w, event-1); b.skips || b.log != nil { // a replay needs every event, but not every timer
-			b.skipIdleTimers(w)
-		}
+	if b.beforeEvent(w, b.local[event]) {
 		return
 	}
 	n, own := b.instrumentOf(event)
@@ -89,6 +86,23 @@ func (b *backtest) step(w *window) {
 		t.onEvent(w, event)
 	}
 	b.next++
+}
+
+// beforeEvent applies stops or requests that come before the next event, or else a timer before a local time. It
+// reports whether there were any.
+func (b *backtest) beforeEvent(w *window, limit int64) bool {
+	for _, n := range b.instruments {
+		if n.isBusy() && n.receiveDue(b.next) {
+			return true
+		}
+	}
+	if t := b.trader; t == nil || !t.hasTimers || t.nextTimer() >= limit {
+		return false
+	}
+	if b.trader.onTimer(w, b.next-1); b.skips || b.log != nil { // a replay needs every event, but not every timer
+		b.skipIdleTimers(w)
+	}
+	return true
 }
 
 // instrumentOf returns whose an event is, and its row there.
@@ -124,6 +138,10 @@ func (b *backtest) openDay(day *engine.Day) {
 	}
 	if b.trader != nil {
 		b.trader.openDay(day)
+	}
+	if s := b.stepper; s != nil && s.chosen != nil {
+		b.openEpisode(engine.WholeDay(b.instruments[0].tape, day))
+		s.actions = s.chosen[day.Number]
 	}
 }
 
@@ -163,7 +181,7 @@ func (b *backtest) closeDay(w *window, n *instrument) {
 		}
 		n.ledger.closeDay(now, w.twiceMark(last))
 	}
-	if t != nil {
+	if t != nil && (b.stepper == nil || b.stepper.chosen != nil) { // an environment has yet to observe
 		if t.closeDay(moment{w, last, b.local[last], true}, now); t.faulted {
 			b.outcome().Status = engine.Faulted
 		}

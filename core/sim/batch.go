@@ -41,6 +41,8 @@ type batch struct {
 	// free releases the machine code.
 	free func()
 	host program.Host
+	// chosen has each row's actions on each day, if the job has Steps.
+	chosen [][][]float32
 }
 
 func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *batch {
@@ -66,7 +68,7 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 			l := newLayout(policy.Program)
 			b.layouts[policy.Program], functions, b.bounds = l, append(functions, l.Functions), b.bounds || policy.MayAct != nil
 		}
-		for _, at := range b.layouts[policy.Program].ofMarket {
+		for _, at := range b.layouts[policy.Program].ofPlanes {
 			if series := policy.Series(policy.Variables[at]); !slices.Contains(b.series, series) {
 				b.series = append(b.series, series)
 			}
@@ -81,7 +83,7 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest {
 	job := b.job
 	made := &backtest{
-		plan: job.Plan, local: job.Local(), joint: job.Joint, log: log, skips: b.skips, kellyCaps: kellyCaps,
+		segments: job.Plan.Segments, local: job.Local(), joint: job.Joint, log: log, skips: b.skips, kellyCaps: kellyCaps,
 		logs: job.LogsAccounts,
 	}
 	for number, part := range job.Parts() {
@@ -98,6 +100,9 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 	if made.row = &made.instruments[0].row; len(job.Policies) > 0 {
 		made.trader = b.newTrader(made, b.params[k*job.Params:])
 	}
+	if b.chosen != nil {
+		made.stepper = &stepper{Schedule: engine.Schedule{Step: job.Steps.Step}, chosen: b.chosen[k]}
+	}
 	return made
 }
 
@@ -105,7 +110,7 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	policy := &b.job.Policies[of.row.Policy]
 	s := strategy{layout: b.layouts[policy.Program], policy: policy}
 	s.variables, s.starts = variables{&s.own[0], s.Functions.NewFrame()}, make([]int, len(policy.Variables))
-	for _, at := range s.ofMarket {
+	for _, at := range s.ofPlanes {
 		s.starts[at] = b.planeStart(slices.Index(b.series, policy.Series(policy.Variables[at])))
 	}
 	s.lookbacks = make([]int, policy.Count(program.VarLookback))
@@ -152,6 +157,9 @@ func newWindows(runs int) []window { return make([]window, 2+runtime.GOMAXPROCS(
 func (b *batch) groupRows() int { return 1 + (len(b.rows)-1)/(groupsPerCore*runtime.GOMAXPROCS(0)) }
 
 func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(backtestEvents int)) error {
+	if err := b.chooseActions(ctx); err != nil {
+		return err
+	}
 	plan, runs := b.job.Plan, make([]dayRun, b.daysAtOnce())
 	for r := range runs {
 		runs[r] = dayRun{make([]*backtest, len(b.rows)), newWindows(len(runs))}

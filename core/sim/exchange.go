@@ -67,6 +67,7 @@ func (x *exchange) receive(r *request, event int) {
 	o.id, o.side, o.tif, o.market, o.remaining = r.Order, r.Group()&1, r.TIF, r.Market != 0, r.Lots
 	if o.slot = r.slot; r.Rejected != 0 {
 		x.reject(r, &o)
+		x.log.answered(r)
 		return
 	}
 	rests, places := false, true
@@ -77,6 +78,7 @@ func (x *exchange) receive(r *request, event int) {
 		rests = x.place(r, &o, event)
 	}
 	if x.toTrader == nil {
+		x.log.answered(r)
 		return
 	}
 	if r.slot == takingSlot {

@@ -18,6 +18,8 @@ type recorder struct {
 	// explains is the order, if any, whose decision is wanted as explanation.
 	explains    int64
 	explanation *engine.Decision
+	// journal is nil but in a session.
+	journal *journal
 
 	// point is the account at the last event marked.
 	point engine.CurvePoint
@@ -90,6 +92,7 @@ func (r *recorder) fill(fill *engine.Fill, completes bool) {
 			r.end(fill.Order, engine.Filled, "")
 		}
 	}
+	r.tellFill(fill)
 }
 
 // trade enters lots of a fill, given the position before it in the fill's direction.

@@ -89,7 +89,7 @@ func (m *orderManager) sendRequests(function program.Function, at moment) {
 	if cuts {
 		rooms = m.rooms(take)
 	}
-	if m.quotes && function == program.FnDecide {
+	if m.quotes && function == m.trader.restsIn {
 		// So few orders cannot hold back an answer by filling the room for reports.
 		m.complete = !cuts && !m.trader.holdsOrders && len(m.working) <= engine.MaxReports/2
 		for _, group := range m.groups {

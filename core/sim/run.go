@@ -35,10 +35,10 @@ func run(ctx context.Context, job *engine.Job, out *engine.Results, s speed) err
 		out.Accounts = make([][]engine.AccountChange, job.Rows)
 	}
 	rows := batchRows
-	if job.IsHosted() { // what they print then comes in order
-		if rows = 1; engine.HostOf(ctx) == nil {
-			return errNoHost
-		}
+	if job.IsHosted() && engine.HostOf(ctx) == nil {
+		return errNoHost
+	} else if job.IsHosted() && job.Steps == nil { // what they print then comes in order
+		rows = 1
 	}
 	for first := 0; first < job.Rows; first += rows {
 		b := newBatch(ctx, job, first, min(job.Rows, first+rows), s)
@@ -82,6 +82,9 @@ func replay(
 	}
 	rows := newBatch(ctx, job, row, row+1, speed{compiles: true, windowEvents: maxWindowEvents})
 	defer rows.free()
+	if err := rows.chooseActions(ctx); err != nil {
+		return err
+	}
 	b := rows.newBacktest(0, make([]float64, job.Plan.Samples), log)
 	for _, n := range b.instruments {
 		n.log.latest, n.log.inverse = map[int64]int{}, n.plan.FaceValue != 0
@@ -124,6 +127,11 @@ func replay(
 
 // reach advances to an event, however many steps that takes.
 func (b *backtest) reach(ctx context.Context, w *window, until int) error {
+	for b.stepper != nil && b.takeChosenStep(w, until) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
 	for b.advance(w, until); b.next < until; b.advance(w, until) {
 		if err := priority.Yield(ctx); err != nil {
 			return err

@@ -43,6 +43,7 @@ func (x *exchange) sendStops(event int) {
 			} else if x.take(o, event, &engine.Fill{Time: x.triggeredAt, Event: event}); o.remaining > 0 {
 				x.log.end(o.id, engine.Cancelled, "no more lots available")
 			}
+			x.log.changed(o.id, x.triggeredAt)
 			x.reportOrder(o, x.triggeredAt, remaining-o.remaining, true)
 		}
 	}

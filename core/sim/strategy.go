@@ -14,6 +14,9 @@ type layout struct {
 	Functions *machine.Functions
 	// ofMarket lists the variables that change with the market, and pasts those of VarPast.
 	ofMarket, pasts []int
+	// Windows have a plane for each of ofPlanes. The rest of ofMarket are read so seldom that they are looked up.
+	ofPlanes, lookedUp []int
+	restsIn            program.Function
 	// own has the places of each instrument's.
 	own []places
 	// horizons counts those that the program sizes by.
@@ -28,6 +31,7 @@ func newLayout(p *program.Program) *layout {
 		opens: p.Start != nil || p.Day != nil, onlyTakes: p.OnlyTakes(), onlyReadsTouch: p.ReadsOnlyTheTouch(),
 		readsClock: p.ReadsClock(), readsQueues: p.Count(program.VarQueueAhead) > 0, holdsOrders: p.HoldsOrders(),
 	}
+	l.restsIn = p.RestsIn()
 	for instrument := range max(1, len(p.Instruments)) {
 		l.own = append(l.own, placesOf(p, instrument))
 	}
@@ -41,7 +45,21 @@ func newLayout(p *program.Program) *layout {
 			l.horizons = max(l.horizons, int(v.Index)+1)
 		}
 	}
+	if l.ofPlanes = l.ofMarket; p.Agent != nil || p.OnlyShows {
+		l.lookUpAllBut(p.Decide, p.Follow, p.Day, p.Fill, p.Look)
+	}
 	return l
+}
+
+// lookUpAllBut leaves planes only for what some functions read.
+func (l *layout) lookUpAllBut(functions ...[]program.Instruction) {
+	code := slices.Concat(functions...)
+	isRead := func(at int) bool {
+		loads := func(in program.Instruction) bool { return in.Op == program.OpLoad && int(in.A) == at }
+		return slices.ContainsFunc(code, loads)
+	}
+	l.lookedUp = slices.DeleteFunc(slices.Clone(l.ofMarket), isRead)
+	l.ofPlanes = slices.DeleteFunc(slices.Clone(l.ofMarket), func(at int) bool { return !isRead(at) })
 }
 
 // places says where one instrument's variables are in a frame, and those that all share.
@@ -105,6 +123,8 @@ type strategy struct {
 	starts []int
 	// stale is set when what the trader knows has changed since the frame was filled.
 	stale bool
+	// alphas is room for those of one event.
+	alphas [program.MaxHorizons]float32
 	// lookbacks has the event that each VarLookback last led to.
 	lookbacks []int
 	// followedTo is the first event that the state has yet to take in, if it is ahead of the exchange.
@@ -214,7 +234,7 @@ type moment struct {
 
 // read fills in all that a function may read.
 func (t *trader) read(at moment) {
-	for _, place := range t.ofMarket {
+	for _, place := range t.ofPlanes {
 		t.frame[place] = at.w.planes[t.starts[place]+machine.Events+at.event-at.w.first]
 	}
 	if at.between {
@@ -225,6 +245,26 @@ func (t *trader) read(at moment) {
 	}
 	if t.refresh(); t.pasts != nil {
 		t.readPast(at)
+	}
+}
+
+// lookUp comes before read, for a function that reads what has no plane.
+func (t *trader) lookUp(at moment) {
+	var alphas []float32
+	for _, place := range t.lookedUp {
+		switch n, series := t.managers[0].instrument, t.policy.Series(t.policy.Variables[place]); series.Kind {
+		case program.VarAlpha:
+			if alphas == nil {
+				alphas = t.job.Alphas.Window(t.alphas[:0], n.tape, at.event, at.event+1)
+			}
+			t.frame[place] = engine.AlphaOf(alphas[series.Index])
+		case program.VarColumn:
+			t.frame[place] = t.job.Columns[series.Index][at.event]
+		case program.VarClock:
+			t.frame[place] = float64(at.now - t.day.Open)
+		default:
+			t.frame[place] = marketValue(n.plan, n.tape, series, at.event)
+		}
 	}
 }
 

@@ -41,6 +41,8 @@ type trader struct {
 
 	// started is set from the first tradable event on. A strategy that has faulted does no more that day.
 	started, faulted, closed bool
+	// cause is its first fault.
+	cause *engine.Decision
 	// before is what View gave as the method in progress began, if an order is to be explained.
 	before []float64
 }
@@ -141,9 +143,8 @@ func (t *trader) nextTimer() int64 {
 
 // onTimer runs on the book of the last event received, which a slow feed may have brought after a report was due.
 func (t *trader) onTimer(w *window, event int) {
-	at, times := moment{w, event, max(t.nextTimer(), t.lastTimer, t.local[event]), true}, t.job.Updates.Times
-	t.lastTimer, t.updates = at.now, firstAfter(times, at.now, t.updates, len(times))
-	t.rewind(at)
+	at := moment{w, event, max(t.nextTimer(), t.lastTimer, t.local[event]), true}
+	t.arriveAt(at)
 	t.deliver(at)
 	switch {
 	case min(t.timer, t.wake) <= at.now && w.isTradable(event) && t.canAct():
@@ -163,6 +164,13 @@ func (t *trader) onTimer(w *window, event int) {
 		t.fault(at, program.Line{}, fmt.Sprintf("it was woken, or told of a fill, %d times in %d ns without an event, "+
 			"which looks endless; give wake_at a later time", t.wakes, at.now-t.local[event]))
 	}
+}
+
+// arriveAt moves the clock to a moment between events.
+func (t *trader) arriveAt(at moment) {
+	times := t.job.Updates.Times
+	t.lastTimer, t.updates = at.now, firstAfter(times, at.now, t.updates, len(times))
+	t.rewind(at)
 }
 
 // setTimer finds the next multiple of the interval or, for a policy that decides at every event, the next timed row of
@@ -230,7 +238,10 @@ func (t *trader) prepare(function program.Function, at moment) {
 
 func (t *trader) fault(at moment, line program.Line, message string) {
 	t.faulted = true
-	if t.setWake(math.Inf(1)); t.log != nil && t.log.Fault == nil {
-		t.log.Fault = &engine.Decision{Event: at.event, Time: at.now, Line: line, Fault: message}
+	if t.setWake(math.Inf(1)); t.cause == nil {
+		t.cause = &engine.Decision{Event: at.event, Time: at.now, Line: line, Fault: message}
+	}
+	if t.log != nil {
+		t.log.Fault = t.cause
 	}
 }

@@ -13,7 +13,7 @@ import (
 // Type is the type of a tensor's items.
 type Type int
 
-// The types. Only a Foreign has the last two.
+// The types. Only a Foreign has the two of 16 bits.
 const (
 	Float32 Type = iota
 	Float64
@@ -21,14 +21,15 @@ const (
 	Int64
 	Float16
 	Bfloat16
+	Bool
 )
 
 func (t Type) String() string {
-	return [...]string{"float32", "float64", "int32", "int64", "float16", "bfloat16"}[t]
+	return [...]string{"float32", "float64", "int32", "int64", "float16", "bfloat16", "bool"}[t]
 }
 
 // Size returns the bytes of one item.
-func (t Type) Size() int { return [...]int{4, 8, 4, 8, 2, 2}[t] }
+func (t Type) Size() int { return [...]int{4, 8, 4, 8, 2, 2, 1}[t] }
 
 // Device is where a tensor's items are, when they are not on the host.
 type Device interface {
@@ -145,6 +146,6 @@ func (t *Tensor) Fetch(ctx context.Context) (*Tensor, error) {
 
 // Items returns the items of a tensor on the host, whose Type must be T. They
 // are valid until its last reference is released.
-func Items[T float32 | float64 | int32 | int64](t *Tensor) []T {
-	return unsafe.Slice((*T)(t.Pointer()), len(t.host)/int(unsafe.Sizeof(T(0))))
+func Items[T float32 | float64 | int32 | int64 | bool](t *Tensor) []T {
+	return unsafe.Slice((*T)(t.Pointer()), len(t.host)/int(unsafe.Sizeof(*new(T))))
 }

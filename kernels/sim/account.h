@@ -72,8 +72,31 @@ struct Sent {
   bool any, taking, wasRefused;
 };
 
+// AgentStep is what an environment's loop and its agent's program tell one another.
+struct AgentStep {
+  double answers[kStepActions + Strategy::kActions], reward;
+  float* observation;
+  // now is the step's local time, and isBetween says that it lies between two events.
+  i64 now;
+  bool isBetween, opens;
+
+  FXT_FN void store(int index, double value) {
+    if (index < Strategy::kObservations) observation[index] = float(value);
+    if (index == Strategy::kObservations) reward = value;
+  }
+};
+
+// Stepping takes no room in a build without an agent.
+template <bool kSteps> struct Stepping {
+  static constexpr AgentStep* step = nullptr;
+};
+
+template <> struct Stepping<true> {
+  AgentStep* step;
+};
+
 // Task is a lane's work: one row through one day. A lane without a row has the first lane's.
-struct Task {
+struct Task : Stepping<Strategy::kSteps> {
   const Launch& job;
   const Day& day;
   JointEquity& joint;

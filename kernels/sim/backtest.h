@@ -113,7 +113,7 @@ struct Backtest {
       const bool ends = n.has(last) && (closes || n.isClosedBefore(n.nextAt(next)));
       if (ends || closes) n.close(!kJoint || ends, kJoint && !closes);
     });
-    if (closes) trader.closeDay(c, held, last);
+    if (closes && !Strategy::kSteps) trader.closeDay(c, held, last);
     if (ended.period != kNoSlot) {
       const i64 gain = kJoint ? c.joint.twiceGain : twiceGainAt(own, own.ledger, twiceMarkAt(c.job, c.begin, last));
       c.job.periods[i64(c.index) * c.job.periodCount + ended.period] = doubleOfBits(gain);

@@ -13,6 +13,8 @@ type build struct {
 	// program is compiled in. Without one, the build interprets its policies or replays a script.
 	program                                    *program.Program
 	script, takes, quotes, learns, logs, rolls bool
+	// steps is for environments.
+	steps bool
 	// recorded is for a job whose latency changes over time, and funds for one with funding.
 	recorded, funds bool
 	// instruments has one at least. It is not changed once it is shared.
@@ -60,7 +62,7 @@ const fewWarps = 8
 func (b *build) warpsPerUnit() int {
 	if b.crowded {
 		return 3 * fewWarps / 2
-	} else if !b.quotes && !b.script && !b.lone && len(b.instruments) == 1 {
+	} else if !b.quotes && !b.script && !b.lone && len(b.instruments) == 1 && !b.steps {
 		return 2 * fewWarps
 	}
 	return fewWarps
@@ -77,7 +79,7 @@ func (b *build) waves() int {
 
 // readsAccount reports whether it needs more of a report than the position.
 func (b *build) readsAccount() bool {
-	return b.program == nil || b.program.Count(program.VarEntryPrice, program.VarTickValue, program.VarAnchor,
+	return b.program == nil || b.steps || b.program.Count(program.VarEntryPrice, program.VarTickValue, program.VarAnchor,
 		program.VarAnchorGain, program.VarSince, program.VarIdleSince) > 0
 }
 

@@ -40,8 +40,12 @@ func (b *build) kernel() *abi.Kernel {
 	}
 	text.WriteString("};\n\n#include \"sim/account.h\"\n")
 	b.writeInstruments(&text)
-	text.WriteString("\n#include \"sim/simulate.h\"\n")
-	return &abi.Kernel{Name: "simulate", Source: text.String(), Threads: abi.WarpLanes, BlocksPerUnit: b.warpsPerUnit()}
+	name, header := "simulate", "simulate"
+	if b.steps {
+		name, header = "moveEnvironments", "environments"
+	}
+	fmt.Fprintf(&text, "\n#include \"sim/%s.h\"\n", header)
+	return &abi.Kernel{Name: name, Source: text.String(), Threads: abi.WarpLanes, BlocksPerUnit: b.warpsPerUnit()}
 }
 
 // constants say what the event loop needs. An interpreted program may read anything that a tree can.
@@ -52,6 +56,7 @@ func (b *build) constants(p *program.Program) map[string]any {
 	} else if b.logs {
 		stepsPerCheck = 1
 	}
+	agent := cmp.Or(p.Agent, &program.Agent{})
 	has := func(kinds ...program.Kind) bool { return p.Count(kinds...) > 0 }
 	return map[string]any{
 		// What the job has.
@@ -66,7 +71,8 @@ func (b *build) constants(p *program.Program) map[string]any {
 		"ReadsClock": interprets || p.ReadsClock(), "ReadsAccount": b.readsAccount(),
 		"ReadsQueues": has(program.VarQueueAhead), "ReadsTrips": has(program.VarTrips, program.VarLastTripPnl),
 		"Held": b.held, "Truths": b.truths, "Singles": b.singles, "State": b.state,
-		"Lookbacks": p.Count(program.VarLookback),
+		"Lookbacks": p.Count(program.VarLookback), "RestsIn": int(p.RestsIn()), "Steps": b.steps,
+		"Actions": agent.Actions, "Observations": agent.Observations,
 
 		// How it is run.
 		"Searches": b.searches, "Filters": b.filters, "OnlyReadsTouch": b.onlyReadsTouch, "Follows": b.follows,
@@ -109,7 +115,7 @@ func methodFor(name string, v program.Variable) string {
 var functionNames = [...]string{
 	program.FnSetup: "setUp", program.FnHold: "hold", program.FnDecide: "decide", program.FnActs: "acts",
 	program.FnMayAct: "mayAct", program.FnFollow: "follow", program.FnStart: "start", program.FnDay: "day",
-	program.FnFill: "fill", program.FnLook: "look",
+	program.FnFill: "fill", program.FnLook: "look", program.FnAct: "act", program.FnObserve: "observe",
 }
 
 func (b *build) runs(function program.Function) bool {

@@ -101,17 +101,18 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 	if !p.Remembers() {
 		atOnce *= len(job.Plan.Days)
 	}
-	follows := p.Follow != nil && len(p.Follow) <= longestFollowed &&
+	// Environments are not in step with one another, which following needs.
+	follows := p.Agent == nil && p.Follow != nil && len(p.Follow) <= longestFollowed &&
 		(p.Count(program.VarState) > 0 || !p.ReadsOnlyTheTouch())
 	b := &build{
 		program: p, logs: job.LogsAccounts, takes: p.Takes() || !p.Quotes(), quotes: p.Quotes(), learns: p.Learns(),
 		searches: searches, lone: searches && atOnce <= e.Units*fewWarps,
-		filters: !searches && p.Filtered, onlyReadsTouch: !searches && p.ReadsOnlyTheTouch(),
+		filters: !searches && p.Filtered, onlyReadsTouch: !searches && p.Agent == nil && p.ReadsOnlyTheTouch(),
 		follows: follows, shares: follows && len(job.Policies) == 1,
 		crowded: follows && job.Joint == nil && p.Orders == [program.Groups]int{1, 1} &&
 			atOnce >= 2*e.Units*fewWarps*abi.WarpLanes,
-		truths: p.Count(program.VarHeldTruth),
-		held:   p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
+		truths: p.Count(program.VarHeldTruth), steps: p.Agent != nil,
+		held: p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
 	}
 	for k, part := range job.Parts() {
 		own := p.Of(k)

@@ -134,7 +134,7 @@ struct OrderManager {
     Requests requests{c, inFlight, orders, now};
     requests.findRoom(known.position, take);
     const u32 sent = inFlight.sent;
-    if (kFunction == kFnDecide && kSlots > 0) {
+    if (kFunction == Strategy::kRestsIn && kSlots > 0) {
       Wants wants;
       FXT_UNROLLED
       for (int k = 0; k < kSlots; ++k)

@@ -76,7 +76,7 @@ struct Storage {
     const Context c{job,        market, day,           row,    latencies, ledger,
                     task.joint, tables, saved.reports, orders, lists,     task.index};
 
-    if (task.hasRow && job.opening == kOpensAfresh) {
+    if (task.hasRow && (Strategy::kSteps ? task.step->opens : job.opening == kOpensAfresh)) {
       tables.outcome = Outcome{}, tables.trip = OpenTrip{}, tables.closed = ClosedTrip{};
       FXT_ROLLED
       for (int h = 0; h < job.horizons; ++h) tables.records[h] = HorizonRecord{}, resize(row, tables.records[h]);

@@ -137,8 +137,17 @@ enum {
   kFnDay,
   kFnFill,
   kFnLook,
+  kFnAct,
+  kFnObserve,
   kFnView,
   kFunctions,
+};
+
+enum {
+  kStepIsFirst,
+  kStepPnl,
+  kStepLeft,
+  kStepActions,
 };
 
 enum {

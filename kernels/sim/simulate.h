@@ -2,6 +2,7 @@
 //
 // Rows that only take each go to their own next event, which the whole warp searches for. Other rows, which may have to
 // look at every event, go through the events in step, and so share their loads and the instructions of the rules.
+// Environments each have events of their own.
 #pragma once
 
 #include "sim/skipping.h"
@@ -41,7 +42,9 @@ struct Deadline {
     passed = warpShuffleInt(now > time || isFull(job), 0);
   }
 
-  FXT_FN void check(const Launch& job) { passed = warpAny(nanoseconds() > time || isFull(job)); }
+  FXT_FN void check(const Launch& job) {
+    if constexpr (!Strategy::kSteps) passed = warpAny(nanoseconds() > time || isFull(job));
+  }
 
   static FXT_FN bool isFull(const Launch& job) {
     return Strategy::kLogs && static_cast<volatile u64&>(job.pace->logged) >= u64(job.accountRoom);
@@ -103,21 +106,35 @@ FXT_FN bool skipToWake(const Run& c, Backtest& b, Shared& shared, Held& held, in
   return runs && wake < end;
 }
 
-// advance applies the events before until, unless the deadline passes first.
+// anyInStep takes the vote of the rows that share their segments, as an environment does with none.
+FXT_FN bool anyInStep(bool vote) { return Strategy::kSteps ? vote : warpAny(vote); }
+
+// advance applies the events before until, unless the deadline passes first. An environment's step has none.
 FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int until) {
   const bool hasRow = c.hasRow;
   // Without timers, a short program takes few steps from one load to the next. That saves a register.
   constexpr bool kChecksAtLoads = Strategy::kCommon > 0 && !Strategy::kTimers && !Strategy::kLogs;
   Deadline deadline;
-  deadline.start(c.job);
-  for (int steps = 0, cached = 0; !deadline.passed && warpAny(hasRow && b.next < until);) {
-    const int segmentEnd = warpShuffleInt(hasRow ? int(c.job.segments[b.segment].end - c.job.origin) : 0, 0);
+  if constexpr (Strategy::kSteps) {
+    deadline.passed = false;
+  } else {
+    deadline.start(c.job);
+  }
+  // early is 1 while timers before an agent's step may have yet to fire, which keeps its row in the loop.
+  int early = Strategy::kSteps ? c.step->isBetween : 0;
+  for (int steps = 0, cached = 0; !deadline.passed && warpAny(hasRow && b.next < until + early);) {
+    const int segmentEnd = Strategy::kSteps
+                               ? int(c.day.end)
+                               : warpShuffleInt(hasRow ? int(c.job.segments[b.segment].end - c.job.origin) : 0, 0);
     const int end = lesser(until, segmentEnd);
     if (Strategy::kRolls) c.each([&](auto& n) FXT_LAMBDA { n.findContract(warpShuffleInt(b.next, 0)); });
     FXT_ROLLED
-    while (!deadline.passed && warpAny(hasRow && b.next < end)) {
+    while (!deadline.passed && warpAny(hasRow && b.next < end + early)) {
       bool runs = hasRow && b.next < end;
-      if (Strategy::kSearches) {
+      if constexpr (Strategy::kSteps) {
+        if (runs) skipAlone(c, b, end);
+        runs = hasRow && b.next < end + early;
+      } else if (Strategy::kSearches) {
         runs = skipToWake(c, b, shared, held, end, runs);
       } else if (!Strategy::kScript) {
         b.next = warpShuffleInt(b.next, 0);
@@ -128,6 +145,9 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
         }
       }
       runs = runs && b.receiveDue(c);
+      if constexpr (Strategy::kSteps) {
+        if (runs && b.next == end) runs = early = b.timerComesFirst(c) && b.nextTimer(c) <= c.step->now;
+      }
       if (Strategy::kFilters || Strategy::kOnlyReadsTouch || Strategy::kFollows)
         runs &= !skipInStep(c, b, held, end, cached, runs);
       if (kSendsReports && Strategy::kTimers && warpAny(runs && b.timerComesFirst(c)))
@@ -135,7 +155,7 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
       if (runs) b.step(c, held);
       if (!kChecksAtLoads && ++steps % Strategy::kStepsPerCheck == 0) deadline.check(c.job);
     }
-    if (!warpAny(hasRow && b.next < segmentEnd) && hasRow) b.endSegment(c, held);
+    if (!anyInStep(hasRow && b.next < segmentEnd) && hasRow) b.endSegment(c, held);
   }
 }
 
@@ -185,7 +205,7 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
   JointEquity joint{};
   Held ownHeld{};
   Held& held = Strategy::kSearches ? shared.searched[lane].held : ownHeld;
-  const Task task{job, job.days[job.firstDay + d], joint, index, hasRow};
+  const Task task{{}, job, job.days[job.firstDay + d], joint, index, hasRow};
   lendAll(Instruments{}, task, saved, shared, [&](const Instruments::References& instruments) FXT_LAMBDA {
     runDay(Run{task, instruments, shared.common}, saved, shared, held, job.dayOutcomes[place]);
   });

@@ -60,6 +60,12 @@ FXT_FN bool needsSteps(const Run& c, const Backtest& b) {
   return !(Strategy::kFilters || (Strategy::kOnlyReadsTouch && b.trader.settled) || follows(c, b) || c.hasInterval());
 }
 
+// skipAlone takes a row, which no other is in step with, to the next event that can matter to it, or else to the end.
+FXT_FN void skipAlone(const Run& c, Backtest& b, int end) {
+  const int watched = (needsSteps(c, b) ? kTradable : 0) | c.first().watchedChanges(b.next);
+  b.next = nextDue(c, b, firstWith(c.job, watched, b.next, end));
+}
+
 // followInStep updates the rows' states up to the first of the events [from, end) at which any wants something new, and
 // returns that, or else the end.
 FXT_FN int followInStep(const Run& c, Backtest& b, const Held& held, int from, int end, bool runs) {

@@ -171,6 +171,7 @@ struct Trader {
 
     template <int kInstrument = 0> FXT_FN double load(int, int kind, int index) const {
       if (kind == kVarState) return t.state[index];
+      if (Strategy::kSteps && kind == kVarAnswer) return c.step->answers[index];
       if (!Strategy::kDeclares) return held.at(job, kind, index, moment);
       switch (kind) {
         case kVarFill:
@@ -222,6 +223,7 @@ struct Trader {
       if (kind == kVarWake) wake = value;
       if (kind == kVarChanged) changed = value;
       if (kind == kVarFault) fault = value;
+      if (Strategy::kSteps && kind == kVarShown) c.step->store(index, value);
       asked.at<kInstrument>().store(kind, index, value);
     }
   };
@@ -240,12 +242,14 @@ struct Trader {
     if (kFunction == kFnStart) Strategy::start(f);
     if (kFunction == kFnDay) Strategy::day(f);
     if (kFunction == kFnFill) Strategy::fill(f);
+    if (kFunction == kFnAct) Strategy::act(f);
+    if (kFunction == kFnObserve) Strategy::observe(f);
     settled = f.changed == 0;
     setWake(c, f.wake);
     if (f.fault != 0) return fault(c);
     if (kClosed) return;
-    const bool wasKept = kept;
-    if (kFunction == kFnDecide) kept = true;
+    const bool wasKept = !Strategy::kSteps && kept;  // an agent's other methods may have taken room since
+    if (kFunction == Strategy::kRestsIn) kept = true;
     c.each([&](auto& n) FXT_LAMBDA {
       const auto& asked = f.asked.template at<kNumberOf<decltype(n)>>();
       const Sent sent = n.manager.template sendRequests<kFunction>(n.c, n.exchange.inFlight, asked, orders, wasKept,

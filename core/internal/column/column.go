@@ -47,6 +47,14 @@ func Shift(err error, first int64) error {
 	return fault.Data.Errorf("%w", cell)
 }
 
+// Unplaced restates an error about a value that was given alone, and so has no row.
+func Unplaced(err error) error {
+	if cell, isCell := errors.AsType[cellError](err); isCell {
+		return fault.Data.Errorf("%s: %w", cell.column, cell.cause)
+	}
+	return err
+}
+
 // Locate is Shift for an error, not nil, about a file, whose rows may have better names.
 func Locate(err error, first int64, file string, where func(row int64) string) error {
 	var cell cellError

@@ -15,6 +15,8 @@ type Decision struct {
 	// State has the next value of each VarState.
 	State       []*Node
 	Wake, Fault *Node
+	// Shown has the value of each VarShown.
+	Shown []*Node
 	// Filter, unless it is nil, holds at every event at which the decision changes anything, even in float32.
 	Filter *Node
 }
@@ -102,13 +104,17 @@ func (d *Decision) results() []result {
 	}
 	add(d.Take.graph, VarFault, 0, d.Fault)
 	add(d.Take.graph, VarWake, 0, d.Wake)
-	return append(results, d.nextState()...)
+	return slices.Concat(results, listed(VarShown, d.Shown), d.nextState())
 }
 
 func (c *compiler) decide(d *Decision) {
 	results := append(d.results(), result{Variable{Kind: VarChanged}, d.changes().AsNumber()})
 	c.program.ReadsOrders = slices.ContainsFunc(results, func(r result) bool { return r.value.readsOrders })
 	c.program.Decide = c.function(results, whatIsHeld)
+	c.countOrders(d)
+}
+
+func (c *compiler) countOrders(d *Decision) {
 	for _, own := range d.instruments {
 		for group, quotes := range own.Quotes {
 			c.program.Orders[group] += len(quotes)

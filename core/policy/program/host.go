@@ -4,7 +4,11 @@ package program
 // Answer, which starts as zeros.
 type Host func(*Call)
 
-// Call is one of a method, or the reply to a question that it has asked.
+// MostShown is the most numbers that a Call shows.
+const MostShown = 1 << 15
+
+// Call is one of a method, or the reply to a question that it has asked. That of FnAct asks for the actions of as many
+// observations as Backtest says, and its Answer has them from AnswerArgument on.
 type Call struct {
 	// Strategy is Policy.Host, and Backtest tells apart those that run at once.
 	Strategy, Backtest int64

@@ -78,7 +78,7 @@ const (
 	VarPast       // a market variable at an earlier event; see PastIndex
 	VarQueueAhead // the lots before an order; NaN unless they are known and its request is answered
 	VarFill       // the signed lots, the price, 1 for a maker, and the instrument, of what Program.Fill is told of
-	VarAnswer     // the number Index that a Host gave
+	VarAnswer     // the number Index that a Host gave, or that an agent's step has
 
 	// These change with the market.
 
@@ -217,6 +217,10 @@ type Program struct {
 	Start, Day, Fill []Instruction
 	// Look writes each VarLookback, before any function that reads a VarPast.
 	Look []Instruction
+	// Act is like Decide, and runs once in each step of an Agent. Observe then writes a VarShown for each number of the
+	// observation, and one more for the reward.
+	Act, Observe []Instruction
+	Agent        *Agent
 	// View writes each VarShown, for a person or a Host to read. The first ShownState of them are the state.
 	View       []Instruction
 	Shown      []string
@@ -231,6 +235,8 @@ type Program struct {
 	// Declares marks a strategy. Its orders are cut by the engine to a stated max_lots, and Follow compares them with
 	// those of the last decision, so it counts only if no news has come since.
 	Declares bool
+	// OnlyShows marks a session's, which is no more than its View.
+	OnlyShows bool
 	// Lasts says that the state is kept from one day to the next.
 	Lasts bool
 	// Filtered says that Acts and MayAct allow for rounding, and so may work on alphas and each VarHeldSingle in float32.
@@ -265,6 +271,8 @@ const (
 	FnDay
 	FnFill
 	FnLook
+	FnAct
+	FnObserve
 	FnView
 	Functions
 )
@@ -272,7 +280,8 @@ const (
 // Code returns the program's functions.
 func (p *Program) Code() [Functions][]Instruction {
 	return [...][]Instruction{
-		p.Setup, p.Hold, p.Decide, p.Acts, p.MayAct, p.Follow, p.Start, p.Day, p.Fill, p.Look, p.View,
+		p.Setup, p.Hold, p.Decide, p.Acts, p.MayAct, p.Follow, p.Start, p.Day, p.Fill, p.Look, p.Act, p.Observe,
+		p.View,
 	}
 }
 
@@ -299,9 +308,6 @@ func (p *Program) Of(instrument int) *Program {
 	}
 	return &own
 }
-
-// OrdersOf is Orders for one instrument.
-func (p *Program) OrdersOf(instrument int) [Groups]int { return p.Of(instrument).Orders }
 
 // Takes reports whether the program takes from the book.
 func (p *Program) Takes() bool { return p.Count(VarTake) > 0 }

@@ -3,12 +3,16 @@ package program
 // Strategy is a policy of several decisions, which share a graph and a state. All but Decide may be nil.
 type Strategy struct {
 	Start, Day, Decide, Fill *Decision
-	Lookbacks                []*Node
+	// Only an Agent has these.
+	Act, Observe *Decision
+	Agent        *Agent
+	Lookbacks    []*Node
 	// Shown has a value for each of Names, and the first ShownState are the state.
 	Shown      []*Node
 	Names      []string
 	ShownState int
 	Faults     []Fault
+	OnlyShows  bool
 }
 
 // MaxOperations is the most that a function of a strategy has. With their loads they can be numbered in 16 bits.
@@ -17,9 +21,14 @@ const MaxOperations = 15_000
 // Compile returns nil if a function has more than MaxOperations.
 func (s *Strategy) Compile() *Program {
 	d, g := s.Decide, s.Decide.Take.graph
-	p := &Program{Declares: true, Lasts: s.Start != nil, Shown: s.Names, ShownState: s.ShownState, Faults: s.Faults}
+	p := &Program{
+		Declares: true, Lasts: s.Start != nil, Shown: s.Names, ShownState: s.ShownState, Faults: s.Faults, Agent: s.Agent,
+		OnlyShows: s.OnlyShows,
+	}
 	functions := map[*[]Instruction][]result{&p.Look: listed(VarLookback, s.Lookbacks), &p.View: listed(VarShown, s.Shown)}
-	for function, decision := range map[*[]Instruction]*Decision{&p.Start: s.Start, &p.Day: s.Day, &p.Fill: s.Fill} {
+	for function, decision := range map[*[]Instruction]*Decision{
+		&p.Start: s.Start, &p.Day: s.Day, &p.Fill: s.Fill, &p.Act: s.Act, &p.Observe: s.Observe,
+	} {
 		if decision != nil { // an empty function would count as absent
 			functions[function] = append(decision.results(), result{Variable{Kind: VarChanged}, g.Number(1)})
 		}
@@ -35,14 +44,18 @@ func (s *Strategy) Compile() *Program {
 	}
 
 	c := newCompiler(p)
-	c.decide(d)
-	for _, function := range []*[]Instruction{&p.Start, &p.Day, &p.Fill, &p.Look} {
+	if c.decide(d); s.Act != nil {
+		c.countOrders(s.Act)
+	}
+	// The engines work these out at each decision, which a search cannot.
+	isSkippable := p.Count(VarPast, VarQueueAhead, VarAnswer) == 0
+	for _, function := range []*[]Instruction{&p.Start, &p.Day, &p.Fill, &p.Look, &p.Act, &p.Observe} {
 		*function = c.function(functions[function], whatIsHeld)
 	}
 	p.View = c.function(functions[&p.View], nothing)
-	// The engines work these out at each decision, which a search cannot.
-	if p.Count(VarPast, VarQueueAhead, VarAnswer) == 0 {
-		isPlain := p.Start == nil && p.Day == nil && p.Fill == nil && d.Wake == nil && d.Fault == nil && d.Others == nil
+	if p.Count(VarPast, VarQueueAhead, VarAnswer) == 0 || s.Agent != nil && isSkippable {
+		isPlain := p.Start == nil && p.Day == nil && p.Fill == nil && p.Act == nil && d.Wake == nil && d.Fault == nil &&
+			d.Others == nil
 		if isPlain && !p.Quotes() && used.hasBounds && used.operations <= mostSearched {
 			c.search(d.takes(g, false))
 		} else {
@@ -113,7 +126,7 @@ func usedBy(results []result) usage {
 // Uses returns a test of whether any decision depends on a value.
 func (s *Strategy) Uses() func(*Node) bool {
 	seen := map[*Node]bool{}
-	for _, d := range []*Decision{s.Start, s.Day, s.Decide, s.Fill} {
+	for _, d := range []*Decision{s.Start, s.Day, s.Decide, s.Fill, s.Act, s.Observe} {
 		if d == nil {
 			continue
 		}

@@ -19,6 +19,7 @@ var methods = []string{onStart, onDay, onEvent, onFill}
 // Methods names the method that each function of a program comes from.
 var Methods = map[program.Function]string{
 	program.FnStart: onStart, program.FnDay: onDay, program.FnDecide: onEvent, program.FnFill: onFill,
+	program.FnAct: act,
 }
 
 // compiler makes one attempt at a program, on the facts that earlier attempts have found.
@@ -49,7 +50,8 @@ type compiler struct {
 	// fillInstrument is what fill.instrument gives. It is a choice even of one name, to tell it from other text.
 	fillInstrument *choice
 
-	method string
+	// restsIn is the method that has asked for resting orders, if any has.
+	method, restsIn string
 	// now is nil once the path has ended.
 	now *path
 	exits
@@ -163,6 +165,8 @@ func (s *Strategy) compileFor(scope Scope, globals []*syntax, named []int) (_ *c
 		changing, orders, build := len(known.changing), known.orders, c.runMethods
 		if s.Host != 0 {
 			build = c.askHost
+		} else if s.onlyShows {
+			build = c.showOnly
 		}
 		built := build()
 		if len(known.changing) > changing || slices.Contains(c.readsOrders[:], true) && known.orders != orders {
@@ -187,20 +191,31 @@ func (c *compiler) begin(method string) {
 
 func (c *compiler) runMethods() *program.Strategy {
 	asked, set := map[string]asks{}, map[string]map[int]node{}
-	for _, name := range methods {
+	if c.Actions != nil {
+		c.checkAgent()
+	}
+	var observed []node
+	for _, name := range c.methods() {
 		c.begin(name)
 		strategy := &object{class: c.globals[0], fields: map[string]value{}}
 		c.allocate(strategy)
 		for _, field := range sortedNames(c.known) {
 			strategy.fields[field] = c.restore(c.known[field])
 		}
-		if member := c.globals[0].members[name]; member != nil {
+		switch member := c.globals[0].members[name]; {
+		case name == act:
+			c.enterMethod(member)
+			c.callAct()
+		case name == observe:
+			c.enterMethod(member)
+			observed = c.callObserve()
+		case member != nil:
 			arguments := []value{market{now, unnamed}}
 			if c.enter(member); name == onFill {
 				arguments = append(arguments, fill{})
 			}
 			c.call(c.field(self, name), arguments, nil)
-		} else if name == onStart || name == onFill {
+		case name == onStart || name == onFill:
 			continue
 		}
 		asked[name], set[name] = c.now.asks, c.save()
@@ -209,6 +224,9 @@ func (c *compiler) runMethods() *program.Strategy {
 		delete(asked, onDay)
 	}
 	s := c.strategy(asked, func(name string) []node { return c.nextState(set[name], name == onDay) })
+	if c.Actions != nil {
+		s.Observe.Shown, s.Agent = observed, c.agent(len(observed)-1)
+	}
 	c.show(s)
 	return s
 }
@@ -226,7 +244,7 @@ func (c *compiler) strategy(asked map[string]asks, stateAfter func(method string
 			if limit, isKnown := own.limit.Literal(); !isKnown || !math.IsNaN(limit) {
 				d.Limit = own.limit
 			}
-			if name == onEvent {
+			if name == c.restingMethod() {
 				c.makeRoom(k, &d.Quotes)
 			}
 			all = append(all, d)
@@ -246,7 +264,7 @@ func (c *compiler) strategy(asked map[string]asks, stateAfter func(method string
 	}
 	return &program.Strategy{
 		Start: decision(onStart), Day: decision(onDay), Decide: decision(onEvent), Fill: decision(onFill),
-		Lookbacks: c.lookbacks, Faults: c.faults,
+		Act: decision(act), Observe: decision(observe), Lookbacks: c.lookbacks, Faults: c.faults,
 	}
 }
 

@@ -43,6 +43,11 @@ func (c *compiler) askHost() *program.Strategy {
 		}
 		asked[name] = c.now.asks
 	}
+	return c.showing(asked)
+}
+
+// showing returns a strategy without state that shows all of m.
+func (c *compiler) showing(asked map[string]asks) *program.Strategy {
 	c.lookbacks = []node{c.rules[0].Lookback(c.answer(program.AnswerArgument))}
 	s := c.strategy(asked, func(string) []node { return nil })
 	c.showHost(func(name string, x node) { s.Names, s.Shown = append(s.Names, name), append(s.Shown, x) })

@@ -142,6 +142,8 @@ func (c *compiler) marketAttribute(m market, name string) value {
 		return c.shown(m, name, c.marketNumber(m, name))
 	case slices.Contains(methodNames, name):
 		return builtin{name, m}
+	case name == "features" || name == "episode_left":
+		return c.agentAttribute(m, name)
 	case name == "alpha" && c.scope.Horizons == 0:
 		c.fail("m.alpha is read, but there are no alphas; pass alphas=")
 	case name == "alpha":
@@ -265,10 +267,16 @@ func (c *compiler) target(instrument int, lots node, limit value) value {
 const MaxOrders = 64
 
 func (c *compiler) rest(m market, name string, price, lots node) {
-	if c.method != onEvent {
+	switch {
+	case c.Actions != nil && c.method != onEvent && c.method != act:
+		c.fail("m.%s belongs in act, whose orders rest until the next step", name)
+	case c.method != onEvent && c.method != act:
 		c.fail("m.%s belongs in on_event, since a resting order lasts only while each decision asks for it; "+
 			"note what you want in self, and call m.wake_at to decide at once", name)
+	case c.restsIn == onEvent && c.method == act:
+		c.fail("on_event rests orders too, and each would cancel the other's; keep the action in self, for on_event to read")
 	}
+	c.restsIn = c.method
 	c.checkLots(m, name, lots)
 	order, resting := c.rulesOf(m).Order(groups[name], price, lots), &c.now.of[c.placeOf(m)].resting[groups[name]]
 	order.Line = c.Number(float64(c.line))

@@ -149,7 +149,7 @@ func (c *compiler) save() map[int]node {
 	for _, name := range sortedNames(fields) {
 		v := fields[name]
 		c.line = c.setAt[name]
-		if c.known[name] == nil && (c.mayBeUnset(v) || c.method == onEvent || c.method == onFill) {
+		if c.known[name] == nil && (c.mayBeUnset(v) || c.method != onStart && c.method != onDay) {
 			if c.holdsNumber(v) {
 				slot := c.slot(name)
 				next[slot], c.temporary = c.orElse(v, c.Load(program.VarState, slot)), append(c.temporary, slot)

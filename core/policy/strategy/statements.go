@@ -53,7 +53,7 @@ func (c *compiler) run(s *syntax) {
 }
 
 func (c *compiler) refuseResult(v value) value {
-	if v != (none{}) {
+	if v != (none{}) && c.method != observe {
 		c.fail("%s returns %s, which nothing reads; to trade, call m.target(lots)", c.method, c.describe(v))
 	}
 	return nil

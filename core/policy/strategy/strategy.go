@@ -35,6 +35,10 @@ type Strategy struct {
 	Host int64 `json:"host,omitempty"`
 	// Names are then the texts in its code, any of which may name an instrument.
 	Names []string `json:"names,omitempty"`
+	// Actions is nil unless it is an agent.
+	Actions *Actions `json:"actions,omitempty"`
+
+	onlyShows bool
 }
 
 const mostParams = 2048
@@ -80,8 +84,14 @@ func FromValue(v any) (*Strategy, error) {
 		return nil, errors.New(usage)
 	case len(s.Params) > mostParams:
 		return nil, fmt.Errorf("%.60s has more than %d parameters; keep weights in an array", s.Name, mostParams)
+	case s.Actions != nil && s.Host != 0:
+		return nil, errors.New("an agent is always compiled")
+	case s.Actions != nil:
+		err = s.Actions.check()
 	}
-	_, err = parse(s.Code, len(s.Lines))
+	if err == nil {
+		_, err = parse(s.Code, len(s.Lines))
+	}
 	return s, err
 }
 
@@ -228,8 +238,8 @@ func (c *Cache) Compile(s *Strategy, scope Scope) (*Compiled, error) {
 				s.Name, name, values[at])
 		}
 	}
-	key := fmt.Sprintf("%q %d %t %q %d %q %q %q %q", s.Code, len(s.Lines), s.Host != 0, s.ParamNames(), scope.Horizons,
-		scope.Columns, scope.Params, scope.Instruments, s.Names)
+	key := fmt.Sprintf("%q %d %t %q %d %q %q %q %q %v", s.Code, len(s.Lines), s.Host != 0, s.ParamNames(), scope.Horizons,
+		scope.Columns, scope.Params, scope.Instruments, s.Names, s.Actions)
 	entry, _ := c.classes.LoadOrStore(key, &variants{})
 	found, err := entry.(*variants).find(s, scope)
 	if err != nil {

@@ -16,6 +16,8 @@ type Request struct {
 	Data *market.Dataset
 	// Bytes is the least that the work takes on a GPU, beside Data.
 	Bytes int64
+	// BytesOn, unless nil, gives Bytes where that depends on the GPU.
+	BytesOn func(engine.Device) int64
 	// StreamedBytes is the least that it takes in all, if it can do with part of Data at a time. 0 means that it cannot.
 	StreamedBytes int64
 	// CPUSeconds and GPUSeconds estimate its time once the data is there. Without them "auto" prefers a GPU.

@@ -50,6 +50,8 @@ type Job struct {
 	// Row returns a backtest's settings and writes its parameters to params.
 	// It is called from several goroutines at once.
 	Row func(index int, params []float64) Row
+	// Steps is nil unless the policy is an agent that is backtested.
+	Steps *Steps
 	// LogsAccounts asks for Results.Accounts, from which a portfolio's equity is made.
 	LogsAccounts bool
 	// Joint is nil unless Join made the job, which then has no Data, no horizons and no Script.
@@ -67,34 +69,22 @@ type Updates struct {
 	Columns [][]float64
 }
 
-// SetScript takes over a table of orders, and tells each cancel and modify where to find its order. The job must
-// have its Latency by then.
-func (j *Job) SetScript(script []Request) {
-	latest := map[int64]*Request{}
-	for k := range script {
-		r := &script[k]
-		if r.Action != New {
-			r.Side, r.Stop, r.RestsAt = latest[r.Order].Side, latest[r.Order].Stop, latest[r.Order].Price
-		}
-		if r.Rejected = 0; r.Arrival == AfterLatency && j.Latency.Requests.rejectsAt(r.Sent) {
-			r.Rejected = 1
-		}
-		if r.Action == New || r.Action == Modify && r.Rejected == 0 {
-			latest[r.Order] = r
-		}
-	}
-	j.Script = script
-}
-
 // BuildRows returns the settings and parameters of the rows [begin, end).
 func (j *Job) BuildRows(begin, end int) ([]Row, []float64) {
 	rows, params := make([]Row, end-begin), make([]float64, (end-begin)*j.Params)
 	parallel.Spans(len(rows), 1024, func(from, to int) {
 		for k := from; k < to; k++ {
-			rows[k] = j.Row(begin+k, params[k*j.Params:][:j.Params])
+			if rows[k] = j.Row(begin+k, params[k*j.Params:][:j.Params]); j.neverDecides() {
+				rows[k].Interval = MaxDuration // which passes over every event
+			}
 		}
 	})
 	return rows, params
+}
+
+// neverDecides reports whether the policy is an agent that does nothing between its steps.
+func (j *Job) neverDecides() bool {
+	return len(j.Policies) > 0 && j.Policies[0].Agent != nil && !j.Policies[0].Agent.HasDecisions
 }
 
 // SampleRows returns a few rows that stand for all. They lie at golden-ratio steps, which follow no axis of a grid.
@@ -108,16 +98,18 @@ func (j *Job) SampleRows() []Row {
 }
 
 // Rests reports whether a row may rest orders.
-func (j *Job) Rests(row *Row) bool { return len(j.Policies) == 0 || j.Policies[row.Policy].Quotes() }
+func (j *Job) Rests(row *Row) bool {
+	return len(j.Policies) == 0 || j.Policies[row.Policy].Quotes() || j.Policies[row.Policy].OnlyShows
+}
 
 // CarriesOver reports whether a row's day can depend on the days before. Otherwise its days may run side by side.
 func (j *Job) CarriesOver(row *Row) bool {
 	return row.FlattenAtClose == 0 || len(j.Policies) == 0 || j.Policies[row.Policy].Remembers()
 }
 
-// IsHosted reports whether a program.Host runs any policy, which takes the CPU.
+// IsHosted reports whether a program.Host runs any policy or chooses its actions, which takes the CPU.
 func (j *Job) IsHosted() bool {
-	return slices.ContainsFunc(j.Policies, func(p program.Policy) bool { return p.Host != 0 })
+	return j.Steps != nil || slices.ContainsFunc(j.Policies, func(p program.Policy) bool { return p.Host != 0 })
 }
 
 type hostKey struct{}

@@ -185,8 +185,8 @@ var _ = declare(Family{
 		"TouchFell": int(engine.TouchFell), "QueueChanged": int(engine.QueueChanged),
 	},
 	Enumerations: []string{
-		"core/policy/program/program.go", "core/sim/engine/job.go", "core/sim/engine/results.go",
-		"kernels/internal/abi/sim.go",
+		"core/policy/program/program.go", "core/policy/program/agent.go", "core/sim/engine/job.go",
+		"core/sim/engine/results.go", "kernels/internal/abi/sim.go",
 	},
 	Structs: []any{
 		engine.Fee{}, engine.Row{}, engine.Request{}, engine.Segment{}, engine.Day{}, engine.Terms{}, engine.Moments{},

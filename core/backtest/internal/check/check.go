@@ -63,8 +63,8 @@ func (c *Call) needsTrades() bool {
 		})
 }
 
-// checkTrades refuses to rest orders where nothing says when they would have been filled.
-func (c *Call) checkTrades() error {
+// Trades refuses to rest orders where nothing says when they would have been filled.
+func (c *Call) Trades() error {
 	const advice = "load the trades too (a table's action, side, price and size, or a Tardis trades file), " +
 		"or accept that with trades=False when loading (--no-trades)"
 	switch {

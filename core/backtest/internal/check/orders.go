@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -56,10 +57,16 @@ func (c *Call) checkOrderPrices() error {
 		"ticks, and that of a market order is null", points(c.Job.Plan.LowestMid), points(c.Job.Plan.HighestMid))
 }
 
+// Session is Orders for requests that were each checked as they were sent, and for none.
+func (c *Call) Session(ctx context.Context) error {
+	c.warnAboutRealism(ctx)
+	return cmp.Or(c.checkInverse(), c.checkQueues())
+}
+
 // Orders refuses a table of orders that does not suit the data, and warns about the rest.
 func (c *Call) Orders(ctx context.Context) error {
 	for _, check := range []func() error{
-		c.checkInverse, c.checkOrderTimes, c.checkOrderClock, c.checkOrderPrices, c.checkTrades, c.checkQueues,
+		c.checkInverse, c.checkOrderTimes, c.checkOrderClock, c.checkOrderPrices, c.Trades, c.checkQueues,
 	} {
 		if err := check(); err != nil {
 			return err

@@ -37,7 +37,7 @@ func (c *Call) Policies(ctx context.Context, hasOwnRegime bool) error {
 	if err := c.checkUnits(ctx); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.checkInverse(), c.checkTrades(), c.checkQueues()); err != nil {
+	if err := cmp.Or(c.checkInverse(), c.Trades(), c.checkQueues()); err != nil {
 		return err
 	}
 	c.warnAboutRealism(ctx)

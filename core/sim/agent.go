@@ -1,0 +1,104 @@
+package sim
+
+import (
+	"math"
+
+	"fxt/core/policy/program"
+	"fxt/core/sim/engine"
+)
+
+// stepper stops an agent's backtest at each of its steps.
+type stepper struct {
+	engine.Schedule
+	engine.Episode
+	// chosen has the actions of each day of a backtest, and actions those left of the present one. An environment, which
+	// is handed each in turn, has neither.
+	chosen  [][]float32
+	actions []float32
+}
+
+// pauseAt applies what is due by a time, which is before the next event's, and returns that moment.
+func (b *backtest) pauseAt(w *window, now int64) moment {
+	for b.beforeEvent(w, min(now+1, b.local[b.next])) {
+		continue
+	}
+	return moment{w, b.next - 1, now, true}
+}
+
+// observe runs that method once the events before the step have been applied. After the last of them it sees nothing of
+// the close but its cost.
+func (b *backtest) observe(w *window, isFirst bool) {
+	s, t, n := b.stepper, b.trader, b.instruments[0]
+	at, twiceGain := b.stepMoment(w), n.ledger.outcome.TwiceGain
+	if !s.IsOver() {
+		if at.between {
+			t.arriveAt(b.pauseAt(w, at.now))
+		}
+		t.deliver(moment{w, at.event, at.now, true})
+		// The ledger's own would tell of fills that have yet to be reported.
+		twiceGain = t.managers[0].known.TwiceGainAt(&n.plan.Terms, w.twiceMark(at.event))
+	}
+	t.set(program.VarAnswer, program.StepIsFirst, truth(isFirst))
+	t.set(program.VarAnswer, program.StepPnl, toCurrency(twiceGain-s.TwiceRewarded))
+	t.set(program.VarAnswer, program.StepLeft, s.Left(&s.Episode))
+	s.TwiceRewarded = twiceGain
+	t.lookUp(at)
+	t.call(program.FnObserve, at)
+}
+
+func (b *backtest) stepMoment(w *window) moment {
+	s := b.stepper
+	return moment{w, b.next - 1, s.Now, s.Step.InEvents == 0}
+}
+
+// act follows observe, and sets when the next step is. Like any decision, it needs a tradable book.
+func (b *backtest) act(w *window, action []float32) {
+	s, t, at := b.stepper, b.trader, b.stepMoment(w)
+	for k, number := range action {
+		t.set(program.VarAnswer, program.StepActions+k, float64(number))
+	}
+	if w.isTradable(at.event) {
+		t.call(program.FnAct, at)
+	}
+	if at.between && t.timer > at.now { // timers that were idle may no longer be
+		t.setTimer(at.now)
+	}
+	s.Next(&s.Episode, b.local)
+}
+
+// hasFailed reports whether the agent has gone wrong, or its money has overflowed.
+func (b *backtest) hasFailed() bool {
+	return b.trader.faulted || b.outcome().Status != engine.Complete
+}
+
+// readObservation returns the reward, which is NaN after a failure.
+func (b *backtest) readObservation(out []float32) (reward float64) {
+	if b.hasFailed() {
+		clear(out)
+		return math.NaN()
+	}
+	for k := range out {
+		out[k] = float32(b.trader.result(program.VarShown, k))
+	}
+	return b.trader.result(program.VarShown, len(out))
+}
+
+// openEpisode follows the opening of its day.
+func (b *backtest) openEpisode(e engine.Episode) {
+	b.stepper.Episode = e
+	b.trader.set(program.VarAnswer, program.StepLeft, b.stepper.Left(&e))
+}
+
+// takeChosenStep takes the next of a backtest's, if that comes before an event.
+func (b *backtest) takeChosenStep(w *window, until int) (took bool) {
+	s, count := b.stepper, b.trader.policy.Agent.Actions
+	if int(s.Until) >= until || len(s.actions) == 0 {
+		return false
+	}
+	if b.advance(w, int(s.Until)); b.next == int(s.Until) {
+		b.observe(w, len(s.actions) == len(s.chosen[s.Day.Number]))
+		b.act(w, s.actions[:count])
+		s.actions = s.actions[count:]
+	}
+	return true
+}

@@ -1,0 +1,68 @@
+package sim
+
+import (
+	"context"
+
+	"fxt/core/parallel"
+	"fxt/core/sim/engine"
+)
+
+// episodes runs a batch's agents over any parts of any days, each at its own pace.
+type episodes struct {
+	*batch
+	schedule engine.Schedule
+	// windows has all of each day's, which the episodes share.
+	windows [][]window
+}
+
+func newEpisodes(ctx context.Context, b *batch, schedule engine.Schedule) (*episodes, error) {
+	e, days := &episodes{batch: b, schedule: schedule}, b.job.Plan.Days
+	for d := range days {
+		begin, end := int(days[d].Begin), int(days[d].End)
+		windows := make([]window, (end-begin+b.windowEvents-1)/b.windowEvents)
+		err := parallel.Each(ctx, len(windows), func(k int) error {
+			b.load(&windows[k], &days[d], begin+k*b.windowEvents, min(end, begin+(k+1)*b.windowEvents))
+			return nil
+		})
+		if e.windows = append(e.windows, windows); err != nil {
+			return nil, err
+		}
+	}
+	return e, nil
+}
+
+// windowOf returns the one that runs an event of a backtest's day.
+func (e *episodes) windowOf(b *backtest, event int) *window {
+	return &e.windows[b.day.Number][(event-int(e.job.Plan.Days[b.day.Number].Begin))/e.windowEvents]
+}
+
+// start returns a row's backtest at the first observation of an episode.
+func (e *episodes) start(row int, episode engine.Episode) *backtest {
+	b := e.newBacktest(row, nil, nil)
+	episode.Day.FirstSegment, episode.Day.EndsContract = 0, 1
+	b.segments = []engine.Segment{{End: episode.Day.End, Sample: engine.NoSlot, Period: engine.NoSlot}}
+	b.stepper = &stepper{Schedule: e.schedule, Episode: episode}
+	b.openDay(&b.stepper.Day)
+	b.openEpisode(episode)
+	b.observe(e.reachStep(b), true)
+	return b
+}
+
+// step takes an action, and goes on to the next observation.
+func (e *episodes) step(b *backtest, action []float32) {
+	b.act(e.windowOf(b, b.next-1), action)
+	b.observe(e.reachStep(b), false)
+}
+
+// reachStep returns the window of the last event before it.
+func (e *episodes) reachStep(b *backtest) *window {
+	until := int(b.stepper.Until)
+	for b.next < until {
+		w := e.windowOf(b, b.next)
+		b.advance(w, min(until, w.end))
+	}
+	return e.windowOf(b, until-1)
+}
+
+// hasEnded reports whether an episode has no more steps.
+func (b *backtest) hasEnded() bool { return b.stepper.IsOver() || b.hasFailed() }

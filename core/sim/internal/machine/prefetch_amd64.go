@@ -1,0 +1,6 @@
+package machine
+
+import "unsafe"
+
+//go:noescape
+func prefetch(first unsafe.Pointer, bytes, stride int)
