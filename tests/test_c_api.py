@@ -84,3 +84,16 @@ def test_the_library_has_every_function_of_the_header():
     library = ctypes.CDLL(str(PACKAGE / "libfxt.so"))
     assert len(names) > 20
     assert [name for name in names if not hasattr(library, name)] == []
+
+
+def test_a_c_program_steps_a_session_and_environments(tmp_path):
+    agent, settings = fxt.agents.MarketMaker(), {"latency_ns": "1ms", "fee_per_lot": 1}
+    options = {"policy": agent.to_tree(), "settings": settings, "env": {"num_envs": 2, "step": 50, "episode": 2000}}
+    arguments = [build("stepping", tmp_path), json.dumps({"settings": settings}), json.dumps(options)]
+    done = subprocess.run(arguments, capture_output=True, text=True, timeout=TIMEOUT, check=True)
+
+    data = fxt.synthetic(20_000)
+    session, env = fxt.Session(data, **settings), fxt.VectorEnv(data, agent, 2, step=50, episode=2000, **settings)
+    env.reset(seed=7)
+    rewards = sum(env.step([[0, 0], [1, 0]])[1] for _ in range(40))
+    assert list(map(float, done.stdout.split())) == [-2, session.market.bid, *rewards] and rewards.all()

@@ -5,6 +5,10 @@
 >>> result.trades(result.best())
 """
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from fxt._agent import Agent
 from fxt._backtest import backtest, simulate
 from fxt._calibrate import Calibration, calibrate
 from fxt._concat import concat
@@ -18,6 +22,7 @@ from fxt._market import Fill, Market
 from fxt._model import Model, load_model, train
 from fxt._policy import Ensemble, Leaf, Policy, Portfolio, Quote, RegimeSwitch, Target
 from fxt._result import Result
+from fxt._session import Session
 from fxt._signal import Signal, imbalance
 from fxt._strategy import Strategy
 from fxt._sweep import aggregate, sweep
@@ -25,7 +30,23 @@ from fxt._tensor import Tensor
 from fxt._version import __version__ as __version__
 from fxt._walk_forward import WalkForward, walk_forward
 
+if _TYPE_CHECKING:
+    from fxt import agents as agents
+    from fxt._env import Env as Env
+    from fxt._vector_env import VectorEnv as VectorEnv
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports what needs Gymnasium on first use, since that is optional."""
+        if name == "agents":
+            return _import_module("fxt.agents")
+        if module := {"Env": "fxt._env", "VectorEnv": "fxt._vector_env"}.get(name):
+            return getattr(_import_module(module), name)
+        raise AttributeError(f"module 'fxt' has no attribute {name!r}")
+
+
 __all__ = [
+    "Agent",
     "Calibration",
     "DataError",
     "Dataset",
@@ -44,6 +65,7 @@ __all__ = [
     "Quote",
     "RegimeSwitch",
     "Result",
+    "Session",
     "SettingError",
     "Signal",
     "Strategy",

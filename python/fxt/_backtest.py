@@ -23,7 +23,7 @@ from fxt._instruments import (
     instruments_argument,
     is_several,
 )
-from fxt._library import OUT_HANDLE, Input, declare, lib
+from fxt._library import OUT_HANDLE, Handle, Input, declare, lib
 from fxt._policy import Policy
 from fxt._recordings import with_recordings
 from fxt._result import Result
@@ -128,11 +128,9 @@ def run_policies(
     check_datasets(data)
     inputs = Inputs()
     if isinstance(data, Dataset):
-        if alphas is not None:
-            options = {**options, **_add_alphas(inputs, "alphas", alphas, len(data))}
-        if columns is not None:
-            inputs.add_columns(columns, len(data))
-        return _run(lib.fxt_backtest, data, options, inputs, grid, progress)
+        return _run(
+            lib.fxt_backtest, data, options | _add_inputs(inputs, data, alphas, columns), inputs, grid, progress
+        )
     events = collections.defaultdict(int, {name: len(one) for name, one in data.items()})
     if alphas is not None:
         _check_alphas(alphas)
@@ -144,6 +142,25 @@ def run_policies(
             for column, values in own_columns.items():
                 inputs.add_numbers(f"columns[{name}].{column}", values, events[name])
     return _run(_backtest_many, data, options, inputs, grid, progress)
+
+
+def open_stepped(
+    start: Any, kind: str, data: Dataset, alphas: Any, columns: Any, options: dict[str, Any], progress: bool
+) -> Handle:
+    """Calls a function that takes what fxt_backtest does, but for one dataset and no grid."""
+    check_data(data)
+    if "grid" in options["settings"]:
+        raise SettingError(f"a {kind} has one value of each setting, so it takes no grid")
+    inputs = Inputs()
+    return _start(start, kind, data, options | _add_inputs(inputs, data, alphas, columns), inputs, None, progress)
+
+
+def _add_inputs(inputs: Inputs, data: Dataset, alphas: Any, columns: Any) -> dict[str, Any]:
+    """Returns the options that go with them."""
+    options = {} if alphas is None else _add_alphas(inputs, "alphas", alphas, len(data))
+    if columns is not None:
+        inputs.add_columns(columns, len(data))
+    return options
 
 
 def _add_alphas(inputs: Inputs, name: str, alphas: Any, events: int) -> dict[str, Any]:
@@ -190,9 +207,14 @@ def check_data(data: object) -> None:
 
 
 def _run(start: Any, data: Data, options: dict[str, Any], inputs: Inputs, grid: Any, progress: bool) -> Result:
+    return Result(_start(start, "result", data, options, inputs, grid, progress), progress)
+
+
+def _start(
+    start: Any, kind: str, data: Data, options: dict[str, Any], inputs: Inputs, grid: Any, progress: bool
+) -> Handle:
     options = with_recordings(options, inputs)
     encoded = to_json({**plain(options), "grid": grid_option(grid, options.get("settings") or {}, inputs)}).encode()
     datasets = (data._handle.get(),) if isinstance(data, Dataset) else instruments_argument(data)
     arguments = *datasets, encoded, *inputs.arguments()
-    handle = _jobs.run(start, *arguments, take=_jobs.take_handle("result"), borrows=inputs, progress=progress)
-    return Result(handle, progress)
+    return _jobs.run(start, *arguments, take=_jobs.take_handle(kind), borrows=inputs, progress=progress)

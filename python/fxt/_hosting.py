@@ -9,7 +9,7 @@ import ctypes
 import itertools
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from ctypes import POINTER, c_double, c_int64, c_size_t
 from typing import Any
 
@@ -23,20 +23,27 @@ _NUMBERS = POINTER(c_double), c_size_t
 _serve = declare("fxt_job_serve", HANDLE, c_int64, *_NUMBERS, *_NUMBERS)
 _names = declare("fxt_job_call_names", HANDLE, OUT_TEXT)
 
-_HEADER, _MOST_SHOWN = 3, 4096
+_HEADER, _MOST_SHOWN = 3, 1 << 15
 
 
 class Hosted:
     """A strategy as it was when a call began. The library knows it by its key."""
 
-    _keys = itertools.count(1)
-
     def __init__(self, strategy: Any, whole: dict[str, type]) -> None:
-        self.strategy, self.whole, self.key = copy.copy(strategy), whole, next(self._keys)
+        self.strategy, self.whole, self.key = copy.copy(strategy), whole, next(_KEYS)
         HOSTED[self.key] = self
 
 
-HOSTED: weakref.WeakValueDictionary[int, Hosted] = weakref.WeakValueDictionary()
+class Chooser:
+    """Chooses an agent's actions in a backtest. It is given so many observations as one buffer, and returns another."""
+
+    def __init__(self, choose: Callable[[memoryview, int], bytes]) -> None:
+        self.choose, self.key = choose, next(_KEYS)
+        HOSTED[self.key] = self
+
+
+_KEYS = itertools.count(1)
+HOSTED: weakref.WeakValueDictionary[int, Hosted | Chooser] = weakref.WeakValueDictionary()
 # While a call under compile=False is being made, this gathers its strategies.
 GATHERED: contextvars.ContextVar[list[Hosted] | None] = contextvars.ContextVar("hosted", default=None)
 
@@ -59,7 +66,8 @@ class Server:
     def __init__(self, job: ctypes.c_uint64) -> None:
         self._job = job
         self._answer = Answer(1)
-        self._call = (c_double * _MOST_SHOWN)()
+        self._numbers = self._answer.numbers
+        self._call = (c_double * (_HEADER + _MOST_SHOWN))()
         self._backtests: dict[float, tuple[Any, Market]] = {}
         self._methods: dict[float, str] = {}
 
@@ -67,13 +75,16 @@ class Server:
         """Is fxt_job_wait."""
         deadline = time.monotonic() + timeout_ms / 1000
         while (status := self._exchange(timeout_ms)) == RUNNING and self._call[0]:
-            self._run_method()
+            if isinstance(chooser := HOSTED.get(int(self._call[0])), Chooser):
+                self._choose(chooser)
+            else:
+                self._run_method()
             if time.monotonic() > deadline:
                 break
         return status
 
     def _exchange(self, timeout_ms: int) -> int:
-        answer = self._answer.numbers
+        answer = self._numbers
         status: int = _serve(self._job, timeout_ms, answer, len(answer), self._call, len(self._call))
         return status
 
@@ -83,9 +94,14 @@ class Server:
             check(status)
         self._answer.question(None)
 
+    def _choose(self, chooser: Chooser) -> None:
+        actions = chooser.choose(memoryview(self._call)[_HEADER:], int(self._call[1]))
+        self._numbers = (c_double * (1 + len(actions) // 8)).from_buffer_copy(bytes(8) + actions)
+
     def _run_method(self) -> None:
         strategy, m = self._backtests.get(self._call[1]) or self._start_backtest()
         name, self._answer = self._methods[self._call[2]], m._answer
+        self._numbers = self._answer.numbers
         self._answer.begin(may_rest=name == "on_event")
         returned = strategy.on_fill(m, self._fill(m)) if name == "on_fill" else getattr(strategy, name)(m)
         if returned is not None:
@@ -98,7 +114,7 @@ class Server:
 
     def _start_backtest(self) -> tuple[Any, Market]:
         hosted, shown = HOSTED.get(int(self._call[0])), ask(_names, self._job)
-        if hosted is None:
+        if not isinstance(hosted, Hosted):
             raise SettingError("the strategy's tree was made under compile=False, so it has no code; pass the strategy")
         self._methods = {float(number): name for number, name in shown["methods"].items()}
         strategy, layout = copy.copy(hosted.strategy), read_layout(shown["names"], _HEADER)

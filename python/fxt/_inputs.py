@@ -20,12 +20,14 @@ _TIMES = "available_at"
 # Constants of dlpack.h.
 _DL_CUDA_HOST, _DL_CUDA_MANAGED, _DL_FLOAT = 3, 13, 2
 
-_capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
+capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 
 
-class _DLTensor(ctypes.Structure):
+class DLTensor(ctypes.Structure):
+    """That of dlpack.h."""
+
     _fields_ = (
         ("data", c_void_p),
         ("device_type", c_int32),
@@ -51,7 +53,7 @@ class Inputs:
         """Returns the address of a table's ArrowArrayStream."""
         capsule = to_reader(table, name).__arrow_c_stream__()
         self._owners.append(capsule)
-        return int(_capsule_pointer(capsule, b"arrow_array_stream"))
+        return int(capsule_pointer(capsule, b"arrow_array_stream"))
 
     def add_table(self, name: str, table: Any) -> None:
         self._inputs.append(Input(name.encode(), table=self.stream(table, name)))
@@ -71,7 +73,7 @@ class Inputs:
                 return
         array = _to_floats(values, name)
         shape = (c_int64 * array.ndim)(*array.shape)
-        tensor = _DLTensor(array.ctypes.data, DL_CPU, 0, array.ndim, _DL_FLOAT, 8 * array.itemsize, 1, shape)
+        tensor = DLTensor(array.ctypes.data, DL_CPU, 0, array.ndim, _DL_FLOAT, 8 * array.itemsize, 1, shape)
         self._owners += [array, tensor]
         self._inputs.append(Input(name.encode(), array=ctypes.addressof(tensor)))
 
@@ -83,7 +85,7 @@ class Inputs:
         except (AttributeError, BufferError, RuntimeError, TypeError) as error:
             raise DataError(f"{name} cannot be shared from its device ({error}); copy it to the host") from None
         self._owners += [values, capsule]
-        self._inputs.append(Input(name.encode(), array=_capsule_pointer(capsule, b"dltensor")))
+        self._inputs.append(Input(name.encode(), array=capsule_pointer(capsule, b"dltensor")))
 
     def add_columns(self, columns: Any, events: int) -> None:
         """Adds a dict of what add_numbers takes, or each column of one table."""

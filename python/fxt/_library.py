@@ -24,7 +24,7 @@ class Input(ctypes.Structure):
 
 HANDLE, OUT_HANDLE, OUT_TEXT = c_uint64, POINTER(c_uint64), POINTER(c_char_p)
 START = (HANDLE, c_char_p, OUT_HANDLE)
-_START_RUN = (HANDLE, c_char_p, POINTER(Input), c_size_t, OUT_HANDLE)
+START_RUN = (HANDLE, c_char_p, POINTER(Input), c_size_t, OUT_HANDLE)
 _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "fxt_free": (c_char_p,),
     "fxt_release": (HANDLE,),
@@ -43,8 +43,8 @@ _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "fxt_dataset_table": START,
     "fxt_settings": (OUT_TEXT,),
     "fxt_settings_check": (c_char_p,),
-    "fxt_backtest": _START_RUN,
-    "fxt_simulate": _START_RUN,
+    "fxt_backtest": START_RUN,
+    "fxt_simulate": START_RUN,
     "fxt_result_info": (HANDLE, OUT_TEXT),
     "fxt_result_settings": (HANDLE, c_int64, OUT_TEXT),
     "fxt_result_table": START,

@@ -88,6 +88,9 @@ class Market(Book):
     seconds_flat: float
     last_trade_pnl_usd: float
     trades_today: int
+    # Only an agent has these two.
+    features: Sequence[float]
+    episode_left: float
     _seconds: float
     _open: float
 

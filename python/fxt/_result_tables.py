@@ -100,6 +100,14 @@ class ResultTables:
         listed = horizons if horizons is None or is_list(horizons) else [horizons]
         return self._table(table="markouts", row=self._row(row), horizons=listed)
 
+    def execution(self, row: int = 0) -> pa.Table:
+        """Judges a row as an execution: for each day and side, its lots and their cost against two benchmarks.
+
+        Those are the mid when its first order was sent, and the market's VWAP from then to its last fill. The fills of
+        the close are left out.
+        """
+        return self._table(table="execution", row=self._row(row))
+
     def volume_share(self, row: int = 0) -> float | None:
         """Returns a row's lots as a share of those that the market traded while it was active.
 

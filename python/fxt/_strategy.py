@@ -19,7 +19,6 @@ from fxt._settings import SETTINGS
 from fxt._syntax import Tree, is_number
 from fxt._values import plain, to_json
 
-_METHODS = ("on_start", "on_day", "on_event", "on_fill")
 _TREE_VERSION = 1
 # No strategy is affected by the two thresholds, so nobody can mistake its own for them.
 _SETTINGS = [s["name"] for s in SETTINGS if s["name"] not in ("threshold", "exit_threshold")]
@@ -42,6 +41,7 @@ class Strategy(Policy):
 
     # Each parameter's annotation.
     _parameters: ClassVar[dict[str, Any]] = {}
+    _methods: ClassVar[tuple[str, ...]] = ("on_start", "on_day", "on_event", "on_fill")
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -89,7 +89,7 @@ class Strategy(Policy):
 
     def to_tree(self) -> dict[str, Any]:
         """Returns the strategy in JSON's types, which C and Go take as a policy, and which needs none of its code."""
-        methods = [name for name in _METHODS if getattr(type(self), name) is not getattr(Strategy, name)]
+        methods = [name for name in self._methods if getattr(type(self), name) is not getattr(self._base(), name)]
         self._check_methods(methods)
         self._check_settings()
         numbers = {name: value for name in self._parameters if is_number(value := getattr(self, name, math.nan))}
@@ -101,7 +101,7 @@ class Strategy(Policy):
             "whole": list(whole),
             "required": [name for name in numbers if not hasattr(self, name)],
         }
-        tree = Tree(type(self), stop_at=Strategy)
+        tree = Tree(type(self), stop_at=self._base())
         if (gathered := GATHERED.get()) is None:
             tree.add_strategy(self, methods, skipped=set(numbers))
         else:
@@ -110,14 +110,21 @@ class Strategy(Policy):
             body |= {"host": gathered[-1].key, "names": texts([type(self), *vars(self).values()])}
         return {"strategy": body | {"code": to_json(tree.definitions), "lines": tree.lines}}
 
+    @classmethod
+    def _base(cls) -> type:
+        """Returns the class of fxt's whose methods do nothing."""
+        return Strategy
+
     def _check_methods(self, methods: list[str]) -> None:
-        name = type(self).__name__
+        name, known = type(self).__name__, ", ".join(self._methods)
         if not methods:
-            raise SettingError(f"{name} does nothing; give it an on_event(self, m), or one of {', '.join(_METHODS)}")
+            raise SettingError(f"{name} does nothing; give it an on_event(self, m), or one of {known}")
         functions = [f for _, f in inspect.getmembers(type(self)) if isinstance(f, types.FunctionType)]
-        for stray in (f.__name__ for f in functions if f.__name__.startswith("on_") and f.__name__ not in _METHODS):
+        for stray in (
+            f.__name__ for f in functions if f.__name__.startswith("on_") and f.__name__ not in self._methods
+        ):
             if not any(stray in function.__code__.co_names for function in functions):
-                raise SettingError(f"nothing calls {name}.{stray}; a strategy's methods are {', '.join(_METHODS)}")
+                raise SettingError(f"nothing calls {name}.{stray}; a strategy's methods are {known}")
 
     def _check_settings(self) -> None:
         own = [name for name in _SETTINGS if name in self._parameters or hasattr(self, name)]

@@ -14,6 +14,7 @@ _SIGNALS = {
     "model": "A trained model",
     "alphas": "Your own alphas. fxt cannot tell whether they looked ahead",
     "none": "None: the policy reads no alphas",
+    "agent": "An agent. fxt cannot tell how many others were trained and dropped",
     "orders": "None: a table of orders was replayed",
 }
 _QUEUES = {
