@@ -13,7 +13,19 @@ from pathlib import Path
 from typing import Any
 
 import fxt
-from bench import calls, compiling, csv_loading, loading, machine, markets, measure, network, sampling, scaling
+from bench import (
+    calls,
+    compiling,
+    csv_loading,
+    loading,
+    machine,
+    markets,
+    measure,
+    network,
+    sampling,
+    scaling,
+    stepping,
+)
 from bench.markets import Market
 from bench.workloads import WORKLOADS, Workload
 
@@ -23,6 +35,7 @@ CPU_SCALE = 1 / 1024, 1 / 45
 # What else is timed: on the largest market, and on markets or files of its own.
 ON_LARGEST: dict[str, Callable[[fxt.Dataset, str], Any]] = {"sample": sampling.run, "model": network.run}
 ALONE: dict[str, Callable[[argparse.Namespace], Any]] = {
+    "env": lambda arguments: stepping.run(arguments.device, arguments.peers, arguments.peer_seconds),
     "scaling": lambda arguments: scaling.run(arguments.device),
     "calls": lambda arguments: calls.run(arguments.es_file, arguments.device),
     "compile": lambda arguments: compiling.run(arguments.device),
