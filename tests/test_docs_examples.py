@@ -46,10 +46,10 @@ def check_the_guide(names):
 
 
 def check_the_port(names):
-    """The first row has the parameters that hftbacktest ran with."""
-    ours = names["result"].fills(0)["order_id"].drop_null()
+    """The session, and the grid's first row, have the parameters that hftbacktest ran with."""
     assert names["fills"] > 30
-    assert len(ours) == pytest.approx(names["fills"], rel=0.05)
+    for port in ("result", "stepped"):
+        assert len(names[port].fills(0)["order_id"].drop_null()) == pytest.approx(names["fills"], rel=0.05)
 
 
 def check_the_orders(names):
