@@ -145,11 +145,12 @@ func goResultTable(result C.fxt_handle, options *C.char, job *C.fxt_handle) C.fx
 //export goResultExplain
 func goResultExplain(result C.fxt_handle, options *C.char, job *C.fxt_handle) C.fxt_status {
 	var o struct {
-		Row   int   `json:"row"`
-		Order int64 `json:"order_id"`
+		Row   int    `json:"row"`
+		Order int64  `json:"order_id"`
+		Sent  *int64 `json:"ts_sent"`
 	}
 	return startWith(result, options, &o, job, func(ctx context.Context, r *backtest.Result) (any, error) {
-		return asJSON(r.Explain(ctx, o.Row, o.Order))
+		return asJSON(r.Explain(ctx, o.Row, o.Order, o.Sent))
 	})
 }
 

@@ -25,8 +25,9 @@ func goResultOverfit(result C.fxt_handle, job *C.fxt_handle) C.fxt_status {
 func goOverfit(pnl *C.double, rows, periods C.int64_t, options *C.char, job *C.fxt_handle) C.fxt_status {
 	return call(func() error {
 		var o struct {
-			Row    int   `json:"row"`
-			Trades int64 `json:"n_trades"`
+			Row      int   `json:"row"`
+			Trades   int64 `json:"n_trades"`
+			Excluded []int `json:"excluded"`
 		}
 		if err := decode(options, &o); err != nil {
 			return err
@@ -36,7 +37,7 @@ func goOverfit(pnl *C.double, rows, periods C.int64_t, options *C.char, job *C.f
 		}
 		values := stats.Periods{Pnl: unsafe.Slice((*float64)(pnl), rows*periods), Count: int(periods)}
 		return start(job, func(ctx context.Context) (any, error) {
-			return asJSON(stats.Overfit(ctx, values, o.Row, o.Trades))
+			return asJSON(stats.Overfit(ctx, values, o.Row, o.Trades, o.Excluded...))
 		})
 	})
 }

@@ -1,6 +1,7 @@
 """fxt.concat, against the same trials run in one call, and against the results that it joins."""
 
 import gc
+import json
 
 import numpy as np
 import pyarrow as pa
@@ -92,6 +93,41 @@ def test_the_summary_has_the_union_of_the_columns(mixed):
 def test_a_row_shows_the_value_that_it_ran_with_on_another_results_axis(data):
     joined = fxt.concat([takers(data, [0.3]), fxt.backtest(data, fxt.imbalance, grid={"max_lots": [1]}, **COSTS)])
     assert joined.summary.select(["threshold", "max_lots"]).to_pydict() == {"threshold": [0.3, 0.1], "max_lots": [5, 1]}
+
+
+class Pair(fxt.Strategy):
+    long: float = 1
+    short: float = 1
+
+    def on_event(self, m):
+        m.target(self.long if m.alpha[0] > 0.5 else -self.short)
+
+
+def test_a_strategy_is_never_shown_with_values_that_the_row_did_not_have(data, tmp_path):
+    def run(**options):
+        return fxt.backtest(data, fxt.imbalance, **COSTS, **options)
+
+    def policies(summary):
+        return summary["policy"].to_pylist()
+
+    swept, fixed = run(policy=Pair(), grid={"long": [2, 3]}, params={"short": 4}), run(policy=Pair(long=5, short=4))
+    joined = fxt.concat([swept, fixed, run(policy=Follow())])
+    assert policies(joined.summary) == ["Pair(short=4, ...)"] * 3 + ["Follow(edge=0.2)"]
+    assert joined.summary["long"].to_pylist() == [2, 3, 5, None]
+    assert joined.settings(1)["policy"] == "Pair(long=3, short=4)"
+    assert "policy" not in fxt.concat([swept, fixed]).summary.column_names
+
+    grid, expected = (
+        {"policy": [Pair(), Follow()], "long": [2, 3]},
+        ["Pair(short=4, ...)"] * 2 + ["Follow(edge=0.2)"] * 2,
+    )
+    both = run(grid=grid, params={"short": 4})
+    assert policies(both.summary) == policies(fxt.concat([both]).summary) == expected
+    base = {"synthetic": {"events": 500}, "alphas": "imbalance", **COSTS}
+    fxt.sweep({"base": base, "grid": grid | {"policy": [Pair(short=4), Follow()]}}, tmp_path / "sweep")
+    assert policies(fxt.aggregate(tmp_path / "sweep")) == expected
+    swept.save(tmp_path / "saved")
+    assert json.loads((tmp_path / "saved" / "run.json").read_text())["settings"]["policy"] == "Pair(short=4, ...)"
 
 
 def test_every_row_has_the_details_that_it_had(mixed):

@@ -51,3 +51,20 @@ def test_mixed_currencies_are_refused():
 
 def test_dollars_count_as_one_and_an_unknown_currency_as_any():
     assert run(a="USD", b="USDT", c="USDC", d=None).summary["total_pnl_usd"].to_pylist() == [8]
+
+
+@pytest.mark.parametrize(
+    ("symbol", "options", "currency"),
+    [
+        ("BTCUSDT", {}, "USDT"),
+        ("ethusdc", {}, "USDC"),
+        ("BTCUSDT", {"currency": "EUR"}, "EUR"),
+        ("BTCUSDT", {"multiplier": 0.9}, None),  # which may convert it
+        ("BTCUSDT", {"inverse": True}, None),
+        ("KRW-USDT", {}, None),
+        ("ETHUSD", {}, None),
+    ],
+)
+def test_a_pair_against_a_stablecoin_tells_in_any_table(symbol, options, currency):
+    table = market([book(0), book(1)]).to_arrow().replace_schema_metadata().append_column("symbol", [[symbol] * 2])
+    assert fxt.load(table, **{"tick_size": 1, "multiplier": 1} | options).currency == currency

@@ -45,6 +45,12 @@ def check_the_guide(names):
         assert len(fxt.backtest(eval(way), policy=names["Imbalance"](), fee_per_lot=0).fills()) > 0
 
 
+def test_the_guide_runs_on_one_day(folder):
+    text = (CHECKOUT / "docs" / "guide.md").read_text()
+    names = read(text.replace('fxt.load("es/*.mbp-10.dbn.zst")', "fxt.synthetic(20_000, days=1)"))
+    assert len(names["data"].days) == len(names["unseen"]) == 1 and Path("unseen.html").exists()
+
+
 def check_the_port(names):
     """The session, and the grid's first row, have the parameters that hftbacktest ran with."""
     assert names["fills"] > 30

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from overfit_reference import brute_force, deflated
+from overfit_reference import brute_force, deflated, traded_enough
 from scipy import stats
 
 import fxt
-from fxt._report.evidence import overfit_of
+from fxt._report.evidence import Evidence, overfit_of
 
 FREE = {"fee_per_lot": 0, "latency_ns": 0}
 
@@ -27,7 +27,11 @@ def test_a_result_is_judged_by_its_best_row_and_its_periods():
     overfit, pnl = result.overfit(), result.periods[result.best()]
     assert (overfit["row"], overfit["n_backtests"], overfit["n_periods"]) == (result.best(), 9, 64)
     assert 1 < overfit["n_trials"] <= 9
-    assert overfit["pbo"] == pytest.approx(brute_force(result.periods)[0], abs=1e-12)
+    enough = traded_enough(result.summary)
+    assert 1 < enough.sum() < 9
+    expected = pytest.approx(brute_force(result.periods[enough]), abs=1e-12)
+    assert (overfit["pbo"], overfit["loss_probability"]) == expected
+    assert Evidence.of_result(result, None).overfit == overfit
 
     sharpe, skew, kurtosis = pnl.mean() / pnl.std(ddof=1), stats.skew(pnl), stats.kurtosis(pnl, fisher=False)
     assert [overfit[key] for key in ("sharpe", "skew", "kurtosis")] == pytest.approx([sharpe, skew, kurtosis])
@@ -81,3 +85,22 @@ def test_a_low_pbo_comes_with_a_caution_unless_it_is_good_news():
     pbo, loss = brute_force(windfall)
     assert pbo < 0.1 < 0.9 < loss and windfall[0].sum() > 0
     assert "mostly loses on the other" in overfit_of(windfall, 0, 100)["caution"]
+
+
+def test_rows_that_traded_too_little_are_trials_but_are_never_picked():
+    pnl = np.random.default_rng(0).normal(-0.3, size=(6, 32))
+    pnl[[1, 4]] = 0.01 + np.abs(pnl[[1, 4]]) / 1000  # one position, held throughout, that never loses
+    everyone, overfit = overfit_of(pnl, 0, 100), overfit_of(pnl, 0, 100, excluded=[1, 4])
+    assert (overfit["pbo"], overfit["loss_probability"]) == pytest.approx(brute_force(pnl[[0, 2, 3, 5]]), abs=1e-12)
+    assert everyone["loss_probability"] == 0 and overfit["loss_probability"] > 0.5
+    assert (overfit["n_trials"], overfit["deflated_sharpe"]) == (everyone["n_trials"], everyone["deflated_sharpe"])
+    alone = overfit_of(pnl, 0, 100, excluded=range(1, 6))
+    assert alone["pbo"] is None and "two backtests that traded enough" in alone["reason"]
+    with pytest.raises(fxt.SettingError, match="from 0 to 5"):
+        overfit_of(pnl, 0, 100, excluded=[6])
+
+
+def test_a_row_without_pnl_on_a_half_is_not_picked_there():
+    """The second has one gain. On halves with it, it is picked and then makes nothing. On the rest the loser is."""
+    pnl = np.array([-1 - np.arange(16) / 100, np.eye(16)[0]])
+    assert overfit_of(pnl, 0, 100)["loss_probability"] == 1

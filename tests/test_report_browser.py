@@ -150,9 +150,9 @@ def test_a_row_is_chosen_in_the_heat_map_on_the_frontier_and_in_the_table(browse
     heading = browser.find("#rows th button", browser.texts("#rows th").index("Net P&L"))
     for expected in (np.sort(pnl)[::-1], np.sort(pnl)):
         heading.click()
-        assert browser.texts("#rows td:nth-child(5)") == list(map(money, expected[:15]))
+        assert browser.texts("#rows td:nth-child(3)") == list(map(money, expected[:15]))
     browser.find("#rows-next").click()
-    assert browser.texts("#rows td:nth-child(5)") == list(map(money, np.sort(pnl)[15:]))
+    assert browser.texts("#rows td:nth-child(3)") == list(map(money, np.sort(pnl)[15:]))
     browser.find("#rows td", -1).click()
     check_row(browser, result, int(pnl.argmax()))
 
@@ -176,6 +176,8 @@ def test_a_fill_is_reached_by_its_number_by_a_click_and_from_the_equity_curve(br
     orders = result.orders(5)
     own = len(orders) - 1 - orders["order_id"].to_pylist()[::-1].index(fills["order_id"][1].as_py())
     assert browser.facts("#fill-order")["Arrived"] == stamp(orders["ts_arrived"][own])
+    assert browser.text("#fill-explain").startswith("result.explain(5, fill=1)")
+    assert result.explain(5, fill=1)["ts"] == orders["ts_sent"][own]
     lines = browser.traces("#fills")[f"Resting {fills['side'][1]}"]
     assert (step, fills["price"][1].as_py()) in zip(lines["x"][1::3], lines["y"][1::3], strict=True)
 
@@ -361,3 +363,19 @@ def test_a_symbol_stays_text(browser, data, tmp_path):
     assert browser.texts("figure h2") == ["Equity and drawdown", "Fills", *costs]
     assert browser.text("h1") == browser.driver.title == f"{HOSTILE} backtest report"
     assert browser.run("return window.ran") is None
+
+
+def test_long_policies_and_many_parameters_leave_the_statistics_in_view(browser, data, result, tmp_path):
+    policy = fxt.Quote("bid - quoted_depth - position_skew * position", "ask + quoted_depth - position_skew * position")
+    quotes = fxt.backtest(data, policy=policy, grid={"quoted_depth": [0, 1], "position_skew": [0, 1]}, **COSTS)
+    fxt.concat([result, quotes]).report(tmp_path / "page.html")
+    heads = browser.open(tmp_path / "page.html", (1280, 900)).texts("#rows th")
+    right = "return arguments[0].getBoundingClientRect().right"
+    last = browser.find("#rows th", heads.index("t-statistic"))
+    assert "policy" in heads and browser.run(right, last) <= browser.run(right, browser.find("#rows .scroll"))
+
+
+def test_the_ranges_of_a_random_search_fit_a_phone(browser, data, tmp_path):
+    grid = [{"rate": rate, "edge": edge} for rate, edge in np.random.default_rng(0).uniform(0, 0.3, (200, 2))]
+    fxt.backtest(data, policy=Reverting(), grid=grid, **COSTS).report(tmp_path / "page.html")
+    assert browser.open(tmp_path / "page.html", PHONE).run(OVERLAPS) == []

@@ -158,3 +158,50 @@ def test_states_at_events_that_do_not_exist_are_refused():
     for events, message in (({"": [1000]}, "from 0 to 999"), ({"": [-1]}, "from 0"), ({"x": [1]}, 'no instrument "x"')):
         with pytest.raises(fxt.SettingError, match=message):
             result._table(table="states", events=events)
+
+
+class Chases(fxt.Strategy):
+    """Moves one bid, or two, with the market, and notes the price that it asked for."""
+
+    levels: int = 1
+
+    def on_event(self, m):
+        self.asked = m.bid
+        m.quote_bid(self.asked, 1)
+        if self.levels > 1:
+            m.quote_bid(self.asked - 1, 1)
+
+
+class ChasesBoth(fxt.Strategy):
+    def on_event(self, m):
+        self.asked = m["b"].bid
+        m["b"].quote_bid(self.asked, 1)
+        m["a"].target(1)
+
+
+@pytest.mark.parametrize("kind", ["alone", "ladder", "portfolio", "joint", "walk"])
+def test_a_fill_is_explained_by_the_decision_that_set_its_price(kind, tmp_path):
+    """Each day the bid goes from 100 to 105 and on to 110, where a seller hits it. The recorder's clock is slow."""
+    day = [(0, 100, None), (10, 105, None), (20, 110, None), (30, 110, ("sell", 110, 99)), (40, 120, None)]
+    events = [book(86_400_000 * k + ms, bid, size=1, trade=trade) for k in range(3) for ms, bid, trade in day]
+    data, options = market(events, feed=-700), {"latency_ns": "1ms", "fee_per_lot": 0}
+    markets = {"a": market(events, feed=-703), "b": data}
+    if kind == "walk":
+        grid = {"levels": [1]}
+        result = fxt.walk_forward(data, policy=Chases(), grid=grid, train_days=1, test_days=1, **options).result
+    else:
+        policy = ChasesBoth() if kind == "joint" else Chases(levels=1 + (kind == "ladder"))
+        result = fxt.backtest(data if kind in ("alone", "ladder") else markets, policy=policy, **options)
+    made = [(k, fill) for k, fill in enumerate(result.fills().to_pylist()) if fill["liquidity"] == "maker"]
+    assert len(made) == {"walk": 2, "portfolio": 6}.get(kind, 3)
+    for k, fill in made:
+        decision = result.explain("cell_0000", fill=k)
+        assert decision["state"]["asked"] == fill["price"] == 110 and "quote_bid(self.asked, 1)" in decision["text"]
+        assert result.explain(0, fill["order_id"])["state"]["asked"] == 100
+
+    result.report(tmp_path / "page.html")
+    rows = [row for part in details(tmp_path / "page.html")["fills"] for row in part["fills"]["rows"] if row >= 0]
+    assert sorted(rows) == np.flatnonzero(result.fills()["order_id"].is_valid()).tolist()
+    for arguments, message in (({"fill": -1}, "the close"), ({"fill": 99}, "fills, from 0"), ({}, "either")):
+        with pytest.raises(fxt.SettingError, match=message):
+            result.explain(0, **arguments)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from dbn_sample import write_sample
 from reports import Reverting, details, report, text_of
+from small_markets import book, market
 
 import fxt
 from fxt._cli import main
@@ -55,6 +56,11 @@ def test_a_row_is_taken_by_its_name(sweep, tmp_path, capsys):
     for name in ("equity", "latency", "fees", "fills", "markouts", "pareto", "heatmap"):
         plot = getattr(sweep.plot, name)
         assert plot(row="cell_0000") == plot(row=0) != plot()
+    for name in ("fills", "orders", "trades", "pnl", "markouts", "volume_share", "settings"):
+        method = getattr(sweep, name)
+        assert method("cell_0001") == method(1) != method(0)
+    with pytest.raises(fxt.SettingError, match="no row is named 'cell_1'"):
+        sweep.fills("cell_1")
     sweep.save(tmp_path / "out")
     assert main(["report", str(tmp_path / "out"), "--row", "cell_0000"]) == 0
     assert text_of(tmp_path / "out" / "report.html") == by_number
@@ -72,7 +78,7 @@ def test_an_hour_of_a_losing_maker_is_told_as_it_is(market_data, tmp_path):
     pnl = result.summary["total_pnl_usd"].to_numpy()
     text, written = report(result, tmp_path, row=0), f"\N{MINUS SIGN}{-pnl[0]:,.2f}"
     assert pnl.max() < 0 and "Chance of overfit" not in text and "Rows that make money 0 of 3" in text
-    assert "· 1 hour ·" in text and "1 trading day" not in text and "amounts in USD" in text
+    assert "Trading date 2023-12-26 · 1 hour ·" in text and "1 trading day" not in text and "amounts in USD" in text
     assert f"Net P&L {written} USD" in text and f"lost {written[1:]} USD" in text
     assert column(details(tmp_path / "report.html")["rows"], "Net P&L")[0] == written
     assert result.plot.equity(0).data[0].text[-1] == written
@@ -83,8 +89,50 @@ def test_each_ratio_is_explained_and_only_settings_that_are_read_are_listed(swee
     maker = fxt.backtest(fxt.synthetic(8000, days=2), policy=fxt.Quote("bid", "ask"), **COSTS)
     for result, is_read in ((sweep, True), (maker, False)):
         text = report(result, tmp_path)
-        assert "The t-statistic is the mean" in text and "The annual Sharpe ratio is the mean" in text
+        assert "The t-statistic is the mean" in text
         assert ("threshold" in text.partition("Every setting")[2]) == is_read
+
+
+@pytest.mark.parametrize(("days", "is_given"), [(2, False), (15, False), (16, True)])
+@pytest.mark.parametrize("thresholds", [[0.2], [0.2, 0.3]])
+def test_an_annual_sharpe_ratio_needs_16_days(days, is_given, thresholds, tmp_path):
+    result = fxt.backtest(fxt.synthetic(8000, days=days), fxt.imbalance, grid={"threshold": thresholds}, **COSTS)
+    assert result.summary["sharpe_daily"].null_count == 0
+    text = report(result, tmp_path)
+    assert ("Annual Sharpe" in (tmp_path / "report.html").read_text()) == is_given
+    assert ("The annual Sharpe ratio" in text) == is_given != ("No annual Sharpe ratio is given, as under 16" in text)
+
+
+def test_a_walk_forward_shows_its_folds_and_what_each_chose(tmp_path):
+    data, grid = fxt.synthetic(12_000, days=6), {"rate": [0.01, 0.1, 0.5], "edge": [0, 0.1, 0.2]}
+    walk = fxt.walk_forward(data, policy=Reverting(), grid=grid, train_days=1, test_days=1, **COSTS)
+    folds = walk.folds.to_pylist()
+    assert len({fold["rate"] for fold in folds}) > 1
+    walk.result.save(tmp_path / "out")
+    assert main(["report", str(tmp_path / "out")]) == 0
+    for text in (report(walk.result, tmp_path), text_of(tmp_path / "out" / "report.html")):
+        for fold in folds:
+            line = "{fold} {test_start} {total_pnl_usd:,.2f} {n_trades} {rate:g} {edge:g}".format(**fold)
+            assert line in text.replace("\N{MINUS SIGN}", "-")
+        listed = text.partition("Every setting")[2]
+        assert "Policy Reverting(...)" in text and "rate varies by fold" in listed and "\N{EN DASH}" not in listed
+
+
+@pytest.mark.parametrize("joint", [None, False, True], ids=["alone", "portfolio", "joint"])
+def test_orders_are_on_one_clock_although_the_recorders_was_slow(joint, tmp_path):
+    class Both(fxt.Strategy):
+        def on_event(self, m):
+            m["a"].target(1)
+            m["b"].target(1)
+
+    slow = {name: market([book(1000 * k) for k in range(9)], feed=-ms) for name, ms in (("a", 1300), ("b", 200))}
+    policy = Both() if joint else fxt.Target("1")
+    text = report(fxt.backtest(slow["a"] if joint is None else slow, policy=policy, latency_ns="5ms"), tmp_path)
+    assert f"clock was slow, so it was moved {'up to ' * (joint is False)}1.3 s later" in text
+    for part in details(tmp_path / "report.html")["fills"]:
+        order = {one["title"]: one["texts"][one["codes"][0]] for one in part["ofOrder"]}
+        assert np.datetime64(order["Arrived"]) - np.datetime64(order["Sent"]) == np.timedelta64(5, "ms")
+    assert "clock was slow" not in report(fxt.backtest(market([book(0), book(9)]), policy=fxt.Target("1")), tmp_path)
 
 
 def test_the_rows_of_a_sweep_over_two_markets_each_have_their_equity(tmp_path):

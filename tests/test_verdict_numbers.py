@@ -1,11 +1,12 @@
 """Every number in a verdict, against backtests run for the purpose and against numpy."""
 
+import itertools
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from overfit_reference import brute_force, deflated
+from overfit_reference import brute_force, deflated, traded_enough
 from small_markets import book, market, order_table
 
 import fxt
@@ -126,30 +127,25 @@ def check_break_even(told, label, data, options, name, *before):
     return told.check(label, *before, edge, fxt.backtest(data, **options).settings()[name])
 
 
-def check_ranges(told, label, data, options, name, figure):
-    """Each value tried lies in a range that says rightly whether it makes money, and each end of a range was tried."""
+def check_values(told, label, data, options, name, figure):
+    """It names just those of the values tried that make money, or just those that make none. Returns which do."""
     text = told.left.pop(label)
-    count, gains, losses = re.search(
-        r"Of the (\d+) values tried, it makes money at (.*?)\. It makes none at (.*?)\.(?: |$)", text
+    count, span, kind, named = re.search(
+        r"Of the (\d+) values tried from (.*?), it makes (money only|no money) at (.*?)\. Any value in between", text
     ).groups()
     tried = [values(plain(point))[0] for point in figure.data[0].text]
-    ranges = [
-        (values(words), profits)
-        for side, profits in ((gains, True), (losses, False))
-        for words in re.split(", | and ", side)
-    ]
-    assert len(tried) == int(count) and {end for ends, _ in ranges for end in ends} <= set(tried)
-    for value in tried:
-        said = [profits for ends, profits in ranges if ends[0] <= value <= ends[-1]]
-        assert said == [pnl(data, options, **{name: value}) > 0], (value, text)
-    return text, ranges
+    assert len(tried) == int(count) and values(span) == [tried[0], tried[-1]] and " to " not in named
+    profits = {value: pnl(data, options, **{name: value}) > 0 for value in tried}
+    assert values(named) == [value for value in tried if profits[value] == (kind == "money only")]
+    return text, profits
 
 
 def check_a_maker(told, data, options, result):
     told.check("Result", abs(pnl(data, options)), round_trips(result))
     sharpe, _, confidence = deflated(result.periods[0], 1)
     told.check("Size", volume_share(data, result))
-    told.check("Queue", *(pnl(data, options, queue_model=model) for model in ("risk_averse", "front")))
+    text = told.check("Queue", *(pnl(data, options, queue_model=model) for model in ("risk_averse", "front")))
+    assert "Neither is a floor" in text and "no floor" in dict(assumptions(told.evidence))["Queue"]
     points, fills = markout(data, result)
     assert points < 0
     text = told.check("Picked off", -points / data.tick_size, fills, -points * data.multiplier, 0.25)
@@ -166,12 +162,11 @@ def test_the_maker_on_the_es_hour(es_hour):
     assert "made 318.50 USD" in told.left["Result"]
     assert not [trace for trace in result.plot.latency().data if "Break-even" in trace.name]
 
-    text, ranges = check_ranges(told, "Latency", es_hour, MAKER, "latency_ns", result.plot.latency())
+    text, profits = check_values(told, "Latency", es_hour, MAKER, "latency_ns", result.plot.latency())
     assert "profit ends" not in text and text.endswith("So the profit at the 1 ms assumed is likely to be chance.")
-    for latency in (0, 1e4, 1e5, 3e5, 2e6):
-        assert [profits for ends, profits in ranges if ends[0] <= latency <= ends[-1]] == [False]
+    assert not any(profits[latency] for latency in (0, 1e4, 1e5, 3e5, 2e6))
     check_break_even(told, "Fees", es_hour, MAKER, "maker_fee_per_lot")
-    told.check("Ratios", check_a_maker(told, es_hour, MAKER, result) * 8, 64)
+    told.check("Ratios", check_a_maker(told, es_hour, MAKER, result) * 8, 64, 16)
     assert "1 hour" in told.check("Short data", np.ptp(events_of(es_hour)["ns"]) / 3600 / SECOND)
     told.assert_all_checked()
 
@@ -182,9 +177,7 @@ def test_a_synthetic_maker_that_loses():
     told = Told(result)
     assert told.headline == "No edge shown: the backtest makes no money (synthetic data)"
     sharpe = check_a_maker(told, data, MAKER, result)
-    events, equity = events_of(data), result.pnl(points=0)["equity_usd"].to_numpy()
-    daily = np.diff(equity[events.groupby("day").tail(1).index], prepend=0)
-    told.check("Ratios", sharpe * 8, 64, daily.mean() / daily.std(ddof=1) * 252**0.5)
+    assert "No annual Sharpe ratio" in told.check("Ratios", sharpe * 8, 64, 16)
     assert pnl(data, MAKER, latency_ns=0) <= 0
     told.check("Latency", 0)
     assert "which is a rebate" in check_break_even(told, "Fees", data, MAKER, "maker_fee_per_lot")
@@ -260,7 +253,7 @@ def test_a_profit_that_comes_and_goes_with_the_fee():
     told = Told(result)
     assert told.headline.startswith("The profit comes and goes with the") and told.headline.endswith("fee")
     assert told.tiles["Profit by fee"] == "comes and goes"
-    check_ranges(told, "Fees", data, options, "fee_per_lot", result.plot.fees())
+    check_values(told, "Fees", data, options, "fee_per_lot", result.plot.fees())
 
 
 def test_a_profit_that_comes_and_goes_with_a_recorded_latency(es_hour):
@@ -270,7 +263,7 @@ def test_a_profit_that_comes_and_goes_with_a_recorded_latency(es_hour):
     result = fxt.backtest(es_hour, **options)
     told = Told(result)
     assert told.headline == "The profit comes and goes with the latency"
-    assert "1 times" in check_ranges(told, "Latency", es_hour, options, "latency_scale", result.plot.latency())[0]
+    assert "1 times" in check_values(told, "Latency", es_hour, options, "latency_scale", result.plot.latency())[0]
 
 
 def test_each_instruments_part_and_the_one_that_carries_the_profit(long_data):
@@ -300,23 +293,66 @@ def test_a_profit_that_returns_only_far_away_or_never_ends():
     told = Told(result)
     (lowest,) = values(told.tiles["Lowest losing latency"])
     assert 500e6 <= lowest <= 525e6 and "comes and goes" not in told.headline
-    text, ranges = check_ranges(told, "Latency", data, options, "latency_ns", result.plot.latency())
+    text, profits = check_values(told, "Latency", data, options, "latency_ns", result.plot.latency())
     assert values(text)[:2] == [0.44, 1e8] and "chance" not in text
-    assert [profits for _, profits in sorted(ranges)] == [True, False, True]
+    assert [gains for gains, _ in itertools.groupby(profits.values())] == [True, False, True]
 
     told = Told(fxt.backtest(market([book(0), book(60_000, 110), book(60_001, 110)]), **options))
     assert told.tiles["Break-even latency"] == "> 10 s"
     told.check("Latency", 9, 10 * SECOND)
 
 
-def test_a_sure_profit_is_doubted_if_its_resting_orders_are_picked_off():
-    """Each minute a seller fills the bid of 100, the price dips for 2 s, and then rises for the position to be sold."""
+def dips(minutes):
+    """Every so often a seller fills the bid of 100, the price dips for 2 s, and then rises for the lot to be sold."""
     events, orders = [], []
     for k in range(100):
-        start = 60_000 * k
+        start = 60_000 * minutes * k
         events += [book(start, size=1), book(start + 5000, size=1, trade=("sell", 100, 99)), book(start + 5500, 97)]
-        events += [book(start + 7500, 105 + k % 3)]
+        events += [book(start + 7500, 105 + k % 3), book(start + 9500, 105 + k % 3)]
         orders += [(start + 1000, "new", 2 * k + 1, "buy", 1, 100), (start + 9000, "new", 2 * k + 2, "sell", 1)]
-    told = Told(fxt.simulate(market(events), order_table(orders), latency_ns="1ms", fee_per_lot=0.25))
+    return fxt.simulate(market(events), order_table(orders), latency_ns="1ms", fee_per_lot=0.25)
+
+
+def test_a_sure_profit_is_doubted_if_its_resting_orders_are_picked_off():
+    told = Told(dips(20))
     assert told.headline == "Unlikely to be luck, but its resting orders are picked off"
     told.check("Picked off", 2.5, 100, 2.5, 0.25)
+
+
+def test_under_a_day_of_data_cannot_rule_out_luck():
+    result = dips(1)
+    told = Told(result)
+    assert result.overfit()["significant"]
+    assert (told.tone, told.headline) == ("doubt", "Too little data to rule out luck: only 1.7 hours")
+    assert "does not rule out luck" in told.left["Short data"]
+
+
+def test_the_true_pnl_may_be_below_that_of_risk_averse(es_hour, market_data):
+    exact = pnl(fxt.load(market_data / "dbn" / "esh4-2023-12-25.mbo.dbn.zst"), MAKER)
+    assert exact < min(pnl(es_hour, MAKER, queue_model=model) for model in ("risk_averse", "front"))
+
+
+def test_the_tile_gives_the_chance_of_a_loss_where_that_is_the_greater(es_hour):
+    """Rows with far higher fees are reliably worse, so they lower the chance of overfit."""
+    options = MAKER | {"params": None}
+    sweep = fxt.backtest(es_hour, **options, grid={"skew": [0, 0.25, 0.5, 1], "depth": [0, 1, 2]})
+    poor = fxt.backtest(es_hour, **MAKER, grid={"maker_fee_per_lot": [5, 10, 20, 40]})
+    assert not traded_enough(sweep.summary).all()
+    for result in (sweep, fxt.concat([sweep, poor])):
+        told, (pbo, loss) = Told(result), brute_force(result.periods[traded_enough(result.summary)])
+        assert pbo < loss < 0.5 and result.overfit()["caution"]
+        assert told.tiles["Chance of loss out of sample"] == f"{loss:.0%}" and "Chance of overfit" not in told.tiles
+        told.check("Overfitting", loss, pbo)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_tile_is_never_below_either_chance(long_data, seed):
+    evidence, random = (
+        Evidence.of_result(fxt.backtest(long_data, **TAKER, n_parallel=6), 0),
+        np.random.default_rng(seed),
+    )
+    periods = random.normal(random.uniform(-1, 0.2 * seed, (6, 1)), size=(6, 16))
+    evidence.periods = lambda: periods
+    pbo, loss = brute_force(periods)
+    label = "Chance of loss out of sample" if loss > pbo else "Chance of overfit"
+    assert overfit_tile(evidence) == (label, f"{max(pbo, loss):.0%}")

@@ -10,6 +10,7 @@ import fxt
 from fxt._cli import main
 from fxt._report import words
 from fxt._report.evidence import Evidence
+from fxt._report.settings import listed_settings
 from fxt._report.verdict import findings, verdict
 from fxt._sweep_folder import Folder
 
@@ -134,8 +135,8 @@ def test_the_currency_of_real_markets(market_data, files, currency):
     [
         ({}, KELLY | INTENT | {"execution", "rebalance_band"}),
         ({"execution": "passive"}, KELLY | INTENT | RESTING | {"execution", "rebalance_band"}),
-        ({"policy": fxt.Quote("bid", "ask")}, RESTING),
-        ({"policy": fxt.Quote("bid", "ask"), "queue_model": "proportional"}, RESTING | {"queue_power"}),
+        ({"policy": fxt.Quote("bid", "ask")}, RESTING | {"max_lots"}),
+        ({"policy": fxt.Quote("bid", "ask"), "queue_model": "proportional"}, RESTING | {"queue_power", "max_lots"}),
         ({"policy": fxt.Quote("bid + intent[0]", "ask + intent[0]")}, RESTING | KELLY | INTENT),
         ({"policy": fxt.Target("alpha[0] > 0.8"), "max_lots": 2}, {"execution", "rebalance_band", "max_lots"}),
         ({"policy": Takes(), "latency_jitter_ns": "1ms"}, {"rebalance_band", "seed", "params"}),
@@ -154,6 +155,36 @@ def test_each_row_lists_its_own_parameters(data):
     policies = [fxt.Target("size"), fxt.Quote("bid - depth", "ask + depth"), Takes()]
     result = fxt.backtest(data, fxt.imbalance, params={"size": 2, "depth": 1}, grid={"policy": policies}, **COSTS)
     assert [of(result, row).read_settings["params"] for row in range(3)] == [{"size": 2}, {"depth": 1}, {"edge": 0.3}]
+
+
+def test_the_limit_of_a_quote_is_listed_as_it_is_in_force():
+    """Sellers keep hitting the bid, so the position goes straight to the limit."""
+    data = market([book(ms, size=200, trade=("sell", 100, 999)) for ms in range(0, 500, 10)])
+
+    def limits(data, policy, **options):
+        result = fxt.backtest(data, policy=policy, **COSTS, **options)
+        listed = {name: text for name, text in listed_settings(of(result)) if name.startswith("max_lots")}
+        return listed, max(result.fills()["position"].to_pylist())
+
+    quote, default = fxt.Quote("bid", "ask", size=2), "5 times the Quote's larger size, by default"
+    assert limits(data, quote) == ({"max_lots": default}, 5 * 2)
+    assert limits(data, quote, max_lots=3) == ({"max_lots": "3"}, 3)
+    assert limits(data, fxt.Target("99")) == ({}, 99)
+    for policy, text, most in ((quote, default, 10), (fxt.Target("99"), "no limit", 99)):
+        found = limits({"a": data, "b": data}, policy, max_lots={"a": 3, "b": None})
+        assert found == ({"max_lots[a]": "3", "max_lots[b]": text}, most)
+
+
+def test_the_verdict_names_only_the_rows_own_parameters(data):
+    quotes = fxt.backtest(data, policy=fxt.Quote("bid - depth", "ask + depth"), grid={"depth": [0, 1]}, **COSTS)
+    takers = fxt.backtest(data, fxt.imbalance, policy=Takes(), grid={"edge": [0.1, 0.2]}, **COSTS)
+    grid = {"policy": [Takes(), Offers()], "edge": [0.1, 0.2], "decision_stride": [1, 2]}
+    for result, row, expected in (
+        (fxt.concat([quotes, takers]), 1, "depth = 1."),
+        (fxt.concat([quotes, takers]), 2, "edge = 0.1."),
+        (fxt.backtest(data, fxt.imbalance, grid=grid, **COSTS), 7, "decision_stride = 2."),
+    ):
+        assert dict(findings(of(result, row)))["Its settings"] == expected
 
 
 def test_a_table_of_orders_lists_no_setting_of_a_policy():

@@ -65,6 +65,11 @@ type About struct {
 	Step string `json:"step,omitempty"`
 	// Folds is how many spans were joined, or 0.
 	Folds int `json:"folds"`
+	// EachFold describes those spans.
+	EachFold []AboutFold `json:"each_fold,omitempty"`
+	// ClockShifts has, by name, the instruments whose decisions are on a clock that was moved, and by how many
+	// nanoseconds. A dataset alone is "".
+	ClockShifts map[string]int64 `json:"clock_shifts_ns,omitempty"`
 	// Warnings are those that loading the data gave, and the call.
 	Warnings []string `json:"warnings"`
 }
@@ -79,6 +84,7 @@ func (r *Result) AboutRow(row int) (About, error) {
 
 func (c *call) describe() About {
 	about := About{Signal: "none", Events: c.job.Events(), Joint: c.isJoint(), ByOrder: true}
+	about.ClockShifts = map[string]int64{}
 	var symbols []string
 	var ofData remarks
 	dates := map[int32]bool{}
@@ -98,6 +104,9 @@ func (c *call) describe() About {
 		}
 		symbols, about.ByOrder = append(symbols, part.name), about.ByOrder && data.HasOrders()
 		about.Synthetic = about.Synthetic || synthetic
+		if shift := c.clockShift(part); shift != 0 {
+			about.ClockShifts[part.name] = shift
+		}
 		for _, day := range data.Days() {
 			dates[day.Date] = true
 		}

@@ -155,8 +155,9 @@ func (b *Batch) Add(ctx context.Context, t *Trials) error {
 	c.policies.warnOfUnreadParams(ctx, c.space, m.programs)
 	c.warnTogether(ctx)
 	m.texts = make([]any, len(m.programs))
+	columns := b.labels.Names()
 	err = c.policies.each(ctx, func(i int) error {
-		m.texts[i] = c.policies.text(i)
+		m.texts[i] = c.textBeside(i, columns)
 		return nil
 	})
 	if err == nil {

@@ -111,7 +111,13 @@ func (r *Result) Overfit(ctx context.Context) (stats.Overfitting, error) {
 	}
 	return whileOpen(r, func() (stats.Overfitting, error) {
 		pnl := stats.Periods{Pnl: r.periodPnl(), Count: r.periodCount()}
-		return stats.Overfit(ctx, pnl, best, trades(r.outcomeOf(best)))
+		var excluded []int
+		for row := range r.rows {
+			if trades(r.outcomeOf(row)) < stats.FewestTrades {
+				excluded = append(excluded, row)
+			}
+		}
+		return stats.Overfit(ctx, pnl, best, trades(r.outcomeOf(best)), excluded...)
 	})
 }
 

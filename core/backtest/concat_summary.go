@@ -32,6 +32,19 @@ func (r *Result) concatSummary(ctx context.Context) (arrow.Record, error) {
 		return nil, err
 	}
 	isShown := func(c int) bool { return c < len(axes) || differ(cells[c]) }
+	var shown []string
+	for c, name := range names {
+		if isShown(c) {
+			shown = append(shown, name)
+		}
+	}
+	policies := cells[slices.Index(names, setting.PolicyAxis)]
+	parallel.Spans(r.rows, 1024, func(begin, end int) {
+		for row := begin; row < end && ctx.Err() == nil; row++ {
+			own, ownRow := r.ranOn(row)
+			policies[row] = own.concatPolicy(ownRow, shown)
+		}
+	})
 	if c := slices.Index(names, memberColumn); c >= 0 && isShown(c) {
 		return nil, fault.Setting.Errorf("the summary has its own column %q; rename the parameter", memberColumn)
 	}
@@ -55,11 +68,9 @@ func (r *Result) concatSummary(ctx context.Context) (arrow.Record, error) {
 func (r *Result) choiceNames() (axes, others []string, _ error) {
 	given := map[string]bool{setting.PolicyAxis: true}
 	for _, member := range r.members {
-		for _, field := range member.summary.Schema().Fields()[1:] {
-			if field.Name == stats.All()[0].Name {
-				break
-			} else if !slices.Contains(axes, field.Name) {
-				axes = append(axes, field.Name)
+		for _, name := range member.gridColumns() {
+			if !slices.Contains(axes, name) {
+				axes = append(axes, name)
 			}
 		}
 		settings, err := member.Settings(0)
@@ -101,9 +112,6 @@ func (r *Result) choices(ctx context.Context, names []string) ([][]any, error) {
 			settings, err := own.readSettings(ownRow)
 			if err != nil {
 				return err
-			}
-			if own.policies != nil { // as in a grid, without the row's parameters
-				settings[setting.PolicyAxis] = own.policies.text(own.policyIndex(ownRow))
 			}
 			for c, name := range names {
 				if at := own.summary.Schema().FieldIndices(name); at != nil {

@@ -2,6 +2,7 @@ package backtest
 
 import (
 	"context"
+	"math"
 
 	"fxt/core/fault"
 	"fxt/core/policy/program"
@@ -37,8 +38,9 @@ type Explanation struct {
 	Inputs      map[string]strategy.Number `json:"inputs"`
 }
 
-// Explain returns the decision that first sent one of a row's orders.
-func (r *Result) Explain(ctx context.Context, row int, order int64) (*Explanation, error) {
+// Explain returns the decision that first sent one of a row's orders. Given the ts_sent of one of its modifies, it
+// returns the decision that sent that.
+func (r *Result) Explain(ctx context.Context, row int, order int64, tsSent *int64) (*Explanation, error) {
 	return withRow(r, row, func(r *Result, row int) (*Explanation, error) {
 		events, orders := map[string]int{}, int64(0)
 		for _, piece := range r.pieces() {
@@ -46,10 +48,10 @@ func (r *Result) Explain(ctx context.Context, row int, order int64) (*Explanatio
 			if err != nil {
 				return nil, err
 			}
-			d, part, sent, err := piece.decision(ctx, row, order-orders)
+			d, part, sent, err := piece.decision(ctx, row, order-orders, tsSent)
 			if err != nil {
 				return nil, err
-			} else if d == nil {
+			} else if d == nil || tsSent != nil && d.Time-piece.clockShift(part) != *tsSent {
 				for _, part := range piece.each() {
 					events[part.name] += part.job.Events()
 				}
@@ -71,14 +73,25 @@ func (r *Result) Explain(ctx context.Context, row int, order int64) (*Explanatio
 			}
 			return e, nil
 		}
+		if tsSent != nil {
+			return nil, fault.Setting.Errorf("row %d did not place or modify an order %d at that ts_sent", row, order)
+		}
 		return nil, fault.Setting.Errorf("row %d has no order %d: it sent %d, numbered from 1", row, order, orders)
 	})
 }
 
-// decision returns the one that first sent an order, with its instrument, or else nil and how many orders were sent.
-func (r *Result) decision(ctx context.Context, row int, order int64) (*engine.Decision, *call, int64, error) {
+// decision returns the first for an order from tsSent on, with its instrument, or else nil and the count of orders.
+func (r *Result) decision(
+	ctx context.Context, row int, order int64, tsSent *int64,
+) (*engine.Decision, *call, int64, error) {
+	from := func(part *call) int64 {
+		if tsSent == nil {
+			return math.MinInt64
+		}
+		return *tsSent + r.clockShift(part)
+	}
 	if r.timeline == nil {
-		d, sent, err := sim.Explain(ctx, &r.job, row, order)
+		d, sent, err := sim.Explain(ctx, &r.job, row, order, from(r.each()[0]))
 		return d, r.each()[0], sent, err
 	}
 	trace, err := r.trace(ctx, row, nil)
@@ -92,10 +105,10 @@ func (r *Result) decision(ctx context.Context, row int, order int64) (*engine.De
 			sent, found = max(sent, record.Order), found || record.Order == order
 		}
 		if found && r.portfolio != nil { // whose orders are numbered on from one instrument to the next
-			d, _, err := sim.Explain(ctx, &r.parts[k].job, row, order-earlier)
+			d, _, err := sim.Explain(ctx, &r.parts[k].job, row, order-earlier, from(r.parts[k]))
 			return d, r.parts[k], 0, err
 		} else if found {
-			d, _, err := sim.Explain(ctx, &r.job, row, order)
+			d, _, err := sim.Explain(ctx, &r.job, row, order, from(r.parts[k]))
 			if d != nil {
 				d.Event = r.lastEventOf(k, d.Event)
 			}

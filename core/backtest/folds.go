@@ -123,7 +123,8 @@ func (w Walk) cut(days []Span) ([]Fold, error) {
 		return nil, fault.Setting.Errorf("train_days and test_days must be at least 1, not %d and %d",
 			w.TrainDays, w.TestDays)
 	case w.TrainDays >= len(days):
-		return nil, fault.Setting.Errorf("train_days is %d, which leaves none of the data's %d trading days to test on",
+		return nil, fault.Setting.Errorf("train_days is %d, which leaves none of the data's %d trading days to test "+
+			"on; with so little data, choose on one part of data.split(0.7) and test on the other",
 			w.TrainDays, len(days))
 	case w.Fitted && (validation < 1 || validation >= w.TrainDays):
 		return nil, fault.Setting.Errorf("a fitted signal needs some of its %d train_days for the fit and the rest for "+

@@ -2,6 +2,7 @@ package backtest
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"sync/atomic"
 
@@ -72,9 +73,11 @@ func (r *Result) join(ctx context.Context, instruments []Instrument) (err error)
 
 	r.about = r.describe()
 	r.about.Signal, r.about.Folds = last.about.Signal, len(r.folds)
-	r.about.ModelFlaws = map[string]string{}
+	r.about.ModelFlaws, r.about.ClockShifts = map[string]string{}, map[string]int64{}
 	for _, fold := range r.folds {
 		r.about.addDoubts(fold.about)
+		maps.Copy(r.about.ClockShifts, fold.about.ClockShifts)
+		r.about.EachFold = append(r.about.EachFold, fold.aboutFold())
 	}
 	return nil
 }

@@ -55,6 +55,16 @@ func (p *policies) warnOfUnreadParams(ctx context.Context, space *setting.Space,
 	}
 }
 
+// paramsOf returns the parameters that the call gives a row.
+func (c *call) paramsOf(row int) map[string]float64 {
+	values, byName := make([]float64, len(c.space.Params())), map[string]float64{}
+	c.space.Row(c.gridRow(row), new(setting.Values), values)
+	for i, name := range c.space.Params() {
+		byName[name] = values[i]
+	}
+	return byName
+}
+
 // addOwnParams adds the values that a call leaves alone, but only finite ones, as params takes no others.
 func addOwnParams(params map[string]float64, s *strategy.Strategy) {
 	for name, value := range s.Params {

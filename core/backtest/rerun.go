@@ -95,8 +95,8 @@ type QueueRun struct {
 	Equity []float64 `json:"equity_usd"`
 }
 
-// Queues runs a row again under the most cautious queue model and the most
-// hopeful, between which our true place lies. It is empty if the row rests no orders.
+// Queues runs a row again with the last place in the queue that the data allows and with the first.
+// They do not bound its P&L. It is empty if the row rests no orders.
 // If only some instruments have exact queues, those keep them.
 func (r *Result) Queues(ctx context.Context, row, points int) ([]QueueRun, error) {
 	return withRow(r, row, func(r *Result, row int) ([]QueueRun, error) {

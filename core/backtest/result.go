@@ -143,8 +143,7 @@ func (r *Result) Settings(row int) (map[string]any, error) {
 			return r.pickedSettings(row)
 		}
 		var values setting.Values
-		params := make([]float64, r.job.Params)
-		r.space.Row(r.gridRow(row), &values, params)
+		r.space.Row(r.gridRow(row), &values, nil)
 		named := r.inForce(row, &values)
 		if err := r.addOwnSettings(row, named); err != nil {
 			return nil, err
@@ -153,10 +152,7 @@ func (r *Result) Settings(row int) (map[string]any, error) {
 		if r.policies != nil && r.policies.trees[r.policyIndex(row)] != nil {
 			named[setting.PolicyAxis] = r.policies.text(r.policyIndex(row))
 		}
-		byName := map[string]float64{}
-		for i, name := range r.space.Params() {
-			byName[name] = params[i]
-		}
+		byName := r.paramsOf(row)
 		if r.policies != nil {
 			if s := r.policies.trees[r.policyIndex(row)].Strategy(); s != nil {
 				named[setting.PolicyAxis] = s.With(byName).String()

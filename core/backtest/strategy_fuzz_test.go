@@ -41,7 +41,7 @@ func runsOrIsRefused(t *testing.T, data *market.Dataset, tree any) bool {
 		states, err := result.States(t.Context(), 1, 0)
 		require.NoError(t, err)
 		states.Release()
-		_, err = result.Explain(t.Context(), 1, 1)
+		_, err = result.Explain(t.Context(), 1, 1, nil)
 		require.True(t, err == nil || orders.NumRows() == 0, err)
 	}
 	return true

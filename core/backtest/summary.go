@@ -116,9 +116,9 @@ func (c *call) addGridColumns(ctx context.Context, t *table.Builder) {
 }
 
 func (c *call) addPolicyColumn(ctx context.Context, t *table.Builder) {
-	texts := make([]string, len(c.policies.trees))
+	texts, axes := make([]string, len(c.policies.trees)), c.axisNames()
 	_ = c.policies.each(ctx, func(i int) error { // the table reports an ended context
-		texts[i] = c.policies.text(i)
+		texts[i] = c.textBeside(i, axes)
 		return nil
 	})
 	t.Texts(setting.PolicyAxis, func(row int) string { return texts[c.policyIndex(row)] })

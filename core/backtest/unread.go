@@ -83,7 +83,8 @@ func (c *call) actingSettings(row int) map[string]bool {
 		note(rests && values.QueueModel == queueModels["proportional"], "queue_power")
 		note(len(part.job.Data.Days()) > 1, "flatten_at_close")
 		if !c.isScripted() {
-			note(values.MaxLotsGiven != 0 || !c.programOf(row).SetsItsLimit(), maxLotsSetting)
+			isQuote := c.codeOf(row).bytecode.Quotes() // whose default follows its size
+			note(values.MaxLotsGiven != 0 || isQuote || !c.programOf(row).SetsItsLimit(), maxLotsSetting)
 		}
 	}
 	if c.isScripted() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,10 +89,25 @@ func (l *loader) settleTerms(book *candidate, described *eventtable.Description)
 		Hours: *cmp.Or(r.hours, &hours), Depth: book.Depth, RefineTick: r.tick == 0,
 		ByOrder: book.ByOrder || book.NamesOrders,
 	}
+	if t.layout.Instrument.Currency == "" && multiplier == 1 && !t.inverse {
+		t.layout.Instrument.Currency = stablecoinOf(symbol)
+	}
 	if r.multiplier != 0 || r.inspect {
 		t.defined = nil
 	}
 	return t, cmp.Or(err, t.watch(r))
+}
+
+// againstStablecoin has no separator, as some venues that use one put the quote currency first.
+var againstStablecoin = regexp.MustCompile(`^[A-Z0-9]{2,}(USD[TC])$`)
+
+// stablecoinOf returns the one that a pair such as BTCUSDT is priced in, or "". That is its money's too, unless a
+// multiplier converts it.
+func stablecoinOf(symbol string) string {
+	if parts := againstStablecoin.FindStringSubmatch(strings.ToUpper(symbol)); parts != nil {
+		return parts[1]
+	}
+	return ""
 }
 
 // fractions are the codes of cents and pence, which leave open what a multiplier gives.

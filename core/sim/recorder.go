@@ -15,9 +15,9 @@ type recorder struct {
 	latest map[int64]int
 	// earlierOrders counts a policy's on the days before, so that the trace numbers them on.
 	earlierOrders int64
-	// explains is the order, if any, whose decision is wanted as explanation.
-	explains    int64
-	explanation *engine.Decision
+	// explains is the order, if any, whose first decision from the time explainsFrom on is wanted as explanation.
+	explains, explainsFrom int64
+	explanation            *engine.Decision
 	// journal is nil but in a session.
 	journal *journal
 

@@ -96,7 +96,7 @@ func (m *orderManager) sendRequests(function program.Function, at moment) {
 			if first := m.firstSlots[group]; cuts || m.firstSlots[group+1] > first+1 {
 				m.keep(function, at, group, &rooms[program.SideOf(group)])
 			} else if m.keepOnly(at.now, first) {
-				m.explain(function, at, 1+group)
+				m.explain(function, at, m.working[first].id, 1+group)
 			}
 		}
 	}
@@ -113,7 +113,7 @@ func (m *orderManager) sendRequests(function program.Function, at moment) {
 	if limit := m.result(program.VarLimit, 0); m.has(program.VarLimit) && !math.IsNaN(limit) {
 		r.Market, r.TIF, r.Price = 0, engine.IOC, int32(limit)
 	}
-	m.explain(function, at, 0)
+	m.explain(function, at, m.trader.orders, 0)
 }
 
 func (m *orderManager) rooms(take int64) (rooms [2]room) {
@@ -199,11 +199,10 @@ func (m *orderManager) keep(function program.Function, at moment, group int, roo
 		}
 		o := &orders[slot]
 		growth := min(w.lots-o.exposure(), max(0, room.toSend))
-		if isNew := o.id == 0; isNew || growth != 0 || o.price != w.price {
+		if o.id == 0 || growth != 0 || o.price != w.price {
 			room.toSend -= max(0, growth)
-			if m.request(at.now, first+slot, w.price, o.exposure()+growth); isNew {
-				m.explain(function, at, 1+w.from)
-			}
+			m.request(at.now, first+slot, w.price, o.exposure()+growth)
+			m.explain(function, at, o.id, 1+w.from)
 		}
 	}
 	for ; spare > 0; spare-- {
@@ -211,8 +210,8 @@ func (m *orderManager) keep(function program.Function, at moment, group int, roo
 	}
 }
 
-// keepOnly is what keep comes to for a group of one order, without a limit. It reports whether it sent a new one.
-func (m *orderManager) keepOnly(now int64, slot int) (isNew bool) {
+// keepOnly is what keep comes to for a group of one order, without a limit. It reports a new order or a modify.
+func (m *orderManager) keepOnly(now int64, slot int) (asked bool) {
 	o := &m.working[slot]
 	lots, price := int64(m.frame[o.lotsAt]), int32(m.frame[o.priceAt])
 	switch {
@@ -220,10 +219,10 @@ func (m *orderManager) keepOnly(now int64, slot int) (isNew bool) {
 	case o.inFlight:
 		m.complete = false
 	default:
-		isNew = o.id == 0
+		asked = lots != 0
 		m.request(now, slot, price, lots)
 	}
-	return isNew
+	return asked
 }
 
 // nearestSpare returns the slot of the nearest order that is not wanted where it is, and is free to move.

@@ -67,9 +67,12 @@ func States(ctx context.Context, job *engine.Job, row int, events []int) (states
 	return states, err
 }
 
-// Explain returns the decision of a strategy that first sent an order, or nil, and how many orders it sent in all.
-func Explain(ctx context.Context, job *engine.Job, row int, order int64) (_ *engine.Decision, orders int64, _ error) {
-	log := &recorder{explains: order}
+// Explain returns the first decision of a strategy, from a local time on, that placed or modified an order, or nil.
+// It also returns how many orders it sent in all.
+func Explain(
+	ctx context.Context, job *engine.Job, row int, order, from int64,
+) (_ *engine.Decision, orders int64, _ error) {
+	log := &recorder{explains: order, explainsFrom: from}
 	err := replay(ctx, job, row, log, nil, nil)
 	return log.explanation, log.earlierOrders, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/bits"
+	"slices"
 	"sync"
 )
 
@@ -26,6 +27,30 @@ var bySize = func() (sets [sideBlocks + 1][]uint8) {
 	return sets
 }()
 
+// blocksOf has a bit for each block of each half, in the order of scoreHalves.
+var blocksOf = func() (masks []uint16) {
+	for size, sets := range bySize {
+		for _, set := range sets {
+			for _, other := range bySize[sideBlocks-size] {
+				masks = append(masks, uint16(set)|uint16(other)<<sideBlocks)
+			}
+		}
+	}
+	return masks
+}()
+
+func blockOf(row []float64, b int) []float64 { return row[b*len(row)/blocks : (b+1)*len(row)/blocks] }
+
+// activeBlocks has a bit for each block in which a row has any P&L.
+func activeBlocks(row []float64) (mask uint16) {
+	for b := range blocks {
+		if slices.ContainsFunc(blockOf(row, b), func(value float64) bool { return value != 0 }) {
+			mask |= 1 << b
+		}
+	}
+	return mask
+}
+
 type sums struct{ values, squares float64 }
 
 // scoreHalves writes a number that rises with a row's Sharpe ratio on each half,
@@ -34,7 +59,7 @@ func scoreHalves(row []float64, scores *[halves]float64) {
 	var sides [2][1 << sideBlocks]sums
 	for b := range blocks {
 		var block sums
-		for _, value := range row[b*len(row)/blocks : (b+1)*len(row)/blocks] {
+		for _, value := range blockOf(row, b) {
 			block = sums{block.values + value, block.squares + value*value}
 		}
 		side, bit := &sides[b/sideBlocks], 1<<(b%sideBlocks)
@@ -99,7 +124,7 @@ type pick struct {
 	inSample, outOfSample float64
 }
 
-// pickWinners returns the first of the best rows on each half.
+// pickWinners returns the first of the best rows on each half. One without P&L there comes last, as in a ranking.
 func pickWinners(ctx context.Context, pnl Periods) (*[halves]pick, error) {
 	none := func() *[halves]pick {
 		picks := new([halves]pick)
@@ -114,9 +139,13 @@ func pickWinners(ctx context.Context, pnl Periods) (*[halves]pick, error) {
 		scores, best := new([halves]float64), none()
 		for row := begin; row < end; row++ {
 			scoreHalves(pnl.row(row), scores)
-			for h := range scores {
-				if scores[h] > best[h].inSample {
-					best[h] = pick{row, scores[h], scores[halves-1-h]}
+			active := activeBlocks(pnl.row(row))
+			for h, score := range scores {
+				if active&blocksOf[h] == 0 {
+					score = -math.MaxFloat64
+				}
+				if score > best[h].inSample {
+					best[h] = pick{row, score, scores[halves-1-h]}
 				}
 			}
 		}

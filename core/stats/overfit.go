@@ -26,11 +26,47 @@ type Periods struct {
 	// Pnl is [backtests][Count].
 	Pnl   []float64
 	Count int
+	// only lists the rows that count, or is nil for all.
+	only []int
 }
 
-func (p Periods) rows() int { return len(p.Pnl) / p.Count }
+func (p Periods) rows() int {
+	if p.only != nil {
+		return len(p.only)
+	}
+	return len(p.Pnl) / p.Count
+}
 
-func (p Periods) row(row int) []float64 { return p.Pnl[row*p.Count:][:p.Count] }
+func (p Periods) row(row int) []float64 {
+	if p.only != nil {
+		row = p.only[row]
+	}
+	return p.Pnl[row*p.Count:][:p.Count]
+}
+
+// without leaves out some rows, and copies no P&L.
+func (p Periods) without(rows []int) Periods {
+	isOut, kept := make([]bool, p.rows()), []int{}
+	for _, row := range rows {
+		isOut[row] = true
+	}
+	for row, out := range isOut {
+		if !out {
+			kept = append(kept, row)
+		}
+	}
+	p.only = kept
+	return p
+}
+
+func (p Periods) differ() bool {
+	for row := 1; row < p.rows(); row++ {
+		if !slices.Equal(p.row(row), p.row(0)) {
+			return true
+		}
+	}
+	return false
+}
 
 // inRanges calls work, on all cores, for ranges of rows that cover them all.
 func (p Periods) inRanges(ctx context.Context, stage string, work func(begin, end int)) error {
@@ -71,13 +107,16 @@ type Overfitting struct {
 }
 
 // Overfit judges a row, which made so many Trades, as the one chosen from
-// all the rows. The same input always gives the same answer.
-func Overfit(ctx context.Context, pnl Periods, row int, trades int64) (Overfitting, error) {
+// all the rows. The excluded ones traded too little to be chosen: they count as
+// trials, but not in the cross-validation. The same input always gives the same answer.
+func Overfit(ctx context.Context, pnl Periods, row int, trades int64, excluded ...int) (Overfitting, error) {
 	switch {
 	case pnl.Count < 1 || len(pnl.Pnl)%pnl.Count != 0:
 		return Overfitting{}, fault.Data.Errorf("%d values are not rows of %d periods", len(pnl.Pnl), pnl.Count)
 	case row < 0 || row >= pnl.rows():
 		return Overfitting{}, fault.Setting.Errorf("there is no row %d among %d", row, pnl.rows())
+	case slices.ContainsFunc(excluded, func(row int) bool { return row < 0 || row >= pnl.rows() }):
+		return Overfitting{}, fault.Setting.Errorf("the excluded rows must be from 0 to %d", pnl.rows()-1)
 	case slices.ContainsFunc(pnl.Pnl, func(value float64) bool { return !(math.Abs(value) < 1e50) }):
 		return Overfitting{}, fault.Data.Errorf("a period's P&L is missing, or is no amount of money")
 	}
@@ -94,11 +133,12 @@ func Overfit(ctx context.Context, pnl Periods, row int, trades int64) (Overfitti
 	confidence, luck := DeflatedSharpe(record, trials, luckVariance(trials, pnl.Count))
 	o.DeflatedSharpe, o.Significant, o.Trials, o.LuckSharpe = &confidence, confidence >= confident, &trials, &luck
 	o.Sharpe, o.Skew, o.Kurtosis = &record.Sharpe, &record.Skew, &record.Kurtosis
-	if slices.Equal(pnl.Pnl[pnl.Count:], pnl.Pnl[:len(pnl.Pnl)-pnl.Count]) {
-		o.Reason = new("the probability of overfitting needs at least two backtests that differ")
+	candidates := pnl.without(excluded)
+	if !candidates.differ() {
+		o.Reason = new("the probability of overfitting needs at least two backtests that traded enough and differ")
 		return o, nil
 	}
-	overfit, loss, err := crossValidate(ctx, pnl)
+	overfit, loss, err := crossValidate(ctx, candidates)
 	o.PBO, o.LossProbability = &overfit, &loss
 	if caution := cautionAbout(pnl, row, overfit, loss); caution != "" {
 		o.Caution = &caution
@@ -122,6 +162,8 @@ func cautionAbout(pnl Periods, row int, overfit, loss float64) string {
 		return "this row makes no money, so a low pbo says nothing in its favour"
 	case overfit < 0.5 && loss > 0.5:
 		return "the best row on one half mostly loses on the other, so a low pbo says only that it loses less than the others"
+	case overfit < 0.5 && loss > max(overfit, 1-confident):
+		return "the best row on one half makes no money on the other more often than pbo suggests; see loss_probability"
 	}
 	return ""
 }

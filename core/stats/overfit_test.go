@@ -41,7 +41,7 @@ func noise(random *rand.Rand, rows, periods int, correlation float64) Periods {
 			pnl[row*periods+t] = shared + random.NormFloat64()*math.Sqrt(1-correlation)
 		}
 	}
-	return Periods{pnl, periods}
+	return Periods{Pnl: pnl, Count: periods}
 }
 
 func TestEffectiveTrials(t *testing.T) {
@@ -53,9 +53,9 @@ func TestEffectiveTrials(t *testing.T) {
 	}
 	for _, periods := range []int{16, 250} {
 		distinct := noise(random, 100, periods, 0)
-		copied := Periods{slices.Repeat(distinct.Pnl, 10), periods}
+		copied := Periods{Pnl: slices.Repeat(distinct.Pnl, 10), Count: periods}
 		assert.InEpsilon(t, 100, trials(copied), 0.3, "copies add no trials")
-		assert.Equal(t, 1, trials(Periods{slices.Repeat(distinct.row(0), 50), periods}))
+		assert.Equal(t, 1, trials(Periods{Pnl: slices.Repeat(distinct.row(0), 50), Count: periods}))
 
 		// Rows that all pay a heavy cost are no more alike for that.
 		for i := range copied.Pnl {
@@ -117,7 +117,7 @@ func TestTooLittleDataGivesNoNumber(t *testing.T) {
 		"has it in 9 of 64":            {slices.Concat(varied[:9], make([]float64, 55)), 30},
 		"the same in every period":     {slices.Repeat([]float64{0.1}, 64), 30},
 	} {
-		o, err := Overfit(t.Context(), Periods{c.pnl, len(c.pnl)}, 0, c.trades)
+		o, err := Overfit(t.Context(), Periods{Pnl: c.pnl, Count: len(c.pnl)}, 0, c.trades)
 		require.NoError(t, err)
 		assert.Contains(t, *o.Reason, reason)
 		assert.Equal(t, Overfitting{Backtests: 1, Periods: len(c.pnl), Reason: o.Reason}, o)

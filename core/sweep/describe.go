@@ -95,8 +95,8 @@ func (p *plan) shareSettings() error {
 	}
 	if slices.Contains(p.Columns, setting.PolicyAxis) {
 		delete(p.Settings, setting.PolicyAxis)
-	} else if own, is := p.Cells[0].Policy.(*policy.Policy); is && p.Settings[setting.PolicyAxis] != nil {
-		p.Settings[setting.PolicyAxis] = own.String() // without the first row's parameters
+	} else if _, is := p.Cells[0].Policy.(*policy.Policy); is && p.Settings[setting.PolicyAxis] != nil {
+		p.Settings[setting.PolicyAxis] = p.trials[0].PolicyBeside(p.Columns)
 	}
 	varies := map[string]bool{}
 	for _, column := range p.Columns {

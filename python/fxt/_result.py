@@ -23,9 +23,9 @@ _overfit = declare("fxt_result_overfit", HANDLE, OUT_HANDLE)
 
 
 class Result(ResultTables):
-    """The backtests of one call. A `row` is a row of `summary`; its details are replayed when asked for.
+    """The backtests of one call. A `row` is a row of `summary`, by its number or by its name in `cell`.
 
-    Tables stay valid after the result and its dataset are gone.
+    Its details are replayed when asked for. Tables stay valid after the result and its dataset are gone.
     """
 
     def best(self, by: str = PERIOD_T_STAT, min_trades: int | None = None) -> int:
@@ -42,7 +42,8 @@ class Result(ResultTables):
 
         `deflated_sharpe` is the confidence, from 0 to 1, that the row beats the luckiest of `n_trials` independent
         trials, which is what the rows amount to. `pbo` is how often the best row on half of the periods is no better
-        than the median on the other half. With too little data they are None, and `reason` says why.
+        than the median on the other half, and `loss_probability` how often it makes no money there. With too little
+        data they are None, and `reason` says why.
         """
         return dict(_jobs.run(_overfit, self._handle.get(), take=_jobs.take_json, progress=self._progress))
 
@@ -60,9 +61,8 @@ class Result(ResultTables):
         """
         from fxt._report import page
         from fxt._report.evidence import Evidence
-        from fxt._report.names import row_number
 
-        page.write(path, lambda: Evidence.of_result(self, row_number(self.summary, row)))
+        page.write(path, lambda: Evidence.of_result(self, row))
 
     def pareto(self, min_trades: int | None = None) -> pa.Table:
         """Returns the rows of `summary` that no other matches on `period_t_stat`, drawdown and fees and beats on one.

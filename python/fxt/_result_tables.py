@@ -51,48 +51,53 @@ class ResultTables:
         """The `device` that ran the backtests, and the `reason`."""
         return dict(self._info["placement"])
 
-    def fills(self, row: int = 0) -> pa.Table:
+    def fills(self, row: int | str = 0) -> pa.Table:
         """Returns each fill, with its fee, its liquidity, the position after it and the book's mid before it."""
         return self._table(table="fills", row=self._row(row))
 
-    def orders(self, row: int = 0) -> pa.Table:
+    def orders(self, row: int | str = 0) -> pa.Table:
         """Returns each order, with when it was sent and arrived, its place in the queue and how it ended."""
         return self._table(table="orders", row=self._row(row))
 
-    def trades(self, row: int = 0) -> pa.Table:
+    def trades(self, row: int | str = 0) -> pa.Table:
         """Returns each round trip, from flat to flat."""
         return self._table(table="trades", row=self._row(row))
 
-    def pnl(self, row: int = 0, points: int = 4096) -> pa.Table:
+    def pnl(self, row: int | str = 0, points: int = 4096) -> pa.Table:
         """Returns realised P&L, equity and position at evenly spaced events, or at every event if `points` is 0.
 
         If several instruments ran, the amounts are their sums, and each has a column such as `position[spot]`.
         """
         return self._table(table="pnl", row=self._row(row), points=whole(points))
 
-    def by_instrument(self, row: int = 0) -> pa.Table:
+    def by_instrument(self, row: int | str = 0) -> pa.Table:
         """Returns a row's statistics for each instrument, if the data was a dict."""
         return self._table(table="by_instrument", row=self._row(row))
 
-    def states(self, row: int = 0, points: int = 4096) -> pa.Table:
+    def states(self, row: int | str = 0, points: int = 4096) -> pa.Table:
         """Returns a `Strategy`'s state at the events of `pnl`, with a column for each number in it."""
         return self._table(table="states", row=self._row(row), points=whole(points))
 
-    def explain(self, row: int, order_id: int) -> dict[str, Any]:
-        """Returns the decision of a `Strategy` that first sent an order.
+    def explain(self, row: int | str, order_id: int | None = None, *, fill: int | None = None) -> dict[str, Any]:
+        """Returns the decision of a `Strategy` that first sent an order, or that set the price of a `fill`.
+
+        `fill` is a row of `fills`. If its order was modified, the decision is that of the modify.
 
         It has the `ts` and `event`; the `method`, and the `file`, `line` and `text` that asked for the order; and by
         their names the `state` that the method left, the `state_before` it, and the `inputs` that it read.
         """
         import pyarrow as pa
 
-        arguments = self._handle.get(), encode({"row": self._row(row), "order_id": whole(order_id)})
+        if (order_id is None) == (fill is None):
+            raise SettingError("explain takes either an order_id or fill=, a row of fills")
+        order = {"order_id": whole(order_id)} if fill is None else self._order_of(self._row(row), whole(fill))
+        arguments = self._handle.get(), encode({"row": self._row(row), **order})
         decision = dict(_jobs.run(_explain, *arguments, take=_jobs.take_json, progress=self._progress))
         for part in ("state", "state_before", "inputs"):
             decision[part] = {name: float(number) for name, number in decision[part].items()}
         return decision | {"ts": pa.scalar(decision["ts"], pa.timestamp("ns", "UTC"))}
 
-    def markouts(self, row: int = 0, horizons: Any = None) -> pa.Table:
+    def markouts(self, row: int | str = 0, horizons: Any = None) -> pa.Table:
         """Returns the mean gain per lot from a fill's price to the mid at later times, for maker and for taker fills.
 
         `horizons` are durations, such as `["1ms", "1s"]`; by default from 0 to 5 minutes.
@@ -100,7 +105,7 @@ class ResultTables:
         listed = horizons if horizons is None or is_list(horizons) else [horizons]
         return self._table(table="markouts", row=self._row(row), horizons=listed)
 
-    def execution(self, row: int = 0) -> pa.Table:
+    def execution(self, row: int | str = 0) -> pa.Table:
         """Judges a row as an execution: for each day and side, its lots and their cost against two benchmarks.
 
         Those are the mid when its first order was sent, and the market's VWAP from then to its last fill. The fills of
@@ -108,7 +113,7 @@ class ResultTables:
         """
         return self._table(table="execution", row=self._row(row))
 
-    def volume_share(self, row: int = 0) -> float | None:
+    def volume_share(self, row: int | str = 0) -> float | None:
         """Returns a row's lots as a share of those that the market traded while it was active.
 
         A replay cannot know how much of the market a large share would have moved. It is None if the row or the data
@@ -118,11 +123,27 @@ class ResultTables:
         share: float | None = _jobs.run(_volume_share, *arguments, take=_jobs.take_json, progress=self._progress)
         return share
 
-    def settings(self, row: int = 0) -> dict[str, Any]:
+    def settings(self, row: int | str = 0) -> dict[str, Any]:
         """Returns every setting in force, and `rules_version`, which rises when a rule changes results."""
         return dict(ask(lib.fxt_result_settings, self._handle.get(), self._row(row)))
 
+    def _order_of(self, row: int, fill: object) -> dict[str, Any]:
+        from fxt._fill_orders import orders_of_fills
+
+        fills, orders = self.fills(row), self.orders(row)
+        if type(fill) is not int or not -len(fills) <= fill < len(fills):
+            raise SettingError(
+                f"fill must be the number of one of row {row}'s {len(fills):,} fills, from 0, not {fill!r}"
+            )
+        if (line := int(orders_of_fills(fills, orders)[fill])) < 0:
+            raise SettingError(f"fill {fill} is the close of the day, which no decision asked for")
+        return {"order_id": orders["order_id"][line].as_py(), "ts_sent": orders["ts_sent"][line].value}
+
     def _row(self, row: object) -> int:
+        if isinstance(row, str) and not row.isdigit():
+            from fxt._report.names import row_number
+
+            row = row_number(self.summary, row)
         number = whole(row)
         if type(number) is not int or not -len(self) <= number < len(self):
             raise SettingError(f"row must be a whole number from 0 to {len(self) - 1}, not {row!r}")

@@ -54,7 +54,9 @@ def _by_instrument(table: pa.Table, names: list[str | None]) -> list[pa.Table]:
 
 def gather(replay: Replay) -> AllFills:
     names = replay.busiest()
-    tables = (_by_instrument(read(replay.row), names) for read in (replay.result.fills, replay.result.orders))
+    every = replay.result.fills(replay.row)
+    numbered = every.append_column("row", [np.arange(len(every))])
+    tables = (_by_instrument(table, names) for table in (numbered, replay.result.orders(replay.row)))
     parts = [(name, fills, orders) for name, fills, orders in zip(names, *tables, strict=True) if len(fills)]
     traded, total = len(parts), sum(len(fills) for _, fills, _ in parts)
     parts = parts[:_MOST_INSTRUMENTS]
@@ -75,7 +77,10 @@ def gather(replay: Replay) -> AllFills:
             at = at.take(np.searchsorted(at["event"].to_numpy(), events[name or ""]))
             own = {f"self.{state.removeprefix('self.')}": at[state] for state in kept_names}
         numbers = [{"name": state, "values": packing.numbers(values.to_numpy())} for state, values in own.items()]
-        data.append(_packed(steps, orders, rows) | {"name": name, "total": len(fills), "states": numbers})
+        data.append(
+            _packed(steps, _on_one_clock(orders, replay.clock_shifts.get(name or "", 0)), rows)
+            | {"name": name, "total": len(fills), "states": numbers}
+        )
 
     notes = {
         f"The page holds {shown:,} of the {total:,} fills, in runs spread from the first to the last; "
@@ -85,6 +90,12 @@ def gather(replay: Replay) -> AllFills:
         != state_names,
     }
     return AllFills(data, " ".join(note for note, holds in notes.items() if holds))
+
+
+def _on_one_clock(orders: pa.Table, shift: int) -> pa.Table:
+    """Moves the times at which they were sent from a slow recorder's clock to the exchange's."""
+    sent = pc.add(orders["ts_sent"], pa.scalar(shift, pa.duration("ns")))
+    return orders.set_column(orders.column_names.index("ts_sent"), "ts_sent", sent)
 
 
 def _states(replay: Replay, events: dict[str, Ints]) -> pa.Table | None:
@@ -114,6 +125,8 @@ def _packed(steps: Steps, orders: pa.Table, rows: Ints) -> dict[str, Any]:
         "gaps": packing.numbers(steps.gaps, differences=True),
         "fills": {
             "numbers": packing.numbers(rows, differences=True),
+            # Among those of all the instruments, as `Result.explain` takes them; -1 for the close.
+            "rows": packing.numbers(np.where(fills["order_id"].is_valid(), fills["row"], -1), differences=True),
             "steps": packing.numbers(fills["step"].to_numpy(), differences=True),
             "prices": ticks(fills["price"]),
             "isSell": flags(fills, "side", "sell"),

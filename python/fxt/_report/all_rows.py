@@ -1,6 +1,5 @@
 """Every row's parameters, statistics and equity, for the page to show the one that is clicked."""
 
-import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -64,9 +63,7 @@ def _stored_period_pnl(folder: Folder, names: list[str]) -> list[NDArray[np.floa
 
 
 def _parameter(name: str, column: pa.ChunkedArray) -> packing.Packed:
-    """Gives every digit where the usual few would make two values look alike."""
-    distinct, short = column.unique().to_pylist(), functools.partial(words.setting, name)
-    return packing.written(name, column, short if len(set(map(short, distinct))) == len(distinct) else str)
+    return packing.written(name, column, words.settings_apart(name, column.unique().to_pylist()))
 
 
 class AllRows(NamedTuple):
@@ -81,7 +78,7 @@ def gather(evidence: Evidence, folder: Folder | None, plotted: Iterable[int]) ->
     order = evidence.ranking.order
     rows = np.union1d(order[:MOST_ROWS], [evidence.row, *plotted])
     parameters = [*evidence.axes, *["copy"] * ("copy" in evidence.summary.column_names)]
-    statistics = tables.statistics_of(evidence.summary, evidence.ranking.by)
+    statistics = tables.statistics_of(evidence)
     summary = evidence.summary.select(["cell", *parameters, *statistics]).take(rows)
     drawn = curves(_period_pnl(evidence, folder, rows))
     data = {

@@ -5,10 +5,10 @@ from typing import Any
 from fxt._report import words
 from fxt._report.costs import FEES
 from fxt._report.evidence import Evidence
+from fxt._report.settings import VARIES, policy
 
 _LATENCIES = {"table": "As recorded in a table", "feed": "The feed's own, each way"}
 _FUNDING = {"table": "From a table", "data": "The data's own"}
-_VARIES = "varies by fold"
 _SIGNALS = {
     "imbalance": "The built-in book imbalance",
     "model": "A trained model",
@@ -18,9 +18,9 @@ _SIGNALS = {
     "orders": "None: a table of orders was replayed",
 }
 _QUEUES = {
-    "risk_averse": "risk_averse: others cancel from behind us, which is the cautious case",
+    "risk_averse": "risk_averse: others cancel from behind us. It is the last place, but no floor on the P&L",
     "proportional": "proportional: others cancel from ahead of us and from behind",
-    "front": "front: always first in the queue, which is the best place",
+    "front": "front: always first in the queue, the best place, but no ceiling on the P&L",
     "fifo": "fifo: the exact place among the real orders",
 }
 
@@ -31,7 +31,7 @@ def _is_free(evidence: Evidence) -> bool:
 
 def _queue(evidence: Evidence) -> str:
     queue = evidence.setting("queue_model")
-    return words.setting("queue_model", queue) if isinstance(queue, dict) else _QUEUES.get(queue, _VARIES)
+    return words.setting("queue_model", queue) if isinstance(queue, dict) else _QUEUES.get(queue, VARIES)
 
 
 def _together(about: dict[str, Any]) -> str | None:
@@ -42,12 +42,23 @@ def _together(about: dict[str, Any]) -> str | None:
     return f"A portfolio of {count:,} instruments, each traded as it would be alone"
 
 
+def _clock(shifts: dict[str, int]) -> str | None:
+    if not shifts:
+        return None
+    amounts = {words.duration(shift) for shift in shifts.values()}
+    amount = amounts.pop() if len(amounts) == 1 else f"up to {words.duration(max(shifts.values()))}"
+    return (
+        f"The recorder's clock was slow, so it was moved {amount} later, as are its times on this page. The quickest "
+        "event then reaches us at once: add its true delay to the latency"
+    )
+
+
 def assumptions(evidence: Evidence) -> list[tuple[str, str]]:
     """Returns what the simulation took for granted, each under a label."""
     settings, about = evidence.settings, evidence.about
 
     def value(name: str) -> str:
-        return words.setting(name, evidence.setting(name)) if settings.get(name) is not None else f"({_VARIES})"
+        return words.setting(name, evidence.setting(name)) if settings.get(name) is not None else f"({VARIES})"
 
     def fee(role: str) -> str:
         units = (("fee_per_lot", "per lot"), ("fee_bps", "bps"))
@@ -74,9 +85,10 @@ def assumptions(evidence: Evidence) -> list[tuple[str, str]]:
         "Fees": "None: trading is free" if _is_free(evidence) else f"Taker {fee('')}; maker {fee('maker_')}",
         "Funding": funding and f"{funding}: {evidence.money(evidence.line['total_funding_usd'])} paid",
         "Latency": latency,
+        "Clock": _clock(about.get("clock_shifts_ns", {})),
         "Queue": _queue(evidence) if rests else "No order rests, so none matters",
         "Signal": signal,
-        "Policy": settings.get("policy") or (_VARIES if "policy" in settings else None),
+        "Policy": policy(evidence),
         "Trading": _together(about),
         "Impact": impact,
     }

@@ -56,16 +56,19 @@ def cost_findings(evidence: Evidence, replay: Replay) -> list[tuple[str, str]]:
 
 
 def _queues(evidence: Evidence, replay: Replay) -> str:
-    cautious, hopeful = (run["total_pnl_usd"] for run in replay.queues)
+    last, first = (run["total_pnl_usd"] for run in replay.queues)
     text = (
-        f"Net P&L is {evidence.money(cautious)} if others cancel from behind our orders (risk_averse), and "
-        f"{evidence.money(hopeful)} if ours are always first (front)."
+        f"Net P&L is {evidence.money(last)} if others cancel from behind our orders (risk_averse), and "
+        f"{evidence.money(first)} if ours are always first (front). Neither is a floor or a ceiling: another place "
+        "brings other fills, and the true P&L may lie outside the two."
     )
     if evidence.has_exact_queues:
         text += " This row needs neither guess, as it had its exact place among the real orders (fifo)."
-    elif (cautious > 0) != (hopeful > 0):
+    elif (last > 0) != (first > 0):
         way = 'queue_model="fifo" settles it' if evidence.about.get("by_order") else "the data cannot settle it"
         text += f" That choice alone decides between a loss and a profit, and {way}."
+    elif evidence.about.get("by_order"):
+        text += ' On this data, queue_model="fifo" gives the exact place.'
     return text
 
 
@@ -98,13 +101,19 @@ def _where_it_profits(evidence: Evidence, curve: Curve, name: str) -> str:
 
 
 def _comings_and_goings(curve: Curve, name: str) -> str:
-    def places(profitable: bool) -> str:
-        ends = (dict.fromkeys((run["from"], run["to"])) for run in curve["ranges"] if run["profits"] == profitable)
-        return words.joined([" to ".join(_tried(curve, value) for value in pair) for pair in ends])
+    """Gives no ranges, as the sign may change again between any two values."""
 
+    def tried(profitable: bool) -> list[str]:
+        return [_tried(curve, one["value"]) for one in curve["points"] if (one["total_pnl_usd"] > 0) == profitable]
+
+    gains, losses = tried(True), tried(False)
+    where = f"money only at {words.joined(gains)}"
+    if len(losses) < len(gains):
+        where = f"no money at {words.joined(losses)}, and some at the others"
+    lowest, highest = (_tried(curve, curve["points"][end]["value"]) for end in (0, -1))
     text = (
-        f"There is no one break-even {name}. Of the {len(curve['points'])} values tried, it makes money at "
-        f"{places(True)}. It makes none at {places(False)}."
+        f"There is no one break-even {name}. Of the {len(curve['points'])} values tried from {lowest} to {highest}, "
+        f"it makes {where}. Any value in between may gain or lose."
     )
     if not profits(curve):
         return f"{text} A profit that comes and goes like this is likely to be chance."

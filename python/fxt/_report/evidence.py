@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from ctypes import c_char_p, c_int64, c_void_p
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -33,14 +33,18 @@ _unread_settings = declare("fxt_result_unread_settings", HANDLE, c_int64, OUT_TE
 
 _CURVE_POINTS = 1500
 _NAMED_CELLS = 5
+# With fewer trading days, periods are slices of the events, and nothing is scaled to a year.
+FEW_DAYS = 16
 # What a replay knows of the data, and an older folder may not.
-_OF_DATA = ("currency", "days_covered", "span_ns", "synthetic", "instruments")
+_OF_DATA = ("currency", "days_covered", "span_ns", "synthetic", "instruments", "clock_shifts_ns")
 
 
-def overfit_of(periods: NDArray[np.float64], row: int, n_trades: int, progress: bool = True) -> dict[str, Any]:
-    """Is `Result.overfit` for any row of any P&L."""
+def overfit_of(
+    periods: NDArray[np.float64], row: int, n_trades: int, excluded: Sequence[int] = (), progress: bool = True
+) -> dict[str, Any]:
+    """Is `Result.overfit` for any row of any P&L. The `excluded` rows traded too little to be chosen."""
     pnl = np.require(periods, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
-    arguments = pnl.ctypes.data, *pnl.shape, encode({"row": row, "n_trades": n_trades})
+    arguments = pnl.ctypes.data, *pnl.shape, encode({"row": row, "n_trades": n_trades, "excluded": list(excluded)})
     return dict(_jobs.run(_overfit, *arguments, take=_jobs.take_json, borrows=pnl, progress=progress))
 
 
@@ -79,6 +83,11 @@ class Replay:
         """The lines of `Result.markouts` for resting orders, a second after the fill. Each instrument has its own."""
         lines = self.result.markouts(self.row, "1s").to_pylist()
         return [line for line in lines if line["liquidity"] == "maker" and line["fills"] > 0]
+
+    @cached_property
+    def clock_shifts(self) -> dict[str, int]:
+        """How far each instrument's slow clock was moved. A dataset alone is "", and most data has none."""
+        return dict(ask(_about, self.result._handle.get(), self.row).get("clock_shifts_ns", {}))
 
     @cached_property
     def unread_settings(self) -> list[str]:
@@ -120,9 +129,11 @@ class Evidence:
     # The row's summary.json.
     stored: dict[str, Any] = field(default_factory=dict)
     progress: bool = True
+    # The trading days of each market of a folder.
+    days_of_markets: list[int] = field(default_factory=list)
 
     @classmethod
-    def of_result(cls, result: ResultTables, row: int | None) -> Evidence:
+    def of_result(cls, result: ResultTables, row: int | str | None) -> Evidence:
         ranking = rank(result.summary)
         row = ranking.best if row is None else result._row(row)
         facts = result.summary, ranking, row, result.settings(row), ask(_about, result._handle.get(), row)
@@ -144,6 +155,7 @@ class Evidence:
         else:
             evidence.settings, evidence.replay = result.settings(), Replay(result, 0)
         evidence.about = evidence._about(manifest)
+        evidence.days_of_markets = [_source_about(cell, manifest).get("days", 0) for cell in manifest["cells"]]
         if len(summary) < manifest["backtests"]:
             missing = f"only {len(summary):,} of the run's {manifest['backtests']:,} backtests are finished and counted"
             evidence.about["warnings"].append(missing)
@@ -185,13 +197,17 @@ class Evidence:
         """Returns each value that a setting has on some instrument."""
         return list(dict.fromkeys(value.values())) if isinstance(value := self.setting(name), dict) else [value]
 
+    @property
+    def unread_settings(self) -> list[str]:
+        return self.replay.unread_settings if self.replay else list(self.stored.get("unread_settings", ()))
+
     @cached_property
     def read_settings(self) -> dict[str, Any]:
         """Is `settings` without those that have no effect on the row, or on an instrument that ran.
 
         An older folder whose row cannot be run again does not say which those are.
         """
-        unread = self.replay.unread_settings if self.replay else self.stored.get("unread_settings", ())
+        unread = self.unread_settings
         ran = {one["name"] for one in self.about.get("instruments", ())}
         read = {}
         for name, value in self.settings.items():
@@ -211,6 +227,15 @@ class Evidence:
 
     def money(self, value: float | None) -> str:
         return words.money(value, self.currency)
+
+    @property
+    def has_annual_figures(self) -> bool:
+        """Whether every row has enough days to be scaled to a year."""
+        return bool(min([self.about.get("days", 0), *self.days_of_markets]) >= FEW_DAYS)
+
+    @property
+    def is_under_a_day(self) -> bool:
+        return bool(self.about.get("days_covered", self.about.get("days", 1)) < words.NEARLY_WHOLE)
 
     def model_is(self, flaw: str) -> bool:
         return flaw in self.about.get("model_flaws", ())
@@ -240,13 +265,20 @@ class Evidence:
                 axes.remove("result")  # as the others tell the rows apart
         return axes
 
+    @property
+    def own_axes(self) -> list[str]:
+        """Is `axes` without those of other rows' policies."""
+        unread = self.unread_settings
+        return [name for name in self.axes if self.line[name] is not None and f"params.{name}" not in unread]
+
     @cached_property
     def overfit(self) -> dict[str, Any]:
         try:
             periods = self.periods()
         except DataError as error:  # a sweep over several markets
             return {"deflated_sharpe": None, "pbo": None, "n_trials": None, "significant": False, "reason": str(error)}
-        return overfit_of(periods, self.row, int(self.ranking.trades[self.row]), self.progress)
+        excluded = np.flatnonzero(~self.ranking.enough).tolist()
+        return overfit_of(periods, self.row, int(self.ranking.trades[self.row]), excluded, self.progress)
 
     @cached_property
     def frontier(self) -> pa.Table:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fxt._fill_orders import orders_of_fills
 from fxt._report.evidence import Replay
 
 Ints = NDArray[np.int64]
@@ -46,18 +47,6 @@ def nanoseconds(column: pa.ChunkedArray) -> Ints:
 def tick_size(replay: Replay, instrument: str | None) -> float:
     about = replay.result._info["about"]
     return float(next((one for one in about.get("instruments", ()) if one["name"] == instrument), about)["tick_size"])
-
-
-def orders_of_fills(fills: pa.Table, orders: pa.Table) -> Ints:
-    """Returns each fill's row of `orders`, or -1 for the close. The rows of one id take its fills' lots in turn."""
-    ids = orders["order_id"].unique()
-    of_order, of_fill = (pc.index_in(table["order_id"], ids).fill_null(-1).to_numpy() for table in (orders, fills))
-    by_order, by_fill = np.argsort(of_order, kind="stable"), np.argsort(of_fill, kind="stable")
-    by_fill = by_fill[of_fill[by_fill] >= 0]
-    filled, lots = orders["filled"].to_numpy()[by_order].cumsum(), fills["qty"].to_numpy()[by_fill].cumsum()
-    rows = np.full(len(fills), -1)
-    rows[by_fill] = by_order[np.searchsorted(filled, lots)]
-    return rows
 
 
 class _Book(NamedTuple):

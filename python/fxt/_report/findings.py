@@ -5,18 +5,18 @@ import pyarrow.compute as pc
 from fxt._display import counted
 from fxt._report import words
 from fxt._report.costs import COSTS, cost_findings
-from fxt._report.evidence import Evidence
+from fxt._report.evidence import FEW_DAYS, Evidence
 from fxt._report.makers import maker_findings
 from fxt._report.parts import outcome, part_findings
+from fxt._report.tables import NO_ANNUAL_SHARPE
 
-FEW_DAYS = 16
 # Beyond this share of the market's volume, a replay that leaves later prices as they were is not to be trusted.
 LARGE_SHARE = 0.1
 
 
 def findings(evidence: Evidence) -> list[tuple[str, str]]:
     """Returns the reasons for the verdict, each under a label."""
-    about, axes = evidence.about, [name for name in evidence.axes if name != "policy"]  # which is an assumption
+    about, axes = evidence.about, [name for name in evidence.own_axes if name != "policy"]  # which is an assumption
     found = [
         ("Synthetic data", _synthetic(evidence)),
         ("Result", _result(evidence)),
@@ -32,10 +32,19 @@ def findings(evidence: Evidence) -> list[tuple[str, str]]:
         found.append(("Missing", f"{text}: {evidence.why_not}"))
     elif evidence.line["n_trades"] > 0:
         found += cost_findings(evidence, evidence.replay) + maker_findings(evidence)
-    if about.get("days", FEW_DAYS) < FEW_DAYS:
-        found.append(("Short data", f"All of this rests on {words.span(about)}, and says little of other days."))
+    found.append(("Short data", _short(evidence)))
     found += [("Warning", words.sentence(warning)) for warning in about.get("warnings", ())]
     return [(label, text) for label, text in found if text]
+
+
+def _short(evidence: Evidence) -> str:
+    about = evidence.about
+    if about.get("days", FEW_DAYS) >= FEW_DAYS and not evidence.is_under_a_day:
+        return ""
+    text = f"All of this rests on {words.span(about)}, and says little of other days."
+    if evidence.is_under_a_day and evidence.overfit["deflated_sharpe"] is not None:
+        text += " Parts of so short a time share one state of the market, so a high confidence does not rule out luck."
+    return text
 
 
 def _synthetic(evidence: Evidence) -> str:
@@ -109,10 +118,12 @@ def _ratios(evidence: Evidence) -> str:
             told.append(
                 f"The t-statistic, {words.fixed(t_stat)}, is the same times \N{SQUARE ROOT}{overfit['n_periods']}."
             )
-    if annual is not None:
+    if annual is not None and evidence.has_annual_figures:
         told.append(f"The annual Sharpe ratio, {words.fixed(annual)}, is that of daily P&L, scaled to a year.")
     if overfit["deflated_sharpe"] is not None:
         told.append("The deflated Sharpe is no ratio, but the confidence above.")
+    if told and not evidence.has_annual_figures:
+        told.append(NO_ANNUAL_SHARPE)
     return " ".join(told)
 
 
@@ -121,7 +132,7 @@ def _overfitting(evidence: Evidence) -> str:
     if overfit["pbo"] is None:
         return ""
     loses = f"makes no money in {overfit['loss_probability']:.0%}"
-    start = "Pick the best row on half of the data. On the other half it"
+    start = "Of the rows that traded enough, pick the best on half of the data. On the other half it"
     if evidence.winners == 0:
         return f"No row makes money, so there is no profit to be overfit. {start} {loses} of splits."
     median = f"is no better than the median in {overfit['pbo']:.0%}"
@@ -129,7 +140,9 @@ def _overfitting(evidence: Evidence) -> str:
         return f"{start} {median} of splits (noise gives about 50%), and {loses}."
     if evidence.line["total_pnl_usd"] <= 0:
         return f"{start} {loses} of splits, and {median}. That says nothing for this row, which makes no money."
-    return f"{start} {loses} of splits. It {median}, but mostly it just loses less than the others."
+    if overfit["loss_probability"] > 0.5:
+        return f"{start} {loses} of splits. It {median}, but mostly it just loses less than the others."
+    return f"{start} {loses} of splits. It {median}, but that is easy among poor rows."
 
 
 def _size(evidence: Evidence) -> str:

@@ -1,15 +1,15 @@
 """The report of a backtest."""
 
-import json
 import os
 from collections.abc import Callable, Iterator
 from html import escape
 from typing import Any, NamedTuple
 
 from fxt._display import counted
-from fxt._report import all_fills, all_rows, document, fill_figure, grid_figures, row_figures, tables, words
+from fxt._report import all_fills, all_rows, document, fill_figure, grid_figures, map_axes, row_figures, tables, words
 from fxt._report.document import Document, Panel, definitions
 from fxt._report.evidence import Evidence, Replay, of_instrument
+from fxt._report.settings import listed_settings
 from fxt._report.style import Figure
 from fxt._report.tables import STATISTICS
 from fxt._report.verdict import Verdict, assumptions, cost_tiles, findings, overfit_tile, verdict
@@ -36,7 +36,7 @@ def _page(evidence: Evidence, folder: Folder | None) -> Document:
     currency = evidence.currency or "the instrument's currency"
     facts = [counted(len(evidence.summary), "backtest"), f"amounts in {currency}"]
     if "days" in about:
-        dates = " to ".join(dict.fromkeys([about["first_date"], about["last_date"]]))
+        dates = f"Trading date{'s' * (about['days'] > 1)} {words.dates(about)}"
         facts = [dates, words.span(about), counted(about["events"], "event"), *facts]
     main = document.template("page.html").substitute(
         tone=judged.tone,
@@ -44,30 +44,20 @@ def _page(evidence: Evidence, folder: Folder | None) -> Document:
         findings=definitions(findings(evidence)),
         assumptions=definitions(assumptions(evidence)),
         tiles=document.tiles(_tiles(evidence)),
+        folds=tables.folds(about.get("each_fold", [])),
         instruments=tables.instruments(evidence.replay.parts if evidence.replay else []),
         parts="".join(part.html for part in parts),
-        settings=definitions(_settings(evidence.read_settings)),
+        settings=definitions(listed_settings(evidence)),
     )
     footer = (
-        "Times are in UTC. Luck is judged by the deflated Sharpe ratio, and overfitting by combinatorially "
-        "symmetric cross-validation. Both use daily P&L, or 64 slices of the events if there are under 16 days, and "
-        "count only the backtests in this report."
+        "Times are in UTC. A trading date is that of the market's close, so its session may begin the day before. Luck "
+        "is judged by the deflated Sharpe ratio, and overfitting by combinatorially symmetric cross-validation. Both "
+        "use daily P&L, or 64 slices of the events if there are under 16 days, and count only the backtests in this "
+        "report."
     )
     figures = [figure for part in parts for figure in part.figures]
     details = {name: own for part in parts for name, own in part.details.items()}
     return Document(f"{about.get('symbol', '')} backtest report".strip(), facts, main, figures, footer, _FILES, details)
-
-
-def _settings(settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for name, value in settings.items():
-        if isinstance(value, dict):
-            yield from _settings(value if name == "params" else {f"{name}[{key}]": own for key, own in value.items()})
-        else:
-            yield name, words.setting(name, value) if value is None or words.is_duration(name) else _exact(value)
-
-
-def _exact(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _tiles(evidence: Evidence) -> Iterator[tuple[str, str]]:
@@ -86,7 +76,7 @@ def _parts(evidence: Evidence, folder: Folder | None) -> Iterator[_Part]:
     yield _plain(list(_equity_panels(evidence)))
     if replay and traded:
         fills = all_fills.gather(replay)
-        html = document.template("fills.html").substitute(note=escape(fills.note))
+        html = document.template("fills.html").substitute(note=escape(fills.note), row=evidence.row)
         yield _Part(html, [fill_figure.empty()], {"fills": fills.data})
     yield _grid(evidence, folder) if len(evidence.summary) > 1 else _Part(tables.only_row(evidence), [], {})
     if replay:
@@ -135,10 +125,8 @@ def _grid_panels(evidence: Evidence) -> Iterator[Panel]:
         note = "No row beats one on the frontier in return for risk, drawdown and fees together."
         note += f" A row needs {evidence.ranking.needed}." * bool(evidence.ranking.enough.any())
         yield Panel("Pareto frontier", f"{note} Click a point to see its row.", grid_figures.pareto(evidence))
-    for names in grid_figures.axis_pairs(evidence):
-        note = (
-            f"Trust a plateau more than a lone peak. Click to see a row. {grid_figures.heatmap_note(evidence, names)}"
-        )
+    for names in map_axes.axis_pairs(evidence):
+        note = f"Trust a plateau more than a lone peak. Click to see a row. {map_axes.note(evidence, names)}"
         yield Panel(f"Net P&L by {' and '.join(names)}", note, grid_figures.heatmap(evidence, names))
 
 
@@ -146,8 +134,8 @@ def _queue_panels(evidence: Evidence, replay: Replay) -> Iterator[Panel]:
     if replay.queues:
         truth = "The row had its exact place" if evidence.has_exact_queues else "The row guessed its place"
         note = (
-            f"The same row, run again with the cautious place in the queue and with the first. {truth}, and a better "
-            "one brings more fills, not always more profit."
+            f"The same row, run again far back in the queue and at its front. {truth}. Another place brings other "
+            "fills, so the true P&L may be below both lines or above them."
         )
         yield Panel("Place in the queue", note, row_figures.queues(replay, evidence.currency), wide=True)
 

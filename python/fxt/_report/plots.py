@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from fxt._errors import Error, SettingError
-from fxt._report import fill_figure, grid_figures, row_figures, words
+from fxt._report import fill_figure, grid_figures, map_axes, row_figures, words
 from fxt._report.evidence import Evidence, Replay, of_instrument
-from fxt._report.names import row_number
 from fxt._report.style import Figure
 from fxt._values import whole
 
@@ -95,11 +94,9 @@ class Plots:
     ) -> Any:
         """A statistic over two of the grid's axes, by default its longest; or along `x`, if only that is given."""
         evidence = self._evidence(row)
-        if not evidence.axes:
-            raise SettingError("a heat map needs a grid in which something varies")
-        names = (
-            tuple(dict.fromkeys(name for name in (x, y) if name is not None)) or grid_figures.axis_pairs(evidence)[0]
-        )
+        given = tuple(dict.fromkeys(name for name in (x, y) if name is not None))
+        if not evidence.axes or not (names := given or next(iter(map_axes.axis_pairs(evidence)), ())):
+            raise SettingError("a heat map needs a grid in which some parameter or setting of the row varies")
         numeric = [field.name for field in evidence.summary.schema if field.type in (pa.int64(), pa.float64())]
         for name, known in [*((name, evidence.axes) for name in names), (value, numeric)]:
             if name not in known:
@@ -110,7 +107,7 @@ class Plots:
         return f"<fxt plots: {', '.join(name for name in vars(Plots) if not name.startswith('_'))}>"
 
     def _evidence(self, row: int | str | None) -> Evidence:
-        return Evidence.of_result(self._result, row_number(self._result.summary, row))
+        return Evidence.of_result(self._result, row)
 
     def _replay(self, row: int | str | None) -> tuple[Replay, str | None]:
         """Also returns the currency."""

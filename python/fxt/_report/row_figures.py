@@ -67,7 +67,6 @@ def queues(replay: Replay, currency: str | None) -> Figure:
         line(f"{run['queue_model']} ({run['n_fills']:,} fills)", stamps, [], colour) | amounts(run["equity_usd"])
         for run, colour in zip(replay.queues, (GAIN, ACCENT), strict=True)
     ]
-    data[1] |= {"fill": "tonexty", "fillcolor": "rgba(122, 76, 194, 0.08)"}
     return figure(
         data, axis("UTC", type="date"), axis(in_currency("Equity", currency), rangemode="tozero"), hovermode="x unified"
     )

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any, NamedTuple
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from fxt._ranking import PERIOD_T_STAT
 from fxt._report import words
-from fxt._report.evidence import Evidence
+from fxt._report.evidence import FEW_DAYS, Evidence
 
 _MOST_INSTRUMENTS = 30
 
@@ -37,13 +36,16 @@ _MEANINGS = {
     "t_stat": "The t-statistic is the mean P&L of a round trip over its standard error.",
     "sharpe_daily": "The annual Sharpe ratio is the mean P&L of a day over its standard deviation, scaled to a year.",
 }
+NO_ANNUAL_SHARPE = f"No annual Sharpe ratio is given, as under {FEW_DAYS} trading days say too little of a year."
 # The others are shown for one row at a time.
 IN_TABLES = set(STATISTICS) - {"total_funding_usd", "n_fills", "maker_share", "sharpe_daily"}
 
 
-def statistics_of(summary: pa.Table, ranked_by: str) -> dict[str, Statistic]:
-    """Leaves out the t-statistic that does not rank the rows, and what no row has."""
-    unused = {PERIOD_T_STAT, "t_stat"} - {ranked_by}
+def statistics_of(evidence: Evidence) -> dict[str, Statistic]:
+    """Leaves out the t-statistic that does not rank the rows, what no row has, and what the data is too short for."""
+    summary, unused = evidence.summary, {PERIOD_T_STAT, "t_stat"} - {evidence.ranking.by}
+    if not evidence.has_annual_figures:
+        unused.add("sharpe_daily")
     for name in ("total_funding_usd", "sharpe_daily"):
         if name not in summary.column_names or not pc.any(pc.not_equal(summary[name], 0)).as_py():
             unused.add(name)
@@ -52,9 +54,8 @@ def statistics_of(summary: pa.Table, ranked_by: str) -> dict[str, Statistic]:
 
 def meanings(evidence: Evidence) -> str:
     """Explains each ratio of return to risk that the tables have."""
-    return " ".join(
-        _MEANINGS[name] for name in statistics_of(evidence.summary, evidence.ranking.by) if name in _MEANINGS
-    )
+    told = [_MEANINGS[name] for name in statistics_of(evidence) if name in _MEANINGS]
+    return " ".join(told if evidence.has_annual_figures else [*told, NO_ANNUAL_SHARPE])
 
 
 def html_table(head: Iterable[str], lines: Iterable[Iterable[str]], chosen: int | None = None) -> str:
@@ -71,7 +72,7 @@ def _table(labels: list[str], lines: Iterable[dict[str, Any]], shown: dict[str, 
 
 
 def only_row(evidence: Evidence) -> str:
-    table = _table([], [evidence.line], statistics_of(evidence.summary, evidence.ranking.by))
+    table = _table([], [evidence.line], statistics_of(evidence))
     note = f'<p class="note">{escape(meanings(evidence))}</p>'
     return f'<section id="statistics" class="card wide"><h2>Statistics</h2>{note}{table}</section>'
 
@@ -91,3 +92,21 @@ def instruments(parts: list[dict[str, Any]]) -> str:
     )
     heading = f'<h2>By instrument</h2><p class="note">{escape(note)}</p>'
     return f'<section id="instruments" class="card wide">{heading}{table}</section>'
+
+
+def folds(each: list[dict[str, Any]]) -> str:
+    """Returns a section with what each fold of a walk forward chose and made, or nothing."""
+    if not each:
+        return ""
+    chosen = [{choice["name"]: choice["value"] for choice in fold["choices"]} for fold in each]
+    writers = {name: words.settings_apart(name, list({own.get(name) for own in chosen})) for name in chosen[0]}
+    shown = {name: STATISTICS[name] for name in ("total_pnl_usd", "n_trades")}
+    lines = (
+        [str(number), words.dates(fold)]
+        + [one.write(fold[name]) for name, one in shown.items()]
+        + [write(own.get(name)) for name, write in writers.items()]
+        for number, (fold, own) in enumerate(zip(each, chosen, strict=True))
+    )
+    table = html_table(["Fold", "Trading dates tested", *(one.title for one in shown.values()), *writers], lines)
+    note = "Each fold chose its row of the grid on earlier days. Choices that jump from fold to fold may be noise."
+    return f'<section id="folds" class="card wide"><h2>The folds</h2><p class="note">{note}</p>{table}</section>'

@@ -6,8 +6,8 @@ from fxt._display import counted
 from fxt._report import words
 from fxt._report.assumptions import assumptions
 from fxt._report.costs import COSTS, cost_tiles, erratic_costs, profits
-from fxt._report.evidence import Evidence
-from fxt._report.findings import FEW_DAYS, LARGE_SHARE, findings
+from fxt._report.evidence import FEW_DAYS, Evidence
+from fxt._report.findings import LARGE_SHARE, findings
 from fxt._report.makers import loses_to_takers
 from fxt._report.parts import sole_earner
 
@@ -56,6 +56,8 @@ def _gravest(evidence: Evidence) -> Verdict:
         return Verdict("doubt", "This data cannot tell skill from luck")
     if not evidence.overfit["significant"]:
         return Verdict("doubt", "The profit could be luck")
+    if evidence.is_under_a_day:
+        return Verdict("doubt", f"Too little data to rule out luck: only {words.span(evidence.about)}")
     if doubt := _doubt(evidence):
         return Verdict("doubt", f"Unlikely to be luck, but {doubt}")
     return Verdict("good", "The profit is unlikely to be luck")
@@ -64,7 +66,7 @@ def _gravest(evidence: Evidence) -> Verdict:
 def _doubt(evidence: Evidence) -> str | None:
     """Returns the gravest reason to doubt a profit that is not luck."""
     line, settings, about = evidence.line, evidence.settings, evidence.about
-    # Without a replay, nothing shows that a profit under any other queue survives the cautious one.
+    # Without a replay, nothing shows that a profit under any other queue survives risk_averse.
     doubted = ("front", None) if evidence.replay else ("front", "proportional", None)
     hopeful = line["maker_share"] and any(queue in doubted for queue in evidence.values("queue_model"))
     chose_costs = about.get("folds") and any(settings.get(name) is None for name in COSTS)
@@ -78,6 +80,7 @@ def _doubt(evidence: Evidence) -> str | None:
         (share > LARGE_SHARE, f"it trades {words.share(share)} of the market's volume"),
         (warnings, f"fxt gave {counted(len(warnings), 'warning')} about this result"),
         ((evidence.overfit["pbo"] or 0) > 0.5, "the choice of settings is"),
+        ((evidence.overfit.get("loss_probability") or 0) > 0.5, "a row chosen this way mostly loses out of sample"),
         (loses_to_takers(evidence), "its resting orders are picked off"),
         (earner is not None, f"{earner} carries the whole profit"),
         (is_short, is_short and f"shown on only {words.span(about)}"),
@@ -87,10 +90,10 @@ def _doubt(evidence: Evidence) -> str | None:
 
 
 def overfit_tile(evidence: Evidence) -> tuple[str, str]:
-    """Returns a label and a figure. A low chance of overfit is shown only where it is good news."""
+    """Returns a label and a figure. The chance of overfit is not shown where it would hide a greater one of loss."""
     overfit = evidence.overfit
     if evidence.line["total_pnl_usd"] <= 0:
         return "Rows that make money", f"{evidence.winners:,} of {len(evidence.summary):,}"
-    if overfit.get("caution"):
+    if (overfit.get("loss_probability") or 0) > (overfit["pbo"] or 0):
         return "Chance of loss out of sample", words.percent(overfit["loss_probability"])
     return "Chance of overfit", words.percent(overfit["pbo"])

@@ -1,7 +1,8 @@
 """Numbers as a reader would write them."""
 
+import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
@@ -10,7 +11,7 @@ from fxt._display import counted
 MISSING = "\N{EN DASH}"
 _MOST_LISTED = 5
 _MOST_DECIMALS = 9  # the engines' unit of money
-_NEARLY_WHOLE = 0.9
+NEARLY_WHOLE = 0.9
 _CLOCK_UNITS = ((3600 * 10**9, "hour"), (60 * 10**9, "minute"), (10**9, "second"))
 _TIME_UNITS = ((10**9, "s"), (10**6, "ms"), (10**3, "µs"), (1, "ns"))
 
@@ -45,10 +46,14 @@ def span(about: Mapping[str, Any]) -> str:
     days = counted(about["days"], "trading day")
     if "days_covered" not in about:  # as in an older folder
         return f"{days} or less"
-    if about["days_covered"] >= _NEARLY_WHOLE * about["days"]:
+    if about["days_covered"] >= NEARLY_WHOLE * about["days"]:
         return days
     elapsed = _elapsed(about.get("span_ns", 0))
     return f"{elapsed} on {days}" if about["days"] > 1 else elapsed
+
+
+def dates(about: Mapping[str, Any]) -> str:
+    return " to ".join(dict.fromkeys([about["first_date"], about["last_date"]]))
 
 
 def _elapsed(nanoseconds: int) -> str:
@@ -107,16 +112,22 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_LISTED]) + f" and {more:,} more" * (more > 0)
 
 
-def setting(name: str, value: Any) -> str:
+def setting(name: str, value: Any, digits: int = 4) -> str:
     if value is None:
         return MISSING
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, (int, float)):
-        return duration(value, 4) if is_duration(name) and value >= 0 else number(value, 4)
+        return duration(value, digits) if is_duration(name) and value >= 0 else number(value, digits)
     if isinstance(value, dict):  # by instrument
         return f"({listed([f'{instrument}: {setting(name, own)}' for instrument, own in value.items()])})"
     return str(value)
+
+
+def settings_apart(name: str, distinct: Sequence[Any]) -> Callable[[Any], str]:
+    """Returns how to write an axis's values: with more digits where the usual few would make two look alike."""
+    writers = (functools.partial(setting, name, digits=digits) for digits in (4, 6, 9))
+    return next((write for write in writers if len(set(map(write, distinct))) == len(distinct)), str)
 
 
 def cost(name: str, value: float, digits: int = 2) -> str:

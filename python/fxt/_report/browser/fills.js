@@ -66,6 +66,8 @@ class Fills {
     define(byId('fill-own'), [time, ...lineOf(ofFill, chosen)]);
     define(byId('fill-order'), lineOf(ofOrder, chosen));
     define(byId('fill-state'), state);
+    byId('fill-row').textContent = fills.rows[chosen];
+    byId('fill-explain').hidden = fills.rows[chosen] < 0;
     byId('fill-state').parentElement.hidden = state.length === 0;
     if (centres) this.middle = fills.steps[chosen];
     this.draw();

@@ -7,7 +7,8 @@ class RowTable {
     const names = {title: 'Row', texts: rows.names, codes: rows.names.map((_, place) => place)};
     const ranks = {title: 'Rank', codes: rows.ranks};
     Object.assign(this, {rows, onChoose, by: ranks, descending: false, first: 0, chosen: null});
-    this.columns = [names, ranks, ...rows.parameters, ...rows.statistics.filter(column => column.inTable)];
+    // The statistics come first, as any number of parameters could push them out of view.
+    this.columns = [names, ranks, ...rows.statistics.filter(column => column.inTable), ...rows.parameters];
     this.heads = this.columns.map(column => {
       const button = element('button', column.title);
       button.onclick = () => this.sortBy(column);
