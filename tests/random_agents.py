@@ -19,7 +19,7 @@ SPACES = [
 class AgentWriter(Writer):
     def __init__(self, seed):
         super().__init__(seed)
-        self.operands += ["m.episode_left * 3"] * (self.random() < 0.5)
+        self.operands += ["m.episode_left * 3 + m.fee_per_lot + m.fee_bps"] * (self.random() < 0.5)
         # Its orders rest from act, with or without an on_event, or else from on_event.
         self.kind = ["act alone", "act", "on_event"][seed % 3] if self.has_state else "act alone"
 

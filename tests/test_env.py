@@ -238,7 +238,52 @@ def test_execution_is_rewarded_against_the_arrival_price(sign, device):
     env = fxt.Env(market(events), agent, step="10ms", latency_ns="1ms", fee_per_lot=0.25, device=device)
     _, rewards, terminated, _ = play(env, [2, 0, 2, 0])
     # Half the spread and the fee on each, 2 ticks of drift on the second, and 4 with the penalty on the one left.
-    assert terminated[-1] and rewards.sum() == pytest.approx(-(0.75 + 2.75 + 0.5 + 4 + 2))
+    assert terminated[-1] and rewards.sum() == pytest.approx(-(0.75 + 2.75 + 0.75 + 4 + 2))
+
+
+@pytest.mark.parametrize(("lots", "points"), [(2, 1), (5, 1.5 + 2 * 2.5), (10, 1.5 + 3 * 2.5 + 4 * (2.5 + 1))])
+def test_lots_that_execution_leaves_walk_the_book_and_pay_the_fee(view, lots, points, device):
+    # Six lots lie within 3 ticks, so the next four reach 2 ticks further, and lie 1 further on average.
+    events = view.events([(10 * k, [(9999, 50)], [(10_000, 3), (10_002, 3)], None) for k in range(3)])
+    agent = fxt.agents.Execution(lots=view.sign * lots, penalty_ticks=0)
+    env = fxt.Env(market(events, multiplier=10), agent, step="10ms", fee_per_lot=0.25, fee_bps=4, device=device)
+    fees = lots * (0.25 + 10 * view.price(9999.5) * 4e-4)
+    assert play(env, [0, 0])[1].sum() == pytest.approx(-10 * points - fees)
+
+
+def test_an_agent_that_waits_is_judged_against_its_first_step():
+    data = market([book(10 * k, 100 + k) for k in range(9)])
+    env = fxt.Env(market([book(-99), book(-1)]), fxt.agents.Execution(lots=1), step="10ms", episode="40ms", **COSTS)
+    (row,) = env.evaluate(lambda observations: 2 * (observations[:, 1] < 0.3), data).execution().to_pylist()
+    assert (row["arrival_mid"], row["price"], row["arrival_cost_ticks"]) == (100.5, 104, 3.5)
+
+
+@pytest.mark.parametrize("episode", ["40ms", 4])
+def test_in_an_evaluation_the_time_left_runs_down_once_for_each_episode(episode):
+    env, seen = fxt.Env(market([book(k - 99) for k in range(99)]), Holding(), step="10ms", episode=episode, **COSTS), []
+    env.evaluate(lambda x: seen.append(x[0, 2]) or [0], market([book(10 * k) for k in range(8)]))
+    assert seen == [1, 0.75, 0.5, 0.25, 1, 0.75, 0.5]
+
+
+def test_whole_days_are_drawn_by_their_length():
+    hour = 3_600_000
+    data = market([book(ms) for ms in (0, 3 * hour, 24 * hour, 25 * hour, 48 * hour, 48 * hour + 1)])
+    env = fxt.VectorEnv(data, Holding(), 4000, **COSTS)
+    env.reset(seed=0)
+    assert np.bincount(env.episodes["first_event"], minlength=5) / 4000 == pytest.approx(
+        [0.75, 0, 0.25, 0, 0], abs=0.03
+    )
+
+
+def test_a_report_names_the_step_and_refuses_an_act_that_has_changed(data, tmp_path):
+    train, test = data.split(0.34)
+    env, depth = fxt.VectorEnv(train, Quoting(), step=7, episode=700, **COSTS), [0]
+    result = env.evaluate(lambda observations: np.full((len(observations), 2), depth[0]), test, step=50)
+    result.report(tmp_path / "report.html")
+    assert "It acts every 50 events" in (tmp_path / "report.html").read_text()
+    depth[0] = 1
+    with pytest.raises(fxt.DataError, match="no longer gives the actions"):
+        result.report(tmp_path / "report.html")
 
 
 def test_execution_never_overshoots(data):

@@ -29,7 +29,7 @@ class OnAnotherGpu:
 @pytest.mark.parametrize(
     ("actions", "message"),
     [
-        (np.zeros((3, 3)), r"shape \[3 2\], not \[3 3\]"),
+        (np.zeros((3, 3)), r"shape \(3, 2\), not \(3, 3\)"),
         (np.zeros(6), "shape"),
         (0.5, "shape"),
         ([[0, 1], [0], [0, 1]], "array of numbers"),

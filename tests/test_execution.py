@@ -17,7 +17,7 @@ def test_costs_against_the_arrival_mid_and_the_vwap(view):
     orders = view.rows([(12, "new", 1, "buy", 1, None, "gtc"), (35, "new", 2, "buy", 3, None, "gtc")])
     data = market(view.events(events), multiplier=10)
     table = fxt.simulate(data, order_table(orders), latency_ns="1ms", fee_per_lot=0.5).execution()
-    assert rows_of(table, "side ts_sent ts_filled lots market_lots volume_share fees_usd") == [
+    assert rows_of(table, "side ts_start ts_filled lots market_lots volume_share fees_usd") == [
         (view.side("buy"), 12, 36, 4, 40, 0.1, 2)
     ]
     price, vwap = (101 + 3 * 104) / 4, (10 * 102 + 30 * 103) / 40
@@ -44,4 +44,19 @@ def test_without_trades_there_is_no_vwap():
     )
     assert rows_of(result.execution(), "arrival_cost_ticks market_vwap vwap_cost_usd volume_share") == [
         (0.5, None, None, None)
+    ]
+
+
+def test_the_mean_prices_of_an_inverse_contract_are_harmonic():
+    events = [
+        book(0, 100),
+        book(10, 100, trade=("buy", 101, 1)),
+        book(15, 202),
+        book(20, 199, trade=("buy", 203, 1)),
+        book(40, 199),
+    ]
+    orders = order_table([(1, "new", 1, "buy", 1, 101, "gtc"), (30, "new", 2, "buy", 1)])
+    result = fxt.simulate(market(events, inverse=True, multiplier=100), orders, latency_ns=0, fee_per_lot=0)
+    assert rows_of(result.execution(), "price market_vwap") == [
+        pytest.approx((2 / (1 / 101 + 1 / 200), 2 / (1 / 101 + 1 / 203)))
     ]

@@ -155,7 +155,8 @@ def test_a_mistake_is_refused_and_sends_nothing(call, message):
     with pytest.raises(fxt.Error, match=message):
         call(session)
     assert (session.submit("sell", 1, 102), len(session.requests), session.time_ns) == (2, 2, ns(0))
-    assert len(session.result().orders()) == 2
+    with pytest.warns(fxt.FxtWarning, match="not over"):
+        assert len(session.result().orders()) == 2
 
 
 def test_what_a_session_cannot_be():

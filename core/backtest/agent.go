@@ -19,16 +19,30 @@ import (
 
 // Steps has an agent backtested over whole days. The context's program.Host chooses its actions.
 type Steps struct {
-	// Step is as ParseLength takes it.
-	Step any `json:"step"`
+	// Step and Episode are as ParseSchedule takes them.
+	Step    any `json:"step"`
+	Episode any `json:"episode"`
 	// Host is program.Call.Strategy, and not 0.
 	Host int64 `json:"host"`
 	// Trained is the data that it learnt from, if that is known.
 	Trained *model.Span `json:"trained"`
 }
 
-// ParseLength reads a number as a count of events, and text or a time.Duration as a duration.
-func ParseLength(name string, value any) (engine.Length, error) {
+// ParseSchedule reads a number as a count of events, and text or a time.Duration as a duration. A nil episode is a
+// whole day.
+func ParseSchedule(step, episode any) (s engine.Schedule, err error) {
+	if s.Step, err = parseLength("step", step); err != nil || episode == nil {
+		return s, err
+	} else if s.Episode, err = parseLength("episode", episode); err != nil {
+		return s, err
+	} else if s.Step.InEvents == s.Episode.InEvents && s.Step.Count > s.Episode.Count {
+		return s, fault.Setting.Errorf("a step of %s is longer than an episode of %s",
+			LengthInWords(s.Step), LengthInWords(s.Episode))
+	}
+	return s, nil
+}
+
+func parseLength(name string, value any) (engine.Length, error) {
 	const usage = `%s is a duration, such as "1s", or a count of events from 1 to 2,000,000,000, not %.60s`
 	_, isText := value.(string)
 	if _, isDuration := value.(time.Duration); isText || isDuration {
@@ -153,13 +167,13 @@ const mostActions = 1 << 28
 
 // setSteps has an agent's job ask its host for actions.
 func (c *call) setSteps(ctx context.Context, s *Steps) error {
-	step, err := ParseLength("step", s.Step)
+	schedule, err := ParseSchedule(s.Step, s.Episode)
 	if err != nil {
 		return err
 	} else if s.Host == 0 {
 		return fault.Setting.Errorf("steps needs a host, to choose the actions")
 	}
-	length, local := int64(c.job.Events()), c.job.Local()
+	step, length, local := schedule.Step, int64(c.job.Events()), c.job.Local()
 	if step.InEvents == 0 {
 		length = 0
 		for _, day := range c.job.Plan.Days {
@@ -170,7 +184,7 @@ func (c *call) setSteps(ctx context.Context, s *Steps) error {
 		return fault.Setting.Errorf("the data has %d steps of %s, and a backtest keeps at most %d numbers of actions; "+
 			"evaluate on fewer days", steps, LengthInWords(step), mostActions)
 	}
-	c.job.Steps = &engine.Steps{Step: step, Host: s.Host}
+	c.job.Steps = &engine.Steps{Schedule: schedule, Host: s.Host}
 	if s.Trained != nil {
 		c.agentFlaws = s.Trained.Flaws("agent", c.job.Data)
 	}

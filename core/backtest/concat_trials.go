@@ -62,7 +62,7 @@ func (r *Result) trialHash(ctx context.Context, row int, inputs inputHashes) (no
 		}
 		_, _ = fmt.Fprint(hash, settings, piece.outcomes[row].Orders) // maps print in the order of their keys
 		if steps := piece.job.Steps; steps != nil {                   // an agent's weights are its host's
-			_, _ = fmt.Fprint(hash, piece.outcomes[row].FillDigest, steps.Step)
+			_, _ = fmt.Fprint(hash, piece.outcomes[row].FillDigest, steps.Schedule)
 		}
 		for _, name := range piece.namesThatRan() {
 			read, err := inputs.readBy(ctx, piece, piece.each()[piece.placeOf(name)], row)

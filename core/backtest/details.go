@@ -45,7 +45,7 @@ func withoutCurves(trace engine.Trace) engine.Trace {
 
 // replayed returns what package detail needs of the call. Without a trace that serves only for times and events.
 func (c *call) replayed(trace *engine.Trace) detail.Row {
-	row := detail.Row{Timeline: c.timeline}
+	row := detail.Row{Timeline: c.timeline, IsAgent: c.job.Steps != nil}
 	for k, part := range c.each() {
 		row.Parts = append(row.Parts, detail.Part{
 			Name: part.name, Data: part.job.Data, Plan: part.job.Plan, ClockShift: c.clockShift(part), Orders: part.orders,

@@ -26,7 +26,7 @@ const MaxCount = 1 << 20
 // Options are those beside a backtest's, whose policy is the agent.
 type Options struct {
 	Count int `json:"num_envs"`
-	// Step and Episode are as backtest.ParseLength takes them. A nil Episode is a whole day.
+	// Step and Episode are as backtest.ParseSchedule takes them.
 	Step    any `json:"step"`
 	Episode any `json:"episode"`
 	// Autoreset is one of Gymnasium's names. Empty is the first.
@@ -84,15 +84,9 @@ func (o Options) check() (_ *engine.EnvironmentJob, err error) {
 		return nil, fault.Setting.Errorf("autoreset_mode is one of %q, not %.60q", autoresets, o.Autoreset)
 	} else if o.Count < 1 || o.Count > MaxCount {
 		return nil, fault.Setting.Errorf("num_envs is from 1 to %d, not %d", MaxCount, o.Count)
-	} else if job.Step, err = backtest.ParseLength("step", o.Step); err != nil || o.Episode == nil {
-		return job, err
-	} else if job.Episode, err = backtest.ParseLength("episode", o.Episode); err != nil {
-		return nil, err
-	} else if job.Step.InEvents == job.Episode.InEvents && job.Step.Count > job.Episode.Count {
-		return nil, fault.Setting.Errorf("a step of %s is longer than an episode of %s",
-			backtest.LengthInWords(job.Step), backtest.LengthInWords(job.Episode))
 	}
-	return job, nil
+	job.Schedule, err = backtest.ParseSchedule(o.Step, o.Episode)
+	return job, err
 }
 
 func findStarts(job *engine.EnvironmentJob) error {

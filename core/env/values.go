@@ -1,7 +1,9 @@
 package env
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"fxt/core/fault"
@@ -23,7 +25,7 @@ func (e *Env) take(move *engine.Move, name string, v *Values, width int) error {
 	count, shape := e.Job.Count, []int{e.Job.Count, width}
 	switch {
 	case !slices.Equal(v.Shape, shape) && (width != 1 || !slices.Equal(v.Shape, shape[:1])):
-		return fault.Data.Errorf("%s must have the shape %v, not %v", name, shape[:min(2, width)], v.Shape)
+		return fault.Data.Errorf("%s must have the shape %s, not %s", name, asTuple(shape[:min(2, width)]), asTuple(v.Shape))
 	case v.Type.Size() == 2:
 		return fault.Data.Errorf("%s cannot be %s; convert them to float32", name, v.Type)
 	case v.Device != "" && v.Device != e.Placement.Device:
@@ -47,6 +49,10 @@ func (e *Env) take(move *engine.Move, name string, v *Values, width int) error {
 	}
 	move.Host = e.converted
 	return nil
+}
+
+func asTuple(shape []int) string {
+	return "(" + strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", ", ") + ")"
 }
 
 func convert[T float64 | int32 | int64 | uint8](to []float32, first unsafe.Pointer, count int) []float32 {

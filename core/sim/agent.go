@@ -40,7 +40,7 @@ func (b *backtest) observe(w *window, isFirst bool) {
 	}
 	t.set(program.VarAnswer, program.StepIsFirst, truth(isFirst))
 	t.set(program.VarAnswer, program.StepPnl, toCurrency(twiceGain-s.TwiceRewarded))
-	t.set(program.VarAnswer, program.StepLeft, s.Left(&s.Episode))
+	t.set(program.VarAnswer, program.StepLeft, b.episodeLeft())
 	s.TwiceRewarded = twiceGain
 	t.lookUp(at)
 	t.call(program.FnObserve, at)
@@ -86,7 +86,16 @@ func (b *backtest) readObservation(out []float32) (reward float64) {
 // openEpisode follows the opening of its day.
 func (b *backtest) openEpisode(e engine.Episode) {
 	b.stepper.Episode = e
-	b.trader.set(program.VarAnswer, program.StepLeft, b.stepper.Left(&e))
+	b.trader.set(program.VarAnswer, program.StepLeft, b.episodeLeft())
+	b.trader.set(program.VarAnswer, program.StepFeePerLot, b.row.Taker.PerLot/engine.MoneyScale)
+	b.trader.set(program.VarAnswer, program.StepFeeBps, b.row.Taker.Bps)
+}
+
+func (b *backtest) episodeLeft() float64 {
+	if b.trader.job.Steps != nil {
+		return b.stepper.LeftInTurn(&b.stepper.Episode)
+	}
+	return b.stepper.Left(&b.stepper.Episode)
 }
 
 // takeChosenStep takes the next of a backtest's, if that comes before an event.

@@ -101,7 +101,7 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 		made.trader = b.newTrader(made, b.params[k*job.Params:])
 	}
 	if b.chosen != nil {
-		made.stepper = &stepper{Schedule: engine.Schedule{Step: job.Steps.Step}, chosen: b.chosen[k]}
+		made.stepper = &stepper{Schedule: job.Steps.Schedule, chosen: b.chosen[k]}
 	}
 	return made
 }

@@ -32,7 +32,7 @@ func (b *batch) chooseActions(ctx context.Context) error {
 	if unknown == nil {
 		return nil
 	}
-	e, err := newEpisodes(ctx, b, engine.Schedule{Step: steps.Step})
+	e, err := newEpisodes(ctx, b, steps.Schedule)
 	if err != nil {
 		return err
 	}

@@ -79,7 +79,7 @@ func TestABacktestOfAnAgentEarnsTheRewardsOfItsDays(t *testing.T) {
 	for k, agent := range simtest.Agents(t, "../..", *seeds/3) {
 		random := simtest.NewRandom(k)
 		job, step := random.AgentJob(t, agent, random.Market(400+random.IntN(1200)).Dataset(t), 3), random.Step()
-		job.Steps = &engine.Steps{Step: step, Host: 1}
+		job.Steps = &engine.Steps{Schedule: engine.Schedule{Step: step}, Host: 1}
 		ctx := engine.WithHost(t.Context(), hostOf(job.Policies[0].Agent))
 		want, got := engine.NewResults(job), engine.NewResults(job)
 		require.NoError(t, sim.Reference(ctx, job, want))

@@ -49,7 +49,7 @@ func sourceOf(ctx context.Context, recipe backtest.Recipe) (s source, err error)
 	switch {
 	case s.Unrepeatable != "":
 	case !recipe.Whole:
-		s.Unrepeatable = "they came from orders, columns, folds or compile=False, which are not saved"
+		s.Unrepeatable = "they came from orders, columns, folds, an agent or compile=False, which are not saved"
 	case alphaBytes > largestAlphas:
 		s.Unrepeatable = "their alphas are larger than 256 MB, and were not saved"
 	default:

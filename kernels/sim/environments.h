@@ -54,6 +54,8 @@ FXT_FN bool runStep(const Move& move, const Run& c, Saved& saved, Shared& shared
       b = saved.backtest;
     }
     b.trader.setUp(c, held);
+    const Fee fee = c.first().c.row.taker;
+    step.answers[kStepFeePerLot] = fee.perLot / double(kMoneyScale), step.answers[kStepFeeBps] = fee.bps;
     step.answers[kStepLeft] = shareLeft(move, e);
     if (!step.opens) act(move, c, b, held, e, k);
     step.now = e.now, step.isBetween = !move.schedule.step.inEvents && !isOver(e);

@@ -147,6 +147,8 @@ enum {
   kStepIsFirst,
   kStepPnl,
   kStepLeft,
+  kStepFeePerLot,
+  kStepFeeBps,
   kStepActions,
 };
 

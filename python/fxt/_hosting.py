@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import contextlib
 import contextvars
 import copy
@@ -9,7 +10,7 @@ import ctypes
 import itertools
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from ctypes import POINTER, c_double, c_int64, c_size_t
 from typing import Any
 
@@ -34,12 +35,20 @@ class Hosted:
         HOSTED[self.key] = self
 
 
-class Chooser:
-    """Chooses an agent's actions in a backtest. It is given so many observations as one buffer, and returns another."""
+class Chooser(abc.ABC):
+    """Chooses an agent's actions in a backtest."""
 
-    def __init__(self, choose: Callable[[memoryview, int], bytes]) -> None:
-        self.choose, self.key = choose, next(_KEYS)
+    def __init__(self) -> None:
+        self.key = next(_KEYS)
         HOSTED[self.key] = self
+
+    @abc.abstractmethod
+    def choose(self, numbers: memoryview, rows: int) -> bytes:
+        """Is given so many observations as one buffer, and returns their actions as another."""
+
+    @abc.abstractmethod
+    def check_unchanged(self) -> None:
+        """Runs before a job first asks for actions."""
 
 
 _KEYS = itertools.count(1)
@@ -70,6 +79,7 @@ class Server:
         self._call = (c_double * (_HEADER + _MOST_SHOWN))()
         self._backtests: dict[float, tuple[Any, Market]] = {}
         self._methods: dict[float, str] = {}
+        self._checked: set[int] = set()
 
     def wait(self, timeout_ms: int) -> int:
         """Is fxt_job_wait."""
@@ -95,6 +105,9 @@ class Server:
         self._answer.question(None)
 
     def _choose(self, chooser: Chooser) -> None:
+        if chooser.key not in self._checked:
+            chooser.check_unchanged()
+            self._checked.add(chooser.key)
         actions = chooser.choose(memoryview(self._call)[_HEADER:], int(self._call[1]))
         self._numbers = (c_double * (1 + len(actions) // 8)).from_buffer_copy(bytes(8) + actions)
 

@@ -88,9 +88,11 @@ class Market(Book):
     seconds_flat: float
     last_trade_pnl_usd: float
     trades_today: int
-    # Only an agent has these two.
+    # Only an agent has these four.
     features: Sequence[float]
     episode_left: float
+    fee_per_lot: float
+    fee_bps: float
     _seconds: float
     _open: float
 

@@ -14,7 +14,7 @@ from fxt import _jobs
 from fxt._answer import Answer
 from fxt._backtest import open_stepped
 from fxt._dataset import Dataset
-from fxt._errors import DataError, SettingError
+from fxt._errors import DataError, SettingError, warn
 from fxt._layout import read_layout
 from fxt._library import HANDLE, OUT_HANDLE, OUT_TEXT, START_RUN, ask, check, declare
 from fxt._market import Market
@@ -202,6 +202,8 @@ class Session:
 
     def result(self) -> Result:
         """Returns what `fxt.simulate` gives for the requests so far. It covers all the data, wherever the clock is."""
+        if not self._clock.is_over and (self.orders or self._market.position):
+            warn("the session is not over, so this result keeps its position and its orders until the close")
         take = _jobs.take_handle("result")
         return Result(_jobs.run(_result, self._handle.get(), take=take, progress=self._progress), self._progress)
 

@@ -14,11 +14,11 @@ import numpy as np
 from fxt import _actions
 from fxt._agent import Agent
 from fxt._backtest import check_data, open_stepped, run_policies
+from fxt._chooser import ActChooser
 from fxt._dataset import Dataset
 from fxt._display import counted
-from fxt._errors import DataError, Error, SettingError
+from fxt._errors import Error, SettingError
 from fxt._gymnasium import gymnasium
-from fxt._hosting import Chooser
 from fxt._library import HANDLE, OUT_HANDLE, OUT_TEXT, START_RUN, Handle, ask, check, declare
 from fxt._recordings import reusable_recordings
 from fxt._result import Result
@@ -58,6 +58,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         latency: As in `fxt.backtest`.
         funding: As in `fxt.backtest`.
         progress: Whether a long call shows a progress bar.
+        render_mode: None, which Gymnasium's tools may pass.
     """
 
     def __init__(
@@ -74,17 +75,21 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         latency: Any = None,
         funding: Any = None,
         progress: bool = True,
+        render_mode: None = None,
         **settings: Any,
     ) -> None:
+        if render_mode is not None:
+            raise SettingError("an environment renders nothing; for plots, see the report of env.evaluate")
         if not isinstance(agent, Agent):
             advice = f"call it, as in {agent.__name__}()" if isinstance(agent, type) else "subclass that, and write act"
             raise SettingError(f"the agent must be an fxt.Agent, not {kind_of(agent)}; {advice}")
         check_data(data)
         self._agent, settings = copy.copy(agent), agent._settings_for(data) | settings
         mode = getattr(autoreset_mode, "value", autoreset_mode)
-        env = {"num_envs": whole(num_envs), "step": whole(step), "episode": whole(episode), "autoreset_mode": mode}
+        self._lengths = {"step": whole(step), "episode": whole(episode)}
+        env = {"num_envs": whole(num_envs), "autoreset_mode": mode, **self._lengths}
         # An evaluation must see the agent as it was trained, whatever has become of the object.
-        self._tree, self._step, self._progress = agent.to_tree(), env["step"], progress
+        self._tree, self._progress = agent.to_tree(), progress
         self._settings = reusable_recordings(settings | {"latency": latency, "funding": funding})
         self._inputs = {"alphas": alphas, "columns": columns}
         options = {"settings": self._settings, "policy": self._tree, "env": env}
@@ -184,10 +189,11 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
         Args:
             act: Is given observations as a numpy array [rows, numbers], and returns an action for each row. It must
-                treat each row alone. A report calls it again, to try other latencies and fees.
+                treat each row alone. A report calls it again, to try other latencies and fees, and is refused if its
+                answers have changed.
             data: Days that the agent was not trained on.
             alphas: Those of this data, if the environments had an array or a table. Likewise `columns`.
-            settings: Any that are to differ from the environments'.
+            settings: Any that are to differ from the environments', and likewise `step` and `episode`.
         """
         if not callable(act):
             raise SettingError(f"act must be a function from observations to actions, not {kind_of(act)}")
@@ -198,8 +204,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         for name, given in (("alphas", alphas), ("columns", columns)):
             if given is None and self._inputs[name] is not None:
                 raise SettingError(f"the environments have {name}, so give evaluate those of its own data")
-        chooser = _chooser(act, self.single_observation_space, self.single_action_space)
-        steps = {"step": self._step, "host": chooser.key, "trained": self._info["trained"]}
+        chooser = ActChooser(act, self.single_observation_space, self.single_action_space)
+        steps = {name: whole(settings.pop(name, own)) for name, own in self._lengths.items()}
+        steps |= {"host": chooser.key, "trained": self._info["trained"]}
         options = {"settings": _with_changes(self._settings, settings), "policy": self._tree, "steps": steps}
         result = run_policies(data, alphas, options, columns=columns, progress=self._progress)
         result._hosted = chooser
@@ -257,19 +264,3 @@ def _with_changes(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str
     replaced: tuple[str, ...] = ("latency_ns", "response_latency_ns") if changes.get("latency") is not None else ()
     replaced = ("latency",) if "latency_ns" in changes else replaced
     return {name: value for name, value in settings.items() if name not in replaced} | changes
-
-
-def _chooser(act: Callable[[Any], Any], observations: Any, actions: Any) -> Chooser:
-    (width,), shape = observations.shape, actions.shape
-
-    def choose(numbers: memoryview, rows: int) -> bytes:
-        shown = np.frombuffer(numbers, np.float64, rows * width).reshape(rows, width).astype(np.float32)
-        chosen = act(shown)
-        if isinstance(chosen, tuple):
-            raise DataError("act returns a tuple; return the actions alone, as in model.predict(observations)[0]")
-        chosen = _actions.on_host(chosen, "what act returns")
-        if chosen.shape != (rows, *shape) and not (np.prod(shape) == 1 and chosen.shape in ((rows,), (rows, 1))):
-            raise DataError(f"act must return the shape {(rows, *shape)} for {rows} observations, not {chosen.shape}")
-        return chosen.astype(np.float64).tobytes()
-
-    return Chooser(choose)

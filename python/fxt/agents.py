@@ -20,6 +20,21 @@ def _signals(m: Market) -> list[float]:
     return [m.features[k] for k in (0, 1, 2, 4, 7, 11, 12, 21, 22, 25, 26)]
 
 
+def _cost_of_taking(m: Market, lots: float) -> float:
+    """Returns what buying so many lots at once, or selling them, would lose against the mid, after fees."""
+    prices, sizes = (m.ask_px, m.ask_sz) if lots > 0 else (m.bid_px, m.bid_sz)
+    left, away, points = abs(lots), m.spread / 2, 0.0
+    for k in range(10):
+        if sizes[k] > 0:
+            away = abs(prices[k] - m.mid)
+            points += min(left, sizes[k]) * away
+            left -= min(left, sizes[k])
+    # The book is taken to go on as thickly as it is shown.
+    points += left * (away + (away + m.tick_size / 2) * left / max(1, sum(sizes)) / 2)
+    points += abs(lots * m.mid) * m.fee_bps / 10_000
+    return points * m.multiplier * m.lot_size + abs(lots) * m.fee_per_lot
+
+
 class MarketMaker(Agent):
     """Chooses for each side whether to quote at the touch, one or two ticks behind it, or not at all.
 
@@ -51,7 +66,7 @@ class Execution(Agent):
     """Buys `lots` within an episode, or sells them if that is negative. Each step waits, joins the touch, or takes.
 
     Its rewards add up to the gain against the mid at the episode's start, after fees. Lots that are left at the end
-    cost what they would at the touch then, and `penalty_ticks` more.
+    cost what taking them would then, and `penalty_ticks` more.
     """
 
     lots: int
@@ -83,7 +98,8 @@ class Execution(Agent):
         point = m.multiplier * m.lot_size
         gain = m.day_pnl_usd - self.lots * (m.mid - self.arrival) * point
         if m.episode_left == 0:
-            gain -= abs(self.lots - m.position) * (m.spread / 2 + self.penalty_ticks * m.tick_size) * point
+            left = self.lots - m.position
+            gain -= _cost_of_taking(m, left) + abs(left) * self.penalty_ticks * m.tick_size * point
         gain, self.gain = gain - self.gain, gain
         return gain
 

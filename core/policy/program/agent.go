@@ -19,6 +19,9 @@ const (
 	StepPnl
 	// StepLeft is the share of the episode that is yet to come.
 	StepLeft
+	// StepFeePerLot is the taker's, in currency, and StepFeeBps its other part.
+	StepFeePerLot
+	StepFeeBps
 	StepActions
 )
 

@@ -128,14 +128,18 @@ func (c *compiler) flattened(v value) (numbers []node) {
 	return numbers
 }
 
+var stepAnswers = map[string]int{
+	"episode_left": program.StepLeft, "fee_per_lot": program.StepFeePerLot, "fee_bps": program.StepFeeBps,
+}
+
 // agentAttribute returns what only an agent's m has.
 func (c *compiler) agentAttribute(m market, name string) value {
 	if c.Actions == nil {
 		c.fail("only an fxt.Agent has m.%s%s", name, map[string]string{
 			"features": "; pass those that you need of fxt.features(data) in columns=",
 		}[name])
-	} else if name == "episode_left" {
-		return c.shown(m, name, c.answer(program.StepLeft))
+	} else if place := stepAnswers[name]; place != 0 {
+		return c.shown(m, name, c.answer(place))
 	}
 	return c.shownList(m, name, feature.Count, func(k int) node {
 		return c.Load(program.VarColumn, len(c.scope.Columns)+k)

@@ -142,7 +142,7 @@ func (c *compiler) marketAttribute(m market, name string) value {
 		return c.shown(m, name, c.marketNumber(m, name))
 	case slices.Contains(methodNames, name):
 		return builtin{name, m}
-	case name == "features" || name == "episode_left":
+	case name == "features" || stepAnswers[name] != 0:
 		return c.agentAttribute(m, name)
 	case name == "alpha" && c.scope.Horizons == 0:
 		c.fail("m.alpha is read, but there are no alphas; pass alphas=")

@@ -98,7 +98,8 @@ func (*Failure) Error() string { return "an agent failed" }
 
 // Steps has an agent backtested over whole days, with the actions that a program.Host chooses.
 type Steps struct {
-	Step Length
+	// Schedule's Episode is that of its training. See LeftInTurn.
+	Schedule
 	// Host is program.Call.Strategy.
 	Host int64
 

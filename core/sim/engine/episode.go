@@ -46,8 +46,10 @@ func (s Schedule) Starts(t *tape.Tape, days []Day) (runs []StartRun, count int64
 	}
 	for d := range days {
 		day := &days[d]
-		if s.Episode.Count == 0 {
-			add(day, day.FirstTradable, day.FirstTradable+1, day.FirstTradable, min(day.FirstTradable+1, day.End-1))
+		if s.Episode.Count == 0 { // weighted by its length, or a few events after midnight would count as a day
+			if whole := WholeDay(t, day); !whole.IsOver() {
+				add(day, day.FirstTradable, day.FirstTradable+1, whole.Start, whole.Finish+1)
+			}
 			continue
 		}
 		for begin := day.FirstTradable; begin < day.End; {
@@ -138,4 +140,16 @@ func (s Schedule) Left(e *Episode) float64 {
 		left = e.Day.End - e.Until
 	}
 	return float64(max(0, min(left, whole))) / float64(whole)
+}
+
+// LeftInTurn is Left for a whole day that is taken as one episode after another. An agent then meets the deadlines
+// that it was trained on.
+func (s Schedule) LeftInTurn(e *Episode) float64 {
+	passed, whole := e.Now-e.Start, s.Episode.Count
+	if whole == 0 || e.IsOver() {
+		return s.Left(e)
+	} else if s.Episode.InEvents != 0 {
+		passed = e.Until - 1 - e.Day.FirstTradable
+	}
+	return float64(whole-passed%whole) / float64(whole)
 }

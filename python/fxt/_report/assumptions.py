@@ -88,6 +88,7 @@ def assumptions(evidence: Evidence) -> list[tuple[str, str]]:
         "Clock": _clock(about.get("clock_shifts_ns", {})),
         "Queue": _queue(evidence) if rests else "No order rests, so none matters",
         "Signal": signal,
+        "Steps": about.get("step") and f"It acts every {about['step']}",
         "Policy": policy(evidence),
         "Trading": _together(about),
         "Impact": impact,

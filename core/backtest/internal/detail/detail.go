@@ -21,6 +21,8 @@ type Row struct {
 	Parts []Part
 	// Timeline is nil unless there are several parts.
 	Timeline *engine.Timeline
+	// IsAgent is set if the policy is one.
+	IsAgent bool
 }
 
 // Part is what one instrument did.

@@ -19,16 +19,16 @@ type execution struct {
 	*Part
 	day  market.Day
 	side int
-	// sent is the local time of the side's first order, and ended the exchange time of its last fill.
-	sent, ended, lots, fees, marketLots int64
-	price, arrival, vwap                float64
+	// began is the local time at which the work is taken to begin, and ended the exchange time of its last fill.
+	began, ended, lots, fees, marketLots int64
+	price, arrival, vwap                 float64
 }
 
 // AddExecution adds a row for each instrument, day and side that has fills.
 func (r Row) AddExecution(t *table.Builder) {
 	var all []execution
 	for k := range r.Parts {
-		all = append(all, r.Parts[k].executions()...)
+		all = append(all, r.Parts[k].executions(r.IsAgent)...)
 	}
 	t.Rows = len(all)
 	r.addNames(t, func(i int) *Part { return all[i].Part })
@@ -36,7 +36,7 @@ func (r Row) AddExecution(t *table.Builder) {
 		b.(*array.Date32Builder).Append(arrow.Date32(all[i].day.Date))
 	})
 	t.Texts("side", func(i int) string { return sideNames[all[i].side] })
-	t.Times("ts_sent", func(i int) int64 { return all[i].sent - all[i].ClockShift })
+	t.Times("ts_start", func(i int) int64 { return all[i].began - all[i].ClockShift })
 	t.Times("ts_filled", func(i int) int64 { return all[i].ended })
 	t.Ints("lots", func(i int) int64 { return all[i].lots })
 	t.Ints("market_lots", func(i int) int64 { return all[i].marketLots })
@@ -63,13 +63,18 @@ func addCosts(t *table.Builder, all []execution, name, column string, benchmark 
 	})
 }
 
-func (p *Part) executions() (all []execution) {
+// executions begin with each side's first order, unless they are an agent's, for which waiting is one of its choices.
+func (p *Part) executions(isAgent bool) (all []execution) {
 	fills, orders, exchange := p.Trace.Fills, p.Trace.Orders, p.Data.Tape().Exchange
-	for _, day := range p.Data.Days() {
-		sides := [2]execution{{Part: p, day: day, sent: math.MaxInt64}, {Part: p, day: day, sent: math.MaxInt64, side: 1}}
+	for d, day := range p.Data.Days() {
+		began := int64(math.MaxInt64)
+		if isAgent {
+			began = engine.WholeDay(&p.Data.Tape().Tape, &p.Plan.Days[d]).Start
+		}
+		sides := [2]execution{{Part: p, day: day, began: began}, {Part: p, day: day, began: began, side: 1}}
 		for ; len(orders) > 0 && (!orders[0].Arrived || orders[0].Arrival <= exchange[day.End()-1]); orders = orders[1:] {
 			if o := &orders[0]; o.Arrived && o.Arrival >= exchange[day.Start] {
-				sides[o.Side].sent = min(sides[o.Side].sent, o.Sent)
+				sides[o.Side].began = min(sides[o.Side].began, o.Sent)
 			}
 		}
 		for ; len(fills) > 0 && fills[0].Event < day.End(); fills = fills[1:] {
@@ -87,32 +92,36 @@ func (p *Part) executions() (all []execution) {
 	return all
 }
 
-// add keeps the mean price by lots, which is harmonic for an inverse contract, as its entry price is.
 func (e *execution) add(fill *engine.Fill) {
-	price, share := float64(fill.Price), float64(fill.Lots)/float64(e.lots+fill.Lots)
-	if e.lots > 0 && e.Plan.FaceValue != 0 {
-		e.price = 1 / ((1-share)/e.price + share/price)
-	} else {
-		e.price += share * (price - e.price)
-	}
+	e.price = e.meanWith(e.price, e.lots, float64(fill.Price), fill.Lots)
 	e.lots, e.fees, e.ended = e.lots+fill.Lots, e.fees+fill.Fee, fill.Time
 }
 
-// compare finds the last mid received when the first order was sent, and the trades from then to the last fill.
+// meanWith adds to a mean price by lots, which is harmonic for an inverse contract, as its entry price is.
+func (e *execution) meanWith(mean float64, lots int64, price float64, more int64) float64 {
+	switch share := float64(more) / float64(lots+more); {
+	case lots == 0:
+		return price
+	case e.Plan.FaceValue != 0:
+		return 1 / ((1-share)/mean + share/price)
+	default:
+		return mean + share*(price-mean)
+	}
+}
+
+// compare finds the last mid received when the work began, and the trades from then to the last fill.
 func (e *execution) compare() {
 	events, begin, end := e.Data.Tape(), e.day.Start, e.day.End()
-	received, _ := slices.BinarySearch(events.Local[begin:end], e.sent+1)
+	received, _ := slices.BinarySearch(events.Local[begin:end], e.began+1)
 	known := events.LastTradable(begin, begin+received)
 	for known < begin || !events.Tradable(known) { // it was sent before the day's first book
 		known = max(known+1, begin)
 	}
-	e.arrival = float64(events.Touches[known].TwiceMid()) / 2
-	var value float64
+	e.arrival, e.vwap = float64(events.Touches[known].TwiceMid())/2, math.NaN()
 	for event := begin + received; event < end && events.Exchange[event] <= e.ended; event++ {
-		if trade := &events.Records[event]; trade.Action == 'T' {
+		if trade := &events.Records[event]; trade.Action == 'T' && trade.Size > 0 {
+			e.vwap = e.meanWith(e.vwap, e.marketLots, float64(trade.Price)/float64(events.Tick), int64(trade.Size))
 			e.marketLots += int64(trade.Size)
-			value += float64(trade.Size) * (float64(trade.Price) / float64(events.Tick))
 		}
 	}
-	e.vwap = value / float64(e.marketLots)
 }
