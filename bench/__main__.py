@@ -16,6 +16,7 @@ import fxt
 from bench import (
     calls,
     compiling,
+    cookbook,
     csv_loading,
     loading,
     machine,
@@ -36,6 +37,7 @@ CPU_SCALE = 1 / 1024, 1 / 45
 ON_LARGEST: dict[str, Callable[[fxt.Dataset, str], Any]] = {"sample": sampling.run, "model": network.run}
 ALONE: dict[str, Callable[[argparse.Namespace], Any]] = {
     "env": lambda arguments: stepping.run(arguments.device, arguments.peers, arguments.peer_seconds),
+    "cookbook": lambda arguments: cookbook.run(arguments.device),
     "scaling": lambda arguments: scaling.run(arguments.device),
     "calls": lambda arguments: calls.run(arguments.es_file, arguments.device),
     "compile": lambda arguments: compiling.run(arguments.device),

@@ -33,6 +33,7 @@ class Workload:
     peers: tuple[str, ...] = ()
     days: int = 5
     instruments: tuple[str, ...] = ()
+    options: Callable[[Market], dict[str, Any]] = lambda data: {}
 
     @property
     def is_strategy(self) -> bool:
@@ -53,7 +54,7 @@ class Workload:
     def run(self, data: Market, rows: pd.DataFrame, device: str) -> fxt.Result:
         """Make the one call that is timed."""
         options: dict[str, Any] = {"fee_per_lot": FEE_PER_LOT, "device": device, "progress": False}
-        return fxt.backtest(data, self.alphas(data), policy=self.policy, grid=rows, **options)
+        return fxt.backtest(data, self.alphas(data), policy=self.policy, grid=rows, **options | self.options(data))
 
 
 def _thresholds(lowest: float, highest: float) -> Callable[[int], pd.DataFrame]:
@@ -101,7 +102,7 @@ def _instant_rows(count: int) -> pd.DataFrame:
     return _product(threshold=np.linspace(0.1, 0.7, count), latency_ns=[0])
 
 
-def _scattered(**ranges: tuple[float, float]) -> Callable[[int], pd.DataFrame]:
+def scattered(**ranges: tuple[float, float]) -> Callable[[int], pd.DataFrame]:
     """Give every row its own value of each parameter and its own latency, evenly spread in their logarithms."""
 
     def rows(count: int) -> pd.DataFrame:
@@ -114,8 +115,8 @@ def _scattered(**ranges: tuple[float, float]) -> Callable[[int], pd.DataFrame]:
     return rows
 
 
-_bands_rows = _scattered(rate=(0.001, 0.02), width=(1.5, 3), trail_usd=(25, 100), cooldown_s=(10, 120))
-_lean_rows = _scattered(rate=(0.01, 0.2), lean_ticks=(0.2, 1), skew_ticks=(0.02, 0.2), half_spread_ticks=(0.1, 0.5))
+_bands_rows = scattered(rate=(0.001, 0.02), width=(1.5, 3), trail_usd=(25, 100), cooldown_s=(10, 120))
+_lean_rows = scattered(rate=(0.01, 0.2), lean_ticks=(0.2, 1), skew_ticks=(0.02, 0.2), half_spread_ticks=(0.1, 0.5))
 
 
 def _flipping(data: Market) -> Any:
@@ -123,7 +124,8 @@ def _flipping(data: Market) -> Any:
     return np.repeat(np.arange(len(data), dtype=np.float32)[:, None] % 2, 8, axis=1)
 
 
-def _none(data: Market) -> None:
+def no_alphas(data: Market) -> None:
+    """Stand for `Workload.alphas` where the policy reads none."""
     return None
 
 
@@ -137,7 +139,7 @@ _SLOW = " + ".join(f"sqrt(abs(intent[{k % 8}]) / spread)" for k in range(38))
 _HEAVY = fxt.Quote("bid - alpha[0]", "ask + alpha[0]", bid_size=f"1 + 0 * ({_SLOW})", ask_size=1)
 
 _PEERS = ("numba", "hftbacktest")
-_BANDS = Workload("bands", 65_536, 4_000_000, _bands_rows, 2000, Bands(), _none, peers=_PEERS, days=20)
+_BANDS = Workload("bands", 65_536, 4_000_000, _bands_rows, 2000, Bands(), no_alphas, peers=_PEERS, days=20)
 _LEAN = Workload("lean", 65_536, 4_000_000, _lean_rows, 300, Lean(), peers=_PEERS, days=20)
 _PAIR = replace(_LEAN, name="pair", events_per_fill=600, policy=Pair(), instruments=("perp", "spot"))
 
@@ -147,7 +149,7 @@ WORKLOADS = (
     Workload("small", 1024, 45_000_000, grid_rows, 5000),
     Workload("program", 65_536, 45_000_000, _program_rows, 5000),
     Workload("busy", 65_536, 4_000_000, _thresholds(0.01, 0.16), 100),
-    Workload("maker", 16_384, 4_000_000, _maker_rows, 200, _TOUCH, _none, peers=("hftbacktest",)),
+    Workload("maker", 16_384, 4_000_000, _maker_rows, 200, _TOUCH, no_alphas, peers=("hftbacktest",)),
     Workload("cpu", 1024, 4_000_000, grid_rows, 5000, on_cpu=True, peers=_PEERS),
     Workload("one", 1, 4_000_000, grid_rows, 5000, on_cpu=True, peers=("hftbacktest",)),
     _BANDS,
@@ -161,7 +163,7 @@ WORKLOADS = (
     Workload("real", 65_536, 4_000_000, grid_rows, 5000, real=True, peers=("numba",)),
     replace(_LEAN, name="fifo", real=True, by_order=True, peers=()),
     Workload("exits", 65_536, 400_000, grid_rows, 5000, _EXITS),
-    Workload("skew", 16_384, 400_000, _skew_rows, 1000, _SKEWED, _none),
+    Workload("skew", 16_384, 400_000, _skew_rows, 1000, _SKEWED, no_alphas),
     Workload("passive", 16_384, 400_000, _passive_rows, 50_000),
     Workload("churn", 65_536, 20_000, _instant_rows, 3, alphas=_flipping),
     Workload("worst", 16_384, 20_000, _instant_rows, 5000, _HEAVY, _flipping),

@@ -6,10 +6,10 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from recipes import BLOCKS, ON_FILES, PAGE, names_of, recipe
 from small_markets import book, market, rows_of, run
 
 import fxt
+from bench.recipes import BLOCKS, ON_FILES, PAGE, names_of, recipe
 
 HOURS = {"hours": "15:00-16:00 UTC"}  # these open at the small markets' time 0
 each_recipe = pytest.mark.parametrize("name", [name for name in BLOCKS if name not in ON_FILES])

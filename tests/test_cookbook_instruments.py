@@ -5,10 +5,10 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from recipes import ON_FILES, names_of, recipe
 from small_markets import book, market, rows_of
 
 import fxt
+from bench.recipes import ON_FILES, names_of, recipe
 
 pytestmark = pytest.mark.filterwarnings("ignore::fxt.FxtWarning")
 FOLDERS = {"Hedged": "binance", "LeadLag": "dbn", "Fade": "dbn"}

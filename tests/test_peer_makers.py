@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from peer_markets import reloaded
-from recipes import recipe
 
 import fxt
+from bench.recipes import recipe
 
 pytest.importorskip("hftbacktest")
 sys.path.append(str(Path(__file__).resolve().parent.parent))

@@ -6,10 +6,11 @@ import re
 import runpy
 import tempfile
 from pathlib import Path
+from typing import Any
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "cookbook.md"
 BLOCKS = {
-    re.search(r"class (\w+)\(fxt\.Strategy\)", block)[1]: block
+    re.findall(r"class (\w+)\(fxt\.Strategy\)", block)[0]: block
     for block in re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
 }
 # These read market files from the current folder.
@@ -18,7 +19,7 @@ ON_FILES = [name for name, block in BLOCKS.items() if "fxt.synthetic" not in blo
 _FOLDER = tempfile.TemporaryDirectory(prefix="cookbook")
 
 
-def _run(name, source):
+def _run(name: str, source: str) -> dict[str, Any]:
     path = Path(_FOLDER.name) / f"{name}.py"
     path.write_text(source, encoding="utf-8")
     with contextlib.redirect_stdout(None):
@@ -26,12 +27,13 @@ def _run(name, source):
 
 
 @functools.cache
-def names_of(name):
+def names_of(name: str) -> dict[str, Any]:
     """Runs the block that has the strategy of that name, and returns its variables."""
     return _run(name, BLOCKS[name])
 
 
-def recipe(name, **params):
+def recipe(name: str, **params: Any) -> Any:
+    """Returns the strategy of that name."""
     if name not in ON_FILES:
         return names_of(name)[name](**params)
     imports, definition, *_ = BLOCKS[name].split("\n\n\n")
