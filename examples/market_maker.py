@@ -20,7 +20,7 @@ maker = fxt.Quote(
     cooldown="60s",
 )
 
-# No data shows our place in the queue. It lies between those of these two models, so try both.
+# This data does not show our place in the queue, so try a cautious model and a hopeful one.
 result = fxt.backtest(
     data,
     policy=maker,

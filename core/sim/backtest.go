@@ -61,6 +61,9 @@ func (b *backtest) advance(w *window, until int) {
 			b.logAccount(2*b.next - 1)
 		}
 	}
+	if b.trader != nil {
+		b.trader.releasePlanes()
+	}
 	if b.stepper != nil { // whose books are not in the cache, and whose orders seldom last
 		return
 	}

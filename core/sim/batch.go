@@ -113,6 +113,9 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	for _, at := range s.ofPlanes {
 		s.starts[at] = b.planeStart(slices.Index(b.series, policy.Series(policy.Variables[at])))
 	}
+	for k, at := range s.pasts {
+		s.starts[at] = b.planeStart(len(b.series) + k)
+	}
 	s.lookbacks = make([]int, policy.Count(program.VarLookback))
 	t := &trader{
 		strategy: s, job: b.job, local: of.local, row: of.row, log: of.log, sizer: newSizer(of.row, b.job.Horizons()),

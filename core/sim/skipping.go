@@ -154,7 +154,11 @@ func (t *trader) follow(w *window, from, end, horizon int) int {
 	t.refresh()
 	code := &t.Functions[program.FnFollow]
 	end = w.firstUntradable(from, min(horizon, end+code.MostRewound()))
-	t.settled, t.followedTo = false, w.first+code.Find(t.frame, w.planes, t.starts, from-w.first, end-w.first)
+	planes := w.planes
+	if t.followsPast {
+		planes = t.planesWithPast(w, from, end)
+	}
+	t.settled, t.followedTo = false, w.first+code.Find(t.frame, planes, t.starts, from-w.first, end-w.first)
 	return t.followedTo
 }
 

@@ -17,6 +17,7 @@ type layout struct {
 	// Windows have a plane for each of ofPlanes. The rest of ofMarket are read so seldom that they are looked up.
 	ofPlanes, lookedUp []int
 	restsIn            program.Function
+	followsPast        bool
 	// own has the places of each instrument's.
 	own []places
 	// horizons counts those that the program sizes by.
@@ -31,7 +32,7 @@ func newLayout(p *program.Program) *layout {
 		opens: p.Start != nil || p.Day != nil, onlyTakes: p.OnlyTakes(), onlyReadsTouch: p.ReadsOnlyTheTouch(),
 		readsClock: p.ReadsClock(), readsQueues: p.Count(program.VarQueueAhead) > 0, holdsOrders: p.HoldsOrders(),
 	}
-	l.restsIn = p.RestsIn()
+	l.restsIn, l.followsPast = p.RestsIn(), p.FollowsThePast()
 	for instrument := range max(1, len(p.Instruments)) {
 		l.own = append(l.own, placesOf(p, instrument))
 	}
@@ -127,6 +128,8 @@ type strategy struct {
 	alphas [program.MaxHorizons]float32
 	// lookbacks has the event that each VarLookback last led to.
 	lookbacks []int
+	// ownPlanes is nil except while advance follows the past.
+	ownPlanes *ownPlanes
 	// followedTo is the first event that the state has yet to take in, if it is ahead of the exchange.
 	followedTo int
 }
@@ -294,27 +297,5 @@ func (t *trader) readSinceEvent(at moment) {
 		case series.Kind == program.VarColumn && isNewer:
 			t.frame[place] = updates.Columns[series.Index][t.updates-1]
 		}
-	}
-}
-
-// readPast finds the last event received by each earlier time, but none before the day's first tradable one.
-func (t *trader) readPast(at moment) {
-	t.Functions[program.FnLook].Run(t.frame)
-	first := min(at.event, int(t.day.FirstTradable))
-	for k, last := range t.lookbacks {
-		time := at.now - int64(t.result(program.VarLookback, k))
-		if last < first || last > at.event || t.local[last] > time {
-			last = first
-		}
-		t.lookbacks[k] = searchAfter(t.local, time, last+1, at.event+1) - 1
-	}
-	for _, place := range t.pasts {
-		v := t.policy.Variables[place]
-		lookback, series := program.PastOf(v.Index)
-		n, event := t.managers[v.Instrument].instrument, t.lookbacks[lookback]
-		if n.track != nil {
-			event = int(max(n.track.Shown[event], min(int32(n.day.FirstTradable), n.track.Shown[at.event])))
-		}
-		t.frame[place] = marketValue(n.plan, n.tape, series, event)
 	}
 }

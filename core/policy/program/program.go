@@ -147,6 +147,9 @@ func (k Kind) OfInstrument() bool {
 // OfMarket reports whether the variable changes from event to event.
 func (v Variable) OfMarket() bool { return v.Kind >= VarBid && v.Kind <= VarColumn }
 
+// InPlanes reports whether a search reads the variable anew at each event.
+func (v Variable) InPlanes() bool { return v.OfMarket() || v.Kind == VarPast }
+
 // Op is an operation. Comparisons give truths, which only And, Or, Not and Select read.
 type Op uint16
 
@@ -340,6 +343,13 @@ func (p *Program) HoldsOrders() bool {
 
 // ReadsClock reports whether time alone can change what the program wants.
 func (p *Program) ReadsClock() bool { return p.Count(VarClock, VarPast) > 0 }
+
+// FollowsThePast reports whether Follow reads a VarPast. Each VarLookback is then the same throughout a backtest.
+func (p *Program) FollowsThePast() bool {
+	return slices.ContainsFunc(p.Follow, func(in Instruction) bool {
+		return in.Op == OpLoad && p.Variables[in.A].Kind == VarPast
+	})
+}
 
 // SetsItsLimit reports whether the program has a limit of its own, or none, for when max_lots is not given.
 func (p *Program) SetsItsLimit() bool { return p.Declares || p.Count(VarMaxLotsGiven) > 0 }

@@ -140,7 +140,7 @@ func (a *assembler) loadOf(in program.Instruction) (_ load, loads bool) {
 
 // load returns the register that has a value: a spare one, or else the one offered.
 func (a *assembler) load(l load, to int) int {
-	ofMarket := a.searches && l.op != program.OpLiteral && a.program.Variables[l.index].OfMarket()
+	ofMarket := a.searches && l.op != program.OpLiteral && a.program.Variables[l.index].InPlanes()
 	if l.op == program.OpLoad && slices.Contains(a.changing, l.index) {
 		a.loadState(l.index, to)
 		return to

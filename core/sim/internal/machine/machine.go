@@ -130,7 +130,7 @@ func (f *Function) interpret(frame, planes []float64, starts []int) (found bool)
 		case program.OpLiteral:
 			r[in.To] = f.program.Literals[in.A]
 		case program.OpLoad, program.OpLoadLow, program.OpLoadHigh:
-			if r[in.To] = frame[in.A]; planes != nil && f.program.Variables[in.A].OfMarket() {
+			if r[in.To] = frame[in.A]; planes != nil && f.program.Variables[in.A].InPlanes() {
 				r[in.To] = planes[starts[in.A]+partRead[in.Op]]
 			}
 		case program.OpStore:
