@@ -121,7 +121,9 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 		strategy: s, job: b.job, local: of.local, row: of.row, log: of.log, sizer: newSizer(of.row, b.job.Horizons()),
 		inputs: policy.Inputs(),
 	}
+	t.canFollow = s.Functions[program.FnFollow].Exists() && of.row.Stride == 1
 	for number, n := range of.instruments {
+		t.canFollow = t.canFollow && (n.exchange.defers || !s.followsQueues)
 		n.exchange.toTrader, n.inFlight.eachFill = &n.inFlight, s.hearsOfFills
 		t.managers = append(t.managers, &orderManager{
 			instrument: n, number: number, trader: t, variables: variables{&s.own[number], s.frame},

@@ -130,7 +130,7 @@ func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 	case t.settled && t.onlyReadsTouch:
 		return w.firstWith(engine.Moved, from, end)
 	case searches:
-	case t.Functions[program.FnFollow].Exists() && t.row.Stride == 1 && (t.kept || !t.declares || !t.quotes):
+	case t.canFollow && (t.kept || !t.declares || !t.quotes):
 		return t.follow(w, from, end, horizon)
 	default:
 		return min(end, t.nextOnStride(from))
@@ -158,8 +158,26 @@ func (t *trader) follow(w *window, from, end, horizon int) int {
 	if t.followsPast {
 		planes = t.planesWithPast(w, from, end)
 	}
-	t.settled, t.followedTo = false, w.first+code.Find(t.frame, planes, t.starts, from-w.first, end-w.first)
+	if t.settled = false; t.followsQueues {
+		t.followedTo = t.followQueues(w, planes, from, end)
+	} else {
+		t.followedTo = w.first + code.Find(t.frame, planes, t.starts, from-w.first, end-w.first)
+	}
 	return t.followedTo
+}
+
+// followQueues goes one event at a time, as it must ask the exchange at each.
+func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
+	for code := &t.Functions[program.FnFollow]; event < end; event++ {
+		t.deliver(moment{w, event, t.local[event], false}) // a place shows once its order is confirmed
+		for _, m := range t.managers {
+			m.readQueues(event)
+		}
+		if at := event - w.first; code.Find(t.frame, planes, t.starts, at, at+1) == at {
+			break
+		}
+	}
+	return event
 }
 
 // rewind leaves the state as it is at a moment, before anything that the program reads changes there.

@@ -17,13 +17,14 @@ type layout struct {
 	// Windows have a plane for each of ofPlanes. The rest of ofMarket are read so seldom that they are looked up.
 	ofPlanes, lookedUp []int
 	restsIn            program.Function
-	followsPast        bool
 	// own has the places of each instrument's.
 	own []places
 	// horizons counts those that the program sizes by.
 	horizons int
 
 	quotes, declares, opens, hearsOfFills, onlyTakes, onlyReadsTouch, readsClock, readsQueues, holdsOrders bool
+	// These say what Follow reads that no window has.
+	followsPast, followsQueues bool
 }
 
 func newLayout(p *program.Program) *layout {
@@ -32,7 +33,7 @@ func newLayout(p *program.Program) *layout {
 		opens: p.Start != nil || p.Day != nil, onlyTakes: p.OnlyTakes(), onlyReadsTouch: p.ReadsOnlyTheTouch(),
 		readsClock: p.ReadsClock(), readsQueues: p.Count(program.VarQueueAhead) > 0, holdsOrders: p.HoldsOrders(),
 	}
-	l.restsIn, l.followsPast = p.RestsIn(), p.FollowsThePast()
+	l.restsIn, l.followsPast, l.followsQueues = p.RestsIn(), p.Follows(program.VarPast), p.Follows(program.VarQueueAhead)
 	for instrument := range max(1, len(p.Instruments)) {
 		l.own = append(l.own, placesOf(p, instrument))
 	}

@@ -27,6 +27,8 @@ type trader struct {
 	settled bool
 	// kept says that wanting the same orders as the last decision would send nothing.
 	kept bool
+	// canFollow says that the program has a Follow, and that the row's settings let it serve.
+	canFollow bool
 
 	// timer is when the row's settings next have it decide between events, and wake when the strategy has.
 	timer, wake int64

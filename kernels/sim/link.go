@@ -101,9 +101,9 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 	if !p.Remembers() {
 		atOnce *= len(job.Plan.Days)
 	}
-	// Environments are not in step with one another, which following needs. Nor are rows' pasts.
-	follows := p.Agent == nil && p.Count(program.VarPast) == 0 && p.Follow != nil && len(p.Follow) <= longestFollowed &&
-		(p.Count(program.VarState) > 0 || !p.ReadsOnlyTheTouch())
+	// Environments are not in step with one another, which following needs. Only a step has the past and the queues.
+	follows := p.Agent == nil && p.Count(program.VarPast, program.VarQueueAhead) == 0 && p.Follow != nil &&
+		len(p.Follow) <= longestFollowed && (p.Count(program.VarState) > 0 || !p.ReadsOnlyTheTouch())
 	b := &build{
 		program: p, logs: job.LogsAccounts, takes: p.Takes() || !p.Quotes(), quotes: p.Quotes(), learns: p.Learns(),
 		searches: searches, lone: searches && atOnce <= e.Units*fewWarps,

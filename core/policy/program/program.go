@@ -344,10 +344,10 @@ func (p *Program) HoldsOrders() bool {
 // ReadsClock reports whether time alone can change what the program wants.
 func (p *Program) ReadsClock() bool { return p.Count(VarClock, VarPast) > 0 }
 
-// FollowsThePast reports whether Follow reads a VarPast. Each VarLookback is then the same throughout a backtest.
-func (p *Program) FollowsThePast() bool {
+// Follows reports whether Follow reads a kind of variable. If that is VarPast, no VarLookback ever changes.
+func (p *Program) Follows(kind Kind) bool {
 	return slices.ContainsFunc(p.Follow, func(in Instruction) bool {
-		return in.Op == OpLoad && p.Variables[in.A].Kind == VarPast
+		return in.Op == OpLoad && p.Variables[in.A].Kind == kind
 	})
 }
 

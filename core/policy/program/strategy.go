@@ -49,16 +49,16 @@ func (s *Strategy) Compile() *Program {
 	if c.decide(d); s.Act != nil {
 		c.countOrders(s.Act)
 	}
-	// The engines work these out at each decision, which a search cannot. The past at a fixed distance is only a series.
-	isSkippable := p.Count(VarQueueAhead, VarAnswer) == 0 &&
+	// Only a whole step can ask a host, or work out how far to look back.
+	isSkippable := p.Count(VarAnswer) == 0 &&
 		(p.Count(VarPast) == 0 || !slices.ContainsFunc(s.Lookbacks, func(n *Node) bool { return !n.IsFixed() }))
 	for _, function := range []*[]Instruction{&p.Start, &p.Day, &p.Fill, &p.Look, &p.Act, &p.Observe} {
 		*function = c.function(functions[function], whatIsHeld)
 	}
 	p.View = c.function(functions[&p.View], nothing)
-	if isSkippable && (s.Agent != nil || p.Count(VarQueueAhead, VarAnswer) == 0) {
+	if isSkippable && (s.Agent != nil || p.Count(VarAnswer) == 0) {
 		isPlain := p.Start == nil && p.Day == nil && p.Fill == nil && p.Act == nil && d.Wake == nil && d.Fault == nil &&
-			d.Others == nil && p.Count(VarPast) == 0
+			d.Others == nil && p.Count(VarPast, VarQueueAhead) == 0
 		if isPlain && !p.Quotes() && used.hasBounds && used.operations <= mostSearched {
 			c.search(d.takes(g, false))
 		} else {

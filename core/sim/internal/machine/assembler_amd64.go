@@ -18,8 +18,8 @@ type assembler struct {
 	lanes    int
 	// A function that searches is a loop over the items of planes.
 	searches bool
-	// While Follow is written, changing has its Function's, some of which are pinned to registers. lane is the event
-	// whose update is being written.
+	// While Follow is written, changing has all that has a history, some of which is pinned to registers. lane is the
+	// event whose update is being written.
 	changing []int
 	pinned   map[int]int
 	lane     int
@@ -140,11 +140,12 @@ func (a *assembler) loadOf(in program.Instruction) (_ load, loads bool) {
 
 // load returns the register that has a value: a spare one, or else the one offered.
 func (a *assembler) load(l load, to int) int {
-	ofMarket := a.searches && l.op != program.OpLiteral && a.program.Variables[l.index].InPlanes()
 	if l.op == program.OpLoad && slices.Contains(a.changing, l.index) {
 		a.loadState(l.index, to)
 		return to
-	} else if at, done := a.loaded[l]; done {
+	}
+	ofMarket := a.searches && l.op != program.OpLiteral && a.program.Variables[l.index].InPlanes()
+	if at, done := a.loaded[l]; done {
 		return at
 	} else if a.loads[l] > 1 && len(a.spare) > 0 && (!ofMarket || a.pinned == nil) {
 		to, a.loaded[l], a.spare = a.spare[0], a.spare[0], a.spare[1:]
@@ -218,13 +219,13 @@ func (a *assembler) writeFunction(code []program.Instruction) {
 func (a *assembler) writeInstructions(code []program.Instruction) {
 	for _, in := range code {
 		switch to := min(int(in.To), kept); {
+		case in.Op == program.OpStore && slices.Contains(a.changing, int(in.B)):
+			a.storeState(int(in.B), a.read(in.A, 0))
 		case in.Op == program.OpStore && a.program.Variables[in.B].Kind == program.VarFound:
 			a.writeExit(a.read(in.A, 0))
-		case in.Op == program.OpStore && a.changing != nil:
-			a.storeState(int(in.B), a.read(in.A, 0))
 		case in.Op == program.OpStore:
 			a.write(storeOne, a.read(in.A, 0), 0, inFrame(int(in.B)))
-		case a.lanes == Lanes && (in.Op == program.OpNot || in.Op >= program.OpLess && in.Op <= program.OpOr):
+		case a.lanes == Lanes && givesTruth(in.Op):
 			a.writeTruth(in)
 		default:
 			at := a.writeValue(in, to)

@@ -6,45 +6,28 @@ import (
 	"fxt/core/policy/program"
 )
 
-// feeding returns the instructions that the stores of one kind of variable depend on.
-func feeding(p *program.Program, code []program.Instruction, kind program.Kind) (kept []program.Instruction) {
-	needed := make([]bool, p.Registers)
-	for _, in := range slices.Backward(code) {
-		if in.Op == program.OpStore && p.Variables[in.B].Kind != kind || in.Op != program.OpStore && !needed[in.To] {
-			continue
-		} else if in.Op != program.OpStore {
-			needed[in.To] = false
-		}
-		for _, r := range []uint16{in.A, in.B, in.C}[:in.Op.Operands()] {
-			needed[r] = true
-		}
-		kept = append(kept, in)
-	}
-	slices.Reverse(kept)
-	return kept
-}
-
 // These bound the code that is repeated for each lane, and the history in a frame.
 const mostUnrolled, mostChanging = 200, 16
 
 // writeFollow has only the state go from one event to the next. The rest, which is mostly the larger part, then tests
 // several events at once. The state runs a turn of the loop ahead, so that the test has nothing to wait for.
 func (a *assembler) writeFollow(f *Function, lanes int) {
-	update, test := feeding(a.program, f.code, program.VarState), feeding(a.program, f.code, program.VarFound)
-	for _, in := range update {
-		if in.Op == program.OpStore {
-			a.changing = append(a.changing, int(in.B))
-		}
+	staged, inTurn := stageFollow(a.program, f.code), 0
+	for _, s := range staged.stages {
+		a.changing, inTurn = append(a.changing, storedBy(s.inTurn)...), inTurn+len(s.inTurn)
 	}
-	if len(update) > mostUnrolled || len(a.changing) > mostChanging || 4*len(update) > 3*len(f.code) {
+	isOneAtATime := a.program.Follows(program.VarQueueAhead)
+	if isOneAtATime || inTurn > mostUnrolled || len(a.changing) > mostChanging || 4*inTurn > 3*len(f.code) {
 		a.changing = nil
 		a.writeFunction(f.code)
 		return
 	}
-	f.keepsHistory, f.changing = true, a.changing
-	a.writeUpdates(update, 0, lanes)
+	f.keepsHistory, f.changing, f.passed = true, a.changing, len(staged.passed)
+	a.changing = slices.Concat(a.changing, staged.passed)
+	a.writeStages(staged.stages, 0, lanes)
 	start := len(a.bytes)
-	a.writeUpdates(update, lanes, 2*lanes)
+	a.writeStages(staged.stages, lanes, lanes)
+	test := staged.storing([]int{slices.Index(a.program.Variables, program.Variable{Kind: program.VarFound})})
 	a.lanes = lanes
 	a.findSpares(test)
 	a.writeInstructions(test)
@@ -53,11 +36,31 @@ func (a *assembler) writeFollow(f *Function, lanes int) {
 	a.changing = nil
 }
 
+func storedBy(code []program.Instruction) (variables []int) {
+	for _, in := range code {
+		if in.Op == program.OpStore {
+			variables = append(variables, int(in.B))
+		}
+	}
+	return variables
+}
+
+func (a *assembler) writeStages(stages []stage, from, lanes int) {
+	for _, s := range stages {
+		a.lanes, a.lane = lanes, from
+		a.findSpares(s.together)
+		a.writeInstructions(s.together)
+		a.lanes = 1
+		a.writeUpdates(s.inTurn, from, from+lanes)
+	}
+}
+
 // writeUpdates takes the state through the events [from, end), counted from the loop's first.
 func (a *assembler) writeUpdates(update []program.Instruction, from, end int) {
 	a.findSpares(slices.Repeat(update, 2))
 	a.pinned, a.lane = map[int]int{}, from
-	for _, variable := range a.changing[:min(len(a.changing), len(a.spare))] {
+	own := storedBy(update)
+	for _, variable := range own[:min(len(own), len(a.spare))] {
 		a.write(loadTwice, a.spare[0], 0, a.inHistory(variable, from))
 		a.pinned[variable], a.spare = a.spare[0], a.spare[1:]
 	}
@@ -85,7 +88,12 @@ func (a *assembler) loadState(variable, to int) {
 	}
 }
 
+// storeState writes it as it is after the lane's event, or else what a stage passes on for each event of several.
 func (a *assembler) storeState(variable, from int) {
+	if a.lanes > 1 {
+		a.write(storeAll, from, 0, a.inHistory(variable, a.lane))
+		return
+	}
 	a.write(storeOne, from, 0, a.inHistory(variable, a.lane+1))
 	if at, isPinned := a.pinned[variable]; isPinned {
 		a.write(loadAll, at, 0, register(from))

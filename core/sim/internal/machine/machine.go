@@ -35,6 +35,8 @@ type Function struct {
 	// If that follows several events at once, it keeps a history of the variables that are changing.
 	keepsHistory bool
 	changing     []int
+	// passed counts the histories after those, of values that one stage works out for another.
+	passed int
 }
 
 // Functions are those of one program.
@@ -55,7 +57,7 @@ func (f *Function) Exists() bool { return f.code != nil }
 // NewFrame returns a frame of zeros, for the functions as they are now compiled.
 func (f *Functions) NewFrame() []float64 {
 	follow := &f[program.FnFollow]
-	return make([]float64, historyOf(follow.program, len(follow.changing)))
+	return make([]float64, historyOf(follow.program, len(follow.changing)+follow.passed))
 }
 
 // historyOf returns where a frame has the k-th changing state before each of some events. The place before the first

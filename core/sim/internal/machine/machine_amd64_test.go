@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/cpu"
 
+	"fxt/core/policy/elementary"
 	"fxt/core/policy/program"
 	"fxt/core/policy/programtest"
 	"fxt/core/sim/internal/machine"
@@ -172,5 +173,56 @@ func TestAFollowedStateStopsWhereItActsAndCanBeTakenBack(t *testing.T) {
 				}
 			}
 		}
+	})
+}
+
+// chained returns a program whose states read one another, in part through divisions and exps of the market.
+func chained(r *programtest.Random, states int) *program.Program {
+	load := func() *program.Node {
+		return []*program.Node{r.Load(program.VarState, r.IntN(states)), r.Load(program.VarColumn, 0)}[r.IntN(2)]
+	}
+	var next []*program.Node
+	for k := range states {
+		x := load().Sub(r.Load(program.VarState, r.IntN(k+1)).Mul(r.Number(float64(r.IntN(2)))))
+		if slow := (elementary.Math{Graph: r.Graph}).Exp(x.Abs().Neg()); r.IntN(3) == 0 {
+			x = slow
+		} else if r.IntN(2) == 0 {
+			x = r.Number(1).Div(x.Abs().Add(r.Number(1))).Less(r.Number(0.6)).Select(load(), r.Number(0.3))
+		}
+		next = append(next, r.Load(program.VarState, k).Mul(r.Number(0.5)).Add(x.Mul(r.Number(0.4))))
+	}
+	take := r.Load(program.VarColumn, 0).Add(next[r.IntN(states)].Mul(r.Number(0.01))).Less(r.Number(-2.5))
+	for range 40 { // so that the state is the smaller part
+		take = take.Or(r.Number(9 + r.Float64()).Less(load()))
+	}
+	return program.Decision{Take: take.AsNumber(), State: next}.Compile()
+}
+
+func TestAStateThatIsFollowedInStagesIsTheInterpreters(t *testing.T) {
+	forEachInstructionSet(t, func(t *testing.T, lanes int) {
+		staged := 0
+		for seed := range *seeds / 5 {
+			r := programtest.NewRandom(seed, 0)
+			p, planes := chained(r, 1+seed%5), make([]float64, machine.Events+500+machine.Overrun)
+			for k := range planes {
+				planes[k] = r.NormFloat64()
+			}
+			fast, free := compiled(t, p, lanes)
+			plain, starts := machine.Interpreted(p), make([]int, len(p.Variables))
+			plainFrame, fastFrame := heldFrame(p, plain, nil), heldFrame(p, fast, nil)
+			for from := 0; from < 500; from++ {
+				found := plain[program.FnFollow].Find(plainFrame, planes, starts, from, 500)
+				require.Equal(t, found, fast[program.FnFollow].Find(fastFrame, planes, starts, from, 500), "seed %d", seed)
+				for at, v := range p.Variables {
+					if from = found; v.Kind == program.VarState {
+						require.Equal(t, plainFrame[at], fastFrame[at], "seed %d", seed)
+					}
+				}
+			}
+			if free(); machine.Stages(p) > 1 && fast[program.FnFollow].MostRewound() > 0 {
+				staged++
+			}
+		}
+		require.Greater(t, staged, *seeds/50)
 	})
 }

@@ -1,0 +1,135 @@
+package machine
+
+import (
+	"slices"
+
+	"fxt/core/policy/program"
+)
+
+// stage is a part of the update of a state. Its slow values, such as an exp, are worked out for several events together,
+// as they read no state but that of earlier stages. Some of the state then goes from event to event.
+type stage struct{ together, inTurn []program.Instruction }
+
+// stagedFollow is Follow, in which the value of each stage's together passes through a variable after the program's.
+type stagedFollow struct {
+	code []program.Instruction
+	// left has the states that are in no stage yet, and passed the new variables.
+	left, passed []int
+	stages       []stage
+}
+
+func stageFollow(p *program.Program, code []program.Instruction) *stagedFollow {
+	s := &stagedFollow{code: slices.Clone(code)}
+	for _, in := range code {
+		if in.Op == program.OpStore && p.Variables[in.B].Kind == program.VarState {
+			s.left = append(s.left, int(in.B))
+		}
+	}
+	for len(s.left) > 0 {
+		together, ready := s.takeSlowValues(len(p.Variables)), s.readyStates()
+		s.stages = append(s.stages, stage{together, s.storing(ready)})
+		s.left = slices.DeleteFunc(s.left, func(state int) bool { return slices.Contains(ready, state) })
+	}
+	return s
+}
+
+// takeSlowValues returns the code of those that the states left need and that read none of them. It leaves loads.
+func (s *stagedFollow) takeSlowValues(firstPassed int) []program.Instruction {
+	slow, waits := following(s.code, isSlow), following(s.code, loadsAnyOf(s.left))
+	canPass := func(at int) bool {
+		return slow[at] && !waits[at] && s.code[at].Op != program.OpStore && !givesTruth(s.code[at].Op)
+	}
+	needed, before := s.needed(s.left, canPass), len(s.passed)
+	storing := stagedFollow{}
+	for at, in := range s.code {
+		storing.code = append(storing.code, in)
+		if needed[at] && canPass(at) && len(s.passed) < mostChanging {
+			variable := firstPassed + len(s.passed)
+			storing.code = append(storing.code, program.Instruction{Op: program.OpStore, A: in.To, B: uint16(variable)})
+			s.passed = append(s.passed, variable)
+			s.code[at] = program.Instruction{Op: program.OpLoad, To: in.To, A: uint16(variable)}
+		}
+	}
+	return storing.storing(s.passed[before:])
+}
+
+// readyStates returns those left that wait for no slow value. If all do, no later stage would serve them better.
+func (s *stagedFollow) readyStates() []int {
+	var waiting []int
+	for count := -1; count < len(waiting); {
+		count = len(waiting)
+		loadsWaiting := loadsAnyOf(waiting)
+		waits := following(s.code, func(in program.Instruction) bool { return isSlow(in) || loadsWaiting(in) })
+		waiting = nil
+		for at, in := range s.code {
+			if in.Op == program.OpStore && waits[at] && slices.Contains(s.left, int(in.B)) {
+				waiting = append(waiting, int(in.B))
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(s.left), func(state int) bool {
+		return len(waiting) < len(s.left) && slices.Contains(waiting, state)
+	})
+}
+
+// isSlow holds for a division, a root, and a part of every exp, log, power and tanh.
+func isSlow(in program.Instruction) bool {
+	switch in.Op {
+	case program.OpDiv, program.OpFromNano, program.OpSqrt, program.OpExponent, program.OpToExponent:
+		return true
+	default:
+		return false
+	}
+}
+
+func givesTruth(op program.Op) bool {
+	return op == program.OpNot || op >= program.OpLess && op <= program.OpOr
+}
+
+func loadsAnyOf(variables []int) func(program.Instruction) bool {
+	return func(in program.Instruction) bool {
+		return in.Op == program.OpLoad && slices.Contains(variables, int(in.A))
+	}
+}
+
+func operandsOf(in program.Instruction) []uint16 {
+	return []uint16{in.A, in.B, in.C}[:in.Op.Operands()]
+}
+
+// following marks some instructions, and all that depend on them.
+func following(code []program.Instruction, isFirst func(program.Instruction) bool) []bool {
+	marked, inRegister := make([]bool, len(code)), map[uint16]bool{}
+	for at, in := range code {
+		marked[at] = isFirst(in) || slices.ContainsFunc(operandsOf(in), func(r uint16) bool { return inRegister[r] })
+		if in.Op != program.OpStore {
+			inRegister[in.To] = marked[at]
+		}
+	}
+	return marked
+}
+
+// needed marks the stores of some variables, and all that they depend on but for the operands of those that end it.
+func (s *stagedFollow) needed(variables []int, ends func(at int) bool) []bool {
+	marked, isRead := make([]bool, len(s.code)), map[uint16]bool{}
+	for at, in := range slices.Backward(s.code) {
+		if in.Op == program.OpStore {
+			marked[at] = slices.Contains(variables, int(in.B))
+		} else {
+			marked[at], isRead[in.To] = isRead[in.To], false
+		}
+		for _, r := range operandsOf(in) {
+			isRead[r] = isRead[r] || marked[at] && !ends(at)
+		}
+	}
+	return marked
+}
+
+// storing returns no more of the code than stores some variables.
+func (s *stagedFollow) storing(variables []int) (kept []program.Instruction) {
+	for at, isNeeded := range s.needed(variables, func(int) bool { return false }) {
+		if isNeeded {
+			kept = append(kept, s.code[at])
+		}
+	}
+	return kept
+}
