@@ -18,6 +18,7 @@ from bench import (
     compiling,
     cookbook,
     csv_loading,
+    growth,
     loading,
     machine,
     markets,
@@ -38,6 +39,7 @@ ON_LARGEST: dict[str, Callable[[fxt.Dataset, str], Any]] = {"sample": sampling.r
 ALONE: dict[str, Callable[[argparse.Namespace], Any]] = {
     "env": lambda arguments: stepping.run(arguments.device, arguments.peers, arguments.peer_seconds),
     "cookbook": lambda arguments: cookbook.run(arguments.device),
+    "growth": lambda arguments: growth.run(arguments.device),
     "scaling": lambda arguments: scaling.run(arguments.device),
     "calls": lambda arguments: calls.run(arguments.es_file, arguments.device),
     "compile": lambda arguments: compiling.run(arguments.device),

@@ -6,8 +6,8 @@ import (
 	"fxt/core/policy/program"
 )
 
-// stage is a part of the update of a state. Its slow values, such as an exp, are worked out for several events together,
-// as they read no state but that of earlier stages. Some of the state then goes from event to event.
+// stage is a part of the update of a state. Its slow values, such as an exp, are worked out for several events
+// together, as they read no state but that of earlier stages. Some of the state then goes from event to event.
 type stage struct{ together, inTurn []program.Instruction }
 
 // stagedFollow is Follow, in which the value of each stage's together passes through a variable after the program's.
