@@ -1,8 +1,6 @@
 """Recorded latency against hftbacktest's IntpOrderLatency."""
 
-import sys
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ from small_markets import book, market, ns
 import fxt
 
 pytest.importorskip("hftbacktest")
-sys.path.append(str(Path(__file__).resolve().parent.parent))
 
 import hftbacktest as hft
 

@@ -2,11 +2,9 @@
 
 import functools
 import math
-import sys
 from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +14,6 @@ import fxt
 from bench.recipes import recipe
 
 pytest.importorskip("hftbacktest")
-sys.path.append(str(Path(__file__).resolve().parent.parent))
 
 import hftbacktest as hft
 

@@ -2,10 +2,8 @@
 
 import functools
 import math
-import sys
 from collections import Counter
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +12,6 @@ from peer_markets import reloaded
 import fxt
 
 pytest.importorskip("hftbacktest")
-sys.path.append(str(Path(__file__).resolve().parent.parent))
 
 import hftbacktest as hft
 

@@ -1,9 +1,7 @@
 """fxt against two simulators that share no code with it. With -s it prints the counts of docs/hftbacktest.md."""
 
-import sys
 from collections import Counter
 from contextlib import closing
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +11,6 @@ import pytest
 import fxt
 
 pytest.importorskip("numba")
-sys.path.append(str(Path(__file__).resolve().parent.parent))
 
 from bench.peers import numba_rules
 from bench.peers.events import ASK, BID, events_of, lots_at

@@ -61,7 +61,7 @@ def test_a_folder_that_cannot_be_replayed_says_why(tmp_path, capsys, compile):
     )
     result.save(tmp_path)
     assert figures(fxt.aggregate(tmp_path)) == figures(result.summary)
-    assert "columns, folds or compile=False, which are not saved" in report(capsys, tmp_path)
+    assert "columns, folds, an agent or compile=False, which are not saved" in report(capsys, tmp_path)
 
 
 def test_the_folder_of_the_first_version_opens(tmp_path, capsys):

@@ -4,22 +4,17 @@ import contextlib
 import functools
 import os
 import signal
-import sys
 import threading
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pytest
 from dbn_sample import write_sample
 
 import fxt
-from fxt._cli import main
-
-sys.path.append(str(Path(__file__).resolve().parent.parent))
-
 from bench.model_quality import auc, imbalances
+from fxt._cli import main
 
 QUICK = {"steps": 100, "batch_size": 32, "seq_len": 16, "horizons": [30, 100]}
 TINY = {"steps": 3, "batch_size": 5, "seq_len": 4, "horizons": [10]}

@@ -12,12 +12,16 @@ const mostUnrolled, mostChanging = 200, 16
 // writeFollow has only the state go from one event to the next. The rest, which is mostly the larger part, then tests
 // several events at once. The state runs a turn of the loop ahead, so that the test has nothing to wait for.
 func (a *assembler) writeFollow(f *Function, lanes int) {
+	// It also stores VarFound. A program that reads its queues is followed one event at a time.
+	if len(storedBy(f.code)) > mostChanging+1 || a.program.Follows(program.VarQueueAhead) {
+		a.writeFunction(f.code)
+		return
+	}
 	staged, inTurn := stageFollow(a.program, f.code), 0
 	for _, s := range staged.stages {
 		a.changing, inTurn = append(a.changing, storedBy(s.inTurn)...), inTurn+len(s.inTurn)
 	}
-	isOneAtATime := a.program.Follows(program.VarQueueAhead)
-	if isOneAtATime || inTurn > mostUnrolled || len(a.changing) > mostChanging || 4*inTurn > 3*len(f.code) {
+	if inTurn > mostUnrolled || 4*inTurn > 3*len(f.code) {
 		a.changing = nil
 		a.writeFunction(f.code)
 		return
