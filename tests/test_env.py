@@ -4,11 +4,11 @@ import math
 
 import gymnasium
 import numpy as np
-import psutil
 import pyarrow as pa
 import pytest
 from gymnasium.spaces import Box, Discrete
 from gymnasium.utils.env_checker import check_env
+from processes import run_python
 from small_markets import START, book, market
 
 import fxt
@@ -294,12 +294,20 @@ def test_execution_never_overshoots(data):
     assert left.min() == 0 and (left[-1] == 0).mean() > 0.5
 
 
-def test_memory_is_flat_over_100_000_steps(data, device):
-    env = fxt.VectorEnv(data, fxt.agents.MarketMaker(), 8, step=10, episode=200, device=device, **COSTS)
-    actions, sizes = np.random.default_rng(0).integers(0, 4, (1000, 8, 2)), []
-    env.reset(seed=0)
-    for _ in range(100):
-        for action in actions:
-            env.step(action)
-        sizes.append(psutil.Process().memory_info().rss)
-    assert max(sizes[50:]) - max(sizes[:50]) < 4e6
+def test_memory_is_flat_over_100_000_steps(device):
+    # The features are 88 MB, and the episodes leave far more garbage than that.
+    growth = run_python(f"""
+        import numpy as np, psutil, fxt
+
+        data, actions = fxt.synthetic(1_000_000), np.random.default_rng(0).integers(0, 4, (1000, 8, 2))
+        env = fxt.VectorEnv(data, fxt.agents.MarketMaker(), 8, step=10, episode=200, device="{device}", fee_per_lot=1)
+        env.reset(seed=0)
+        sizes = []
+        for _ in range(100):
+            for action in actions:
+                env.step(action)
+            sizes.append(psutil.Process().memory_info().rss)
+        print(max(sizes[50:]) - max(sizes[:50]), max(sizes) - sizes[0])
+    """)
+    late, whole = map(int, growth.split())
+    assert late < 4e6 and whole < 40e6

@@ -3,18 +3,18 @@ package backtest
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"fxt/core/fault"
-	"fxt/core/internal/slab"
 	"fxt/core/market"
-	"fxt/core/market/tape"
 	"fxt/core/model"
 	"fxt/core/model/feature"
 	"fxt/core/policy/program"
 	"fxt/core/progress"
 	"fxt/core/setting"
 	"fxt/core/sim/engine"
+	"fxt/core/tensor"
 )
 
 // Steps has an agent backtested over whole days. The context's program.Host chooses its actions.
@@ -139,22 +139,25 @@ func (p *policies) checkNoAgent() error {
 }
 
 // addFeatures gives an agent's job a column for each built-in feature that it reads, and returns how many.
-func (c *call) addFeatures(ctx context.Context) (int, error) {
+func (c *call) addFeatures(ctx context.Context) (_ int, err error) {
 	policy := &c.job.Policies[0]
 	first, read := policy.Agent.FirstFeature, map[int][]float64{}
 	columns := make([]uint16, first+feature.Count)
 	for k := range first {
 		columns[k] = uint16(k)
 	}
-	for _, v := range policy.Variables {
-		if k := int(v.Index) - first; v.Kind == program.VarColumn && k >= 0 {
-			read[k], columns[v.Index] = make([]float64, c.job.Events()), uint16(len(c.job.Columns))
-			c.job.Columns = append(c.job.Columns, read[k])
-			slab.PreferHugePages(tape.BytesOf(read[k]))
-		}
-	}
-	if len(read) == 0 {
+	features := slices.DeleteFunc(slices.Clone(policy.Variables), func(v program.Variable) bool {
+		return v.Kind != program.VarColumn || int(v.Index) < first
+	})
+	if len(features) == 0 {
 		return 0, nil
+	} else if c.features, err = tensor.New(tensor.Float64, len(features), c.job.Events()); err != nil {
+		return 0, err
+	}
+	for k, v := range features {
+		values := tensor.Items[float64](c.features)[k*c.job.Events():][:c.job.Events()]
+		read[int(v.Index)-first], columns[v.Index] = values, uint16(len(c.job.Columns))
+		c.job.Columns = append(c.job.Columns, values)
 	}
 	for k := range c.job.Policies {
 		c.job.Policies[k].Columns = columns

@@ -111,6 +111,9 @@ func (b *Batch) newCall(space *setting.Space, rows int, places []int) *call {
 
 // retain gives a call references of its own to what it borrowed.
 func (c *call) retain() {
+	if c.features != nil {
+		c.features.Retain()
+	}
 	for _, part := range c.each() {
 		part.job.Data = part.job.Data.Retain()
 		part.job.Alphas.Retain()

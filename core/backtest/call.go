@@ -13,6 +13,7 @@ import (
 	"fxt/core/portfolio"
 	"fxt/core/setting"
 	"fxt/core/sim/engine"
+	"fxt/core/tensor"
 )
 
 // call is a checked request: all that it takes to run, or to rerun, any row.
@@ -33,6 +34,8 @@ type call struct {
 	// isStepped is set if the one policy is an agent. agentFlaws are those of its training on this data.
 	isStepped  bool
 	agentFlaws map[string]string
+	// features holds those that it reads, or is nil. On Go's heap they would let as much garbage again pile up.
+	features *tensor.Tensor
 	// columnsRead counts those that the policies name, of which columnAxes have several choices.
 	columnsRead int
 	columnAxes  []columnAxis
@@ -131,6 +134,9 @@ func (c *call) datasets() (all []*market.Dataset) {
 
 // release lets go of the data and the alphas.
 func (c *call) release() {
+	if c.features != nil {
+		c.features.Release()
+	}
 	for _, part := range c.each() {
 		if part.job.Data != nil {
 			part.job.Data.Close()
