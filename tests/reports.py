@@ -10,6 +10,13 @@ import numpy as np
 
 import fxt
 
+TAKER = {"alphas": fxt.imbalance, "threshold": 0.35, "latency_ns": "1ms", "fee_per_lot": 1.25}
+MAKER = {
+    "policy": fxt.Quote(bid="bid - position", ask="ask - position", size=1),
+    "latency_ns": "1ms",
+    "fee_per_lot": 0.25,
+}
+
 
 class Reverting(fxt.Strategy):
     """Quotes around an average, which is its state."""

@@ -5,19 +5,12 @@ import json
 import numpy as np
 import pytest
 from dbn_sample import write_sample
-from reports import report, text_of
+from reports import MAKER, TAKER, report, text_of
 
 import fxt
 from fxt._cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::fxt.FxtWarning")
-
-TAKER = {"alphas": fxt.imbalance, "threshold": 0.35, "latency_ns": "1ms", "fee_per_lot": 1.25}
-MAKER = {
-    "policy": fxt.Quote(bid="bid - position", ask="ask - position", size=1),
-    "latency_ns": "1ms",
-    "fee_per_lot": 0.25,
-}
 
 
 @pytest.fixture(scope="module")

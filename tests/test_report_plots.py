@@ -5,18 +5,12 @@ import sys
 import numpy as np
 import plotly.graph_objects as go
 import pytest
+from reports import MAKER, TAKER
 
 import fxt
 from fxt._cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::fxt.FxtWarning")
-
-TAKER = {"alphas": fxt.imbalance, "threshold": 0.35, "latency_ns": "1ms", "fee_per_lot": 1.25}
-MAKER = {
-    "policy": fxt.Quote(bid="bid - position", ask="ask - position", size=1),
-    "latency_ns": "1ms",
-    "fee_per_lot": 0.25,
-}
 
 
 @pytest.fixture(scope="module")

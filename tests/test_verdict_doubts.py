@@ -5,6 +5,7 @@ import re
 
 import pandas as pd
 import pytest
+from reports import TAKER
 from small_markets import book, market, order_table
 
 import fxt
@@ -12,7 +13,6 @@ from fxt._cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::fxt.FxtWarning")
 
-TAKER = {"alphas": fxt.imbalance, "threshold": 0.35, "latency_ns": "1ms", "fee_per_lot": 1.25}
 PLAIN = "The profit is unlikely to be luck"
 MINUTE = 60_000
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from overfit_reference import brute_force, deflated, traded_enough
+from reports import TAKER
 from small_markets import book, market, order_table
 
 import fxt
@@ -15,7 +16,6 @@ from fxt._report.verdict import assumptions, cost_tiles, findings, overfit_tile,
 
 pytestmark = pytest.mark.filterwarnings("ignore::fxt.FxtWarning")
 
-TAKER = {"alphas": fxt.imbalance, "threshold": 0.35, "latency_ns": "1ms", "fee_per_lot": 1.25}
 MAKER = {
     "policy": fxt.Quote("bid - depth - skew * position", "ask + depth - skew * position"),
     "params": {"skew": 0, "depth": 0},

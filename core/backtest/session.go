@@ -130,13 +130,6 @@ func (s *Session) Elapse(nanoseconds int64) (Clock, error) {
 // NextEvent is an argument of Elapse.
 const NextEvent = math.MinInt64
 
-// Clock returns it without moving it.
-func (s *Session) Clock() Clock {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.clock()
-}
-
 func (s *Session) clock() Clock {
 	now, event := s.engine.Now()
 	return Clock{now - s.shown.Data.ClockShift(), int64(event), s.engine.IsOver()}

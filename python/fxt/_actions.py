@@ -10,11 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fxt._errors import DataError, DeviceError
-from fxt._inputs import DLTensor, capsule_pointer
-from fxt._tensor import DL_CPU, DL_CUDA, stream_address
+from fxt._inputs import capsule_pointer, host_tensor, is_on_host
+from fxt._tensor import DL_CUDA, stream_address
 from fxt._values import is_instance, kind_of
-
-_DL_FLOAT = 2
 
 
 class Borrowed(NamedTuple):
@@ -27,10 +25,9 @@ class Borrowed(NamedTuple):
 
 def borrow(values: Any, name: str, stream: Any, device: str) -> Borrowed:
     """Leaves values on the GPU of the environments where they are."""
-    if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__") or _is_on_host(values):
+    if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__") or is_on_host(values):
         array = on_host(values, name).astype(np.float32, order="C", copy=False)
-        shape = (ctypes.c_int64 * array.ndim)(*array.shape)
-        tensor = DLTensor(array.ctypes.data, DL_CPU, 0, array.ndim, _DL_FLOAT, 32, 1, shape)
+        tensor = host_tensor(array)
         return Borrowed(ctypes.addressof(tensor), stream_of(stream, device), (array, tensor))
     kind, number = values.__dlpack_device__()
     if (where := f"cuda:{number}" if kind == DL_CUDA else "another kind of device") != device:
@@ -51,10 +48,6 @@ def stream_of(stream: Any, device: str) -> int:
     if stream is None and device != "cpu" and torch and torch.cuda.is_initialized():
         stream = torch.cuda.current_stream(device)
     return stream_address(stream)
-
-
-def _is_on_host(values: Any) -> bool:
-    return bool(values.__dlpack_device__()[0] in (DL_CPU, 3))  # the second is pinned memory
 
 
 def on_host(values: Any, name: str) -> NDArray[Any]:

@@ -25,7 +25,7 @@ capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)
 )
 
 
-class DLTensor(ctypes.Structure):
+class _DLTensor(ctypes.Structure):
     """That of dlpack.h."""
 
     _fields_ = (
@@ -40,6 +40,17 @@ class DLTensor(ctypes.Structure):
         ("strides", POINTER(c_int64)),
         ("byte_offset", c_uint64),
     )
+
+
+def host_tensor(array: Any) -> ctypes.Structure:
+    """Returns the DLTensor of a row-major numpy array of floats, which the caller keeps alive."""
+    shape = (c_int64 * array.ndim)(*array.shape)
+    return _DLTensor(array.ctypes.data, DL_CPU, 0, array.ndim, _DL_FLOAT, 8 * array.itemsize, 1, shape)
+
+
+def is_on_host(values: Any) -> bool:
+    """Takes anything that exports DLPack."""
+    return values.__dlpack_device__()[0] in (DL_CPU, _DL_CUDA_HOST)
 
 
 class Inputs:
@@ -68,12 +79,11 @@ class Inputs:
             return
         if hasattr(values, "__dlpack_device__"):
             values = values.detach() if hasattr(values, "detach") else values
-            if values.__dlpack_device__()[0] not in (DL_CPU, _DL_CUDA_HOST):
+            if not is_on_host(values):
                 self._add_from_device(name, values)
                 return
         array = _to_floats(values, name)
-        shape = (c_int64 * array.ndim)(*array.shape)
-        tensor = DLTensor(array.ctypes.data, DL_CPU, 0, array.ndim, _DL_FLOAT, 8 * array.itemsize, 1, shape)
+        tensor = host_tensor(array)
         self._owners += [array, tensor]
         self._inputs.append(Input(name.encode(), array=ctypes.addressof(tensor)))
 

@@ -100,6 +100,9 @@ def ask(function: Any, *arguments: object) -> Any:
         lib.fxt_free(text)
 
 
+_collect = declare("fxt_collect")
+
+
 class Handle:
     """Owns a dataset or a result in the library, and releases it when closed or collected."""
 
@@ -117,6 +120,11 @@ class Handle:
 
     def close(self) -> None:
         self._finalizer()
+
+    def close_now(self) -> None:
+        """Also waits for a GPU, and frees what the handle had there."""
+        self.close()
+        _collect()  # fails only after a fork, where there is nothing to free
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"a {self._kind} cannot be pickled or copied; pass its tables, or make it anew in each process")

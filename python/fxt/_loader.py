@@ -22,7 +22,6 @@ _info = declare("fxt_loader_info", HANDLE, OUT_TEXT)
 _tensor = declare("fxt_loader_tensor", HANDLE, c_int32, OUT_HANDLE)
 _gather = declare("fxt_loader_gather", HANDLE, c_int32, c_size_t)
 _features = declare("fxt_dataset_features", *START)
-_collect = declare("fxt_collect")
 
 
 class Loader:
@@ -101,8 +100,7 @@ class Loader:
     def close(self) -> None:
         """Frees the loader now, unless tensors of its batches are still in use. Not for use during a graph capture."""
         self._batch = {}
-        self._handle.close()
-        _collect()  # fails only after a fork, where there is nothing to free
+        self._handle.close_now()
 
     def __enter__(self) -> Loader:
         return self

@@ -35,7 +35,6 @@ _info = declare("fxt_env_info", HANDLE, OUT_TEXT)
 _tensor = declare("fxt_env_tensor", HANDLE, c_int32, OUT_HANDLE)
 _reset = declare("fxt_env_reset", HANDLE, POINTER(c_uint64), c_void_p, c_size_t)
 _step = declare("fxt_env_step", HANDLE, c_void_p, c_size_t)
-_collect = declare("fxt_collect")
 
 _Mode = gymnasium.vector.AutoresetMode
 
@@ -222,8 +221,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         """Frees the environments now, unless their tensors are still in use. `evaluate` still works."""
         if hasattr(self, "_outputs"):
             self._outputs = {}
-            self._handle.close()
-            _collect()  # fails only after a fork, where there is nothing to free
+            self._handle.close_now()
 
     def __del__(self) -> None:
         """Leaves the freeing to the handle, which does not wait for a GPU."""

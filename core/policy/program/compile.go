@@ -57,7 +57,7 @@ func (c *compiler) hoisted(n *Node) *Node {
 		kind, value := VarHeld, n
 		if n.single {
 			kind, value = VarHeldSingle, n.operands[0]
-		} else if n.op == OpNot || n.op >= OpLess && n.op <= OpOr {
+		} else if n.op.GivesTruth() {
 			kind, value = VarHeldTruth, n.AsNumber()
 		}
 		load := n.graph.Load(kind, c.counts[kind])

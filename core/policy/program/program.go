@@ -197,6 +197,9 @@ func (op Op) Operands() int {
 	return 3
 }
 
+// GivesTruth reports whether the result is a truth, and not a number.
+func (op Op) GivesTruth() bool { return op == OpNot || op >= OpLess && op <= OpOr }
+
 // Instruction writes the result of an operation to the register To.
 type Instruction struct {
 	Op          Op

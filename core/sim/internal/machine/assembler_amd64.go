@@ -225,7 +225,7 @@ func (a *assembler) writeInstructions(code []program.Instruction) {
 			a.writeExit(a.read(in.A, 0))
 		case in.Op == program.OpStore:
 			a.write(storeOne, a.read(in.A, 0), 0, inFrame(int(in.B)))
-		case a.lanes == Lanes && givesTruth(in.Op):
+		case a.lanes == Lanes && in.Op.GivesTruth():
 			a.writeTruth(in)
 		default:
 			at := a.writeValue(in, to)

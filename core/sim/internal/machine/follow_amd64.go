@@ -31,7 +31,7 @@ func (a *assembler) writeFollow(f *Function, lanes int) {
 	a.writeStages(staged.stages, 0, lanes)
 	start := len(a.bytes)
 	a.writeStages(staged.stages, lanes, lanes)
-	test := staged.storing([]int{slices.Index(a.program.Variables, program.Variable{Kind: program.VarFound})})
+	test := storing(staged.code, []int{slices.Index(a.program.Variables, program.Variable{Kind: program.VarFound})})
 	a.lanes = lanes
 	a.findSpares(test)
 	a.writeInstructions(test)

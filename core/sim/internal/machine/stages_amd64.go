@@ -27,7 +27,7 @@ func stageFollow(p *program.Program, code []program.Instruction) *stagedFollow {
 	}
 	for len(s.left) > 0 {
 		together, ready := s.takeSlowValues(len(p.Variables)), s.readyStates()
-		s.stages = append(s.stages, stage{together, s.storing(ready)})
+		s.stages = append(s.stages, stage{together, storing(s.code, ready)})
 		s.left = slices.DeleteFunc(s.left, func(state int) bool { return slices.Contains(ready, state) })
 	}
 	return s
@@ -37,20 +37,20 @@ func stageFollow(p *program.Program, code []program.Instruction) *stagedFollow {
 func (s *stagedFollow) takeSlowValues(firstPassed int) []program.Instruction {
 	slow, waits := following(s.code, isSlow), following(s.code, loadsAnyOf(s.left))
 	canPass := func(at int) bool {
-		return slow[at] && !waits[at] && s.code[at].Op != program.OpStore && !givesTruth(s.code[at].Op)
+		return slow[at] && !waits[at] && s.code[at].Op != program.OpStore && !s.code[at].Op.GivesTruth()
 	}
-	needed, before := s.needed(s.left, canPass), len(s.passed)
-	storing := stagedFollow{}
+	isNeeded, before := needed(s.code, s.left, canPass), len(s.passed)
+	var passing []program.Instruction
 	for at, in := range s.code {
-		storing.code = append(storing.code, in)
-		if needed[at] && canPass(at) && len(s.passed) < mostChanging {
+		passing = append(passing, in)
+		if isNeeded[at] && canPass(at) && len(s.passed) < mostChanging {
 			variable := firstPassed + len(s.passed)
-			storing.code = append(storing.code, program.Instruction{Op: program.OpStore, A: in.To, B: uint16(variable)})
+			passing = append(passing, program.Instruction{Op: program.OpStore, A: in.To, B: uint16(variable)})
 			s.passed = append(s.passed, variable)
 			s.code[at] = program.Instruction{Op: program.OpLoad, To: in.To, A: uint16(variable)}
 		}
 	}
-	return storing.storing(s.passed[before:])
+	return storing(passing, s.passed[before:])
 }
 
 // readyStates returns those left that wait for no slow value. If all do, no later stage would serve them better.
@@ -82,10 +82,6 @@ func isSlow(in program.Instruction) bool {
 	}
 }
 
-func givesTruth(op program.Op) bool {
-	return op == program.OpNot || op >= program.OpLess && op <= program.OpOr
-}
-
 func loadsAnyOf(variables []int) func(program.Instruction) bool {
 	return func(in program.Instruction) bool {
 		return in.Op == program.OpLoad && slices.Contains(variables, int(in.A))
@@ -109,9 +105,9 @@ func following(code []program.Instruction, isFirst func(program.Instruction) boo
 }
 
 // needed marks the stores of some variables, and all that they depend on but for the operands of those that end it.
-func (s *stagedFollow) needed(variables []int, ends func(at int) bool) []bool {
-	marked, isRead := make([]bool, len(s.code)), map[uint16]bool{}
-	for at, in := range slices.Backward(s.code) {
+func needed(code []program.Instruction, variables []int, ends func(at int) bool) []bool {
+	marked, isRead := make([]bool, len(code)), map[uint16]bool{}
+	for at, in := range slices.Backward(code) {
 		if in.Op == program.OpStore {
 			marked[at] = slices.Contains(variables, int(in.B))
 		} else {
@@ -125,10 +121,10 @@ func (s *stagedFollow) needed(variables []int, ends func(at int) bool) []bool {
 }
 
 // storing returns no more of the code than stores some variables.
-func (s *stagedFollow) storing(variables []int) (kept []program.Instruction) {
-	for at, isNeeded := range s.needed(variables, func(int) bool { return false }) {
+func storing(code []program.Instruction, variables []int) (kept []program.Instruction) {
+	for at, isNeeded := range needed(code, variables, func(int) bool { return false }) {
 		if isNeeded {
-			kept = append(kept, s.code[at])
+			kept = append(kept, code[at])
 		}
 	}
 	return kept
