@@ -6,8 +6,8 @@
 #include "sim/held.h"
 #include "sim/latency.h"
 #include "sim/outcome.h"
+#include "sim/timeline_cache.h"
 
-constexpr bool kJoint = Strategy::kInstruments > 1;
 // A policy that is searched for can do nothing until its answer comes, so its ledger serves as its report.
 constexpr bool kSendsReports = !Strategy::kSearches && !Strategy::kScript;
 
@@ -100,6 +100,7 @@ struct Task : Stepping<Strategy::kSteps> {
   const Launch& job;
   const Day& day;
   JointEquity& joint;
+  Timeline timeline;
   // index is the row's place in the launch.
   int index;
   bool hasRow;
@@ -110,7 +111,7 @@ template <class... Instrument> struct InstrumentList {
   using References = Tuple<Instrument&...>;
   using Asked = Tuple<typename Instrument::Asked...>;
   using Saved = Tuple<typename Instrument::Saved...>;
-  using CrowdedRows = Tuple<typename Instrument::CrowdedRows...>;
+  using InStep = Tuple<typename Instrument::InStep...>;
 };
 
 template <class Reference> constexpr int kNumberOf = 0;

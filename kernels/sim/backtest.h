@@ -40,7 +40,7 @@ struct Backtest {
     return time;
   }
 
-  FXT_FN bool timerComesFirst(const Run& c) const { return Strategy::kTimers && nextTimer(c) < c.job.local[next]; }
+  FXT_FN bool timerComesFirst(const Run& c) const { return Strategy::kTimers && nextTimer(c) < c.timeline.localAt(next); }
 
   // receiveDue returns false if more may be due.
   FXT_FN bool receiveDue(const Run& c) {
@@ -52,7 +52,7 @@ struct Backtest {
   // step applies the next event, or a timer that comes before it, once all that is due has been received.
   FXT_FN void step(const Run& c, Held& held) {
     const bool isTimer = timerComesFirst(c);
-    const int event = next - isTimer, changes = c.job.changes[event];
+    const int event = next - isTimer, changes = c.timeline.changesAt(event);
     if (!isTimer) {
       c.each([&](auto& n) FXT_LAMBDA { n.applyEvent(event, changes); });
       ++next;
@@ -64,7 +64,7 @@ struct Backtest {
   // skipIdleTimers passes over the timers that could only repeat the one that has just fired.
   FXT_FN void skipIdleTimers(const Run& c, int changes) {
     if (changes & kTradable && trader.canAct(c) && (!trader.settled || Strategy::kReadsClock)) return;
-    i64 change = c.job.local[next];
+    i64 change = c.timeline.localAt(next);
     c.each([&](auto& n) FXT_LAMBDA {
       if (n.kTrades) change = lesser(change, lesser(n.exchange.inFlight.quietUntil, n.exchange.inFlight.nextNews));
     });
@@ -75,9 +75,9 @@ struct Backtest {
 
   // onMoment delivers the reports and decides, at an event or at the timer after it.
   FXT_FN void onMoment(const Run& c, Held& held, int event, int changes, bool isTimer) {
-    i64 now = isTimer ? nextTimer(c) : c.job.local[event];
+    i64 now = isTimer ? nextTimer(c) : c.timeline.localAt(event);
     if (Strategy::kHasFill && isTimer)
-      trader.lastTimer = now = greater(now, greater(trader.lastTimer, c.job.local[event]));
+      trader.lastTimer = now = greater(now, greater(trader.lastTimer, c.timeline.localAt(event)));
     const Moment at{event, isTimer ? trader.latestUpdate(c, event, now) : -1, now - c.day.open, isTimer};
     const bool waited = c.first().manager.taking != 0;
     c.each([&](auto& n) FXT_LAMBDA { trader.deliver(c, held, n, at, now); });

@@ -101,9 +101,9 @@ FXT_FN void moveEnvironments(const Move& move, Shared& shared) {
     Held held{};
     bool failed = false;
     // The first day serves a lane that does not run, whose own may never have been written.
-    const Task task{{&step}, move, *(runs ? &own.episode.day : move.days), joint, 0, runs};
+    const Task task{{&step}, move, *(runs ? &own.episode.day : move.days), joint, Timeline{move, shared.events}, 0, runs};
     lendAll(Instruments{}, task, saved, shared, [&](const Instruments::References& instruments) FXT_LAMBDA {
-      failed = runStep(move, Run{task, instruments, shared.common}, saved, shared, held, own.episode, k);
+      failed = runStep(move, Run{task, instruments}, saved, shared, held, own.episode, k);
     });
     FXT_ROLLED
     for (int at = 0; failed && at < Strategy::kObservations; ++at) observation[at] = 0;

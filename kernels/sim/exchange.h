@@ -102,11 +102,11 @@ struct Exchange {
   // place returns whether what is left of the order is to rest.
   FXT_FN bool place(const Context& c, const Slot& r, bool takes, Order& o, int event) {
     ++c.ledger.orders;
-    if (event < c.begin || !isTradable(c.market, event)) return false;
+    if (event < c.begin || !c.books.tradesAt(event)) return false;
     if (kHoldsStops && r.group >= kSellStops) return true;
     const int side = r.group;
     if (Strategy::kScript ? o.label == kPostOnly : !takes) {
-      return !atLeastAsGood(side, o.price, bestOn(c.market.touches[event], 1 - side));
+      return !atLeastAsGood(side, o.price, bestOn(c.books.touchAt(event), 1 - side));
     }
     if (Strategy::kScript && o.label == kFOK && availableTo(c, side, o, event) < o.remaining) return false;
     take(c, side, o, event, r.time, false);
@@ -117,11 +117,12 @@ struct Exchange {
   FXT_FN Order queued(const Context& c, int side, Order o, int event) {
     if (Strategy::kFifo) o.joinedAfter = event, o.ahead = 0;
     if (isFifo(c)) return o;
-    book.moveTo(c, side, event);
-    const i64 shown = shownAt(c.market, event, side, o.price);
-    o.ahead = c.queueModel == kFront ? 0
-              : shown == kUnknown    ? kUnknown
-                                     : book.available(c, event, side, o.price, shown);
+    int depth = 0;
+    const i64 shown = c.books.shown(event, side, o.price, depth);
+    i64 lots = shown;
+    if (c.books.mayHaveUsed(event) | (book.count(side) != 0))
+      book.moveTo(c, side, event), lots = book.available(c, event, side, o.price, shown);
+    o.ahead = c.queueModel == kFront ? 0 : shown == kUnknown ? kUnknown : lots;
     return o;
   }
 
@@ -168,7 +169,7 @@ struct Exchange {
   FXT_FN void applyEvent(const Context& c, int event, int changes) {
     if ((changes ^ changes >> 1) & kTraded) applyTrade(c, changes & kTraded ? kBid : kAsk, event);
     moveQueues(c, event, changes);
-    const Touch touch = c.market.touches[event];
+    const Touch touch = c.books.touchAt(event);
     int crossed = reaches(c, kBid, bids, touch.ask) | reaches(c, kAsk, asks, touch.bid) << 1;
     FXT_ROLLED
     for (; crossed != 0; crossed &= crossed - 1) {
@@ -177,7 +178,7 @@ struct Exchange {
       for (bool complete = true; complete && reaches(c, side, orders, bestOn(touch, 1 - side));) {
         Order o = orders.at(c, side, 0);
         const i64 remaining = o.remaining;
-        take(c, side, o, event, c.market.exchange[event], true);
+        take(c, side, o, event, c.books.exchangeAt(event), true);
         complete = reportFill(c, side, orders, 0, o, event, remaining - o.remaining);
       }
       putBack(c, side, orders);
@@ -185,12 +186,16 @@ struct Exchange {
   }
 
   FXT_FN void moveQueues(const Context& c, int event, int changes) {
-    if (changes & (kMoved | (kTouchFell | kQueueChanged) << kBid)) bids.moveQueues(c, kBid, event);
-    if (changes & (kMoved | (kTouchFell | kQueueChanged) << kAsk)) asks.moveQueues(c, kAsk, event);
+    constexpr int kChanges = kTouchFell | kQueueChanged;
+    const bool bidsLeft = !bids.moveNearQueue(c, kBid, event) & ((changes & (kMoved | kChanges << kBid)) != 0);
+    const bool asksLeft = !asks.moveNearQueue(c, kAsk, event) & ((changes & (kMoved | kChanges << kAsk)) != 0);
+    if (!(bidsLeft | asksLeft)) return;
+    if (bidsLeft) bids.moveQueues(c, kBid, event);
+    if (asksLeft) asks.moveQueues(c, kAsk, event);
   }
 
   FXT_FN void applyTrade(const Context& c, int side, int event) {
-    const Record trade = c.market.records[event];
+    const Record trade = c.books.recordAt(event);
     RestingOrders orders = resting(c, side);
     i64 left = trade.size;
     FXT_ROLLED
@@ -203,7 +208,7 @@ struct Exchange {
       const double ahead = through == 0 && isFifo(c) ? servedAhead(c, event, side, o) : o.ahead;
       const i64 lots = greater<i64>(0, lesser<i64>(o.remaining, left - i64(ceil(ahead))));
       o.ahead = greater(0.0, o.ahead - double(left)), left -= lots;
-      if (lots > 0) fill(c, o, Fill{c.market.exchange[event], o.id, lots, o.price, side, true});
+      if (lots > 0) fill(c, o, Fill{c.books.exchangeAt(event), o.id, lots, o.price, side, true});
       k -= reportFill(c, side, orders, k, o, event, lots);
     }
     putBack(c, side, orders);
@@ -213,7 +218,7 @@ struct Exchange {
   FXT_FN bool reportFill(const Context& c, int side, RestingOrders& orders, int k, const Order& o, int event,
                          i64 lots) {
     if (lots > 0)
-      inFlight.report(c, c.market.exchange[event], c.ledger, kLadder ? o.label : side, lots, o.remaining == 0);
+      inFlight.report(c, c.books.exchangeAt(event), c.ledger, kLadder ? o.label : side, lots, o.remaining == 0);
     if (o.remaining == 0) {
       orders.remove(c, side, k);
     } else {
@@ -239,7 +244,7 @@ struct Exchange {
   }
 
   FXT_FN void watchTrade(const Context& c, int event) {
-    const Record trade = c.market.records[event];
+    const Record trade = c.books.recordAt(event);
     i64(&furthest)[2] = c.lists.furthest;
     if (trade.action != 'T') return;
     if (c.lists.triggeredAt != kNever) {

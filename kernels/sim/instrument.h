@@ -4,6 +4,7 @@
 // has room and code only for its own orders.
 
 // clang-format off
+#include "sim/book_cache.h"
 #include "sim/state.h"
 #include "sim/ledger.h"
 #include "sim/liquidity.h"
@@ -23,7 +24,7 @@ struct Instrument {
   using Asked = Self::Asked;
   using Saved = Self::Saved;
   using Storage = Self::Storage;
-  using CrowdedRows = Self::CrowdedRows;
+  using InStep = Self::InStep;
   using Tables = Self::Tables;
   static constexpr int kNumber = Strategy::kNumber;
   static constexpr bool kTrades = Strategy::kTakes || Strategy::kQuotes, kQuotes = Strategy::kQuotes;
@@ -33,11 +34,11 @@ struct Instrument {
   OrderManager& manager;
 
   FXT_FN const Part& part() const { return c.part(); }
-  FXT_FN bool has(int event) const { return !kJoint || c.job.instruments[event] == kNumber; }
+  FXT_FN bool has(int event) const { return !kJoint || c.timeline.cached[event].instrument == kNumber; }
   // nextAt returns its own first event from one on.
-  FXT_FN int nextAt(int event) const { return kJoint ? part().next[event] : event; }
+  FXT_FN int nextAt(int event) const { return kJoint ? c.timeline.cached[event].next[kNumber] : event; }
   FXT_FN bool isClosedBefore(int own) const { return kJoint && own == int(c.day->end); }
-  FXT_FN i64 exchangeTimeOf(int own) const { return isClosedBefore(own) ? kNever : c.market.exchange[own]; }
+  FXT_FN i64 exchangeTimeOf(int own) const { return isClosedBefore(own) ? kNever : c.books.exchangeAt(own); }
   FXT_FN i64 quietUntil() const {
     return lesser(exchange.inFlight.quietUntil, lesser(exchange.triggeredAt(c), c.ledger.fundedUntil()));
   }
@@ -53,7 +54,7 @@ struct Instrument {
   // findContract moves on to the one that it trades from an event on.
   FXT_FN void findContract(int event) {
     FXT_ROLLED
-    while (c.day->rolls && nextAt(event) >= c.day->end) c.begin = int((++c.day)->begin);
+    while (c.day->rolls && part().next[event] >= c.day->end) c.begin = int((++c.day)->begin);
   }
 
   // receiveDue applies the stops and requests that its book meets before its next event. It returns false after each of
@@ -74,7 +75,7 @@ struct Instrument {
   FXT_FN void applyEvent(int event, int changes) {
     if (!kTrades || !has(event)) return;
     const int own = nextAt(event);
-    if (Strategy::kFunds) c.ledger.settle(c, c.market.exchange[own]);
+    if (Strategy::kFunds) c.ledger.settle(c, c.books.exchangeAt(own));
     if (exchange.rests() && changes & kTradable) exchange.applyEvent(c, own, changes);
     if (exchange.holdsStops(c)) exchange.watchTrade(c, own);
     if (changes & kMoved || c.ledger.unmarked) c.ledger.mark(c, own);
@@ -83,7 +84,7 @@ struct Instrument {
   // watchedChanges returns those by which its own events can matter, until the touch moves. It has few branches, which
   // would part the lanes.
   FXT_FN int watchedChanges(int event) const {
-    const Touch touch = c.market.touches[greater(0, nextAt(event) - 1)];
+    const Touch touch = c.books.touchAt(kInStep ? nextAt(event) - 1 : greater(0, event - 1));
     const auto ofSide = [&](int side, const RestingOrders& orders) {
       if (kLadder && orders.size() == 0) return 0;
       const i32 price = orders.at(c, side, 0).price;

@@ -25,12 +25,14 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
   int unmarked;
 
   FXT_FN void mark(const Context& c, int event, bool closes = false) {
-    if (!unmarked && showsNoPrice(c.market, event)) return;
+    const bool trades = c.books.tradesAt(event);
+    if (!trades && !unmarked && showsNoPrice(c.market, event)) return;
     if (Strategy::kLogs && unmarked) {
       const i64 mark = 2 * (event + c.market.origin) + closes;
       c.job.accounts[countOn(&c.job.pace->logged)] = LoggedAccount{c.index, mark, position, base, entry};
     }
-    equity.mark(c.joint, twiceGainAt(c, *this, twiceMarkAt(c.market, c.begin, event)));
+    const i64 twiceMark = trades ? twiceMid(c.books.touchAt(event)) : twiceMarkAt(c.market, c.begin, event);
+    equity.mark(c.joint, twiceGainAt(c, *this, twiceMark));
     unmarked = false;
   }
 

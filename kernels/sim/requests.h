@@ -129,8 +129,9 @@ struct Requests {
       i64& room = toSend[sideOfGroup(kGroup)];
       if (kCount > 1) {
         match(kGroup, wants, room);
-      } else if (c.orders.working[kFirst].id != 0 || (wants[0].lots != 0 && (!cuts || room > 0))) {
-        request(kFirst, wants[0].lots != 0 ? wants[0] : Want{}, room, tag);
+      } else {
+        const bool matters = (c.orders.working[kFirst].id != 0) | ((wants[0].lots != 0) & (!cuts | (room > 0)));
+        request(kFirst, wants[0].lots != 0 ? wants[0] : Want{}, room, tag, matters);
       }
     }
   }
@@ -184,17 +185,16 @@ struct Requests {
   }
 
   // request places, modifies or, with 0 lots, cancels a slot's order, unless it must wait or is as wanted.
-  FXT_FN void request(int slot, Want want, i64& room, double tag) {
-    WorkingOrder& w = c.orders.working[slot];
-    if (w.inFlight) {
-      complete &= w.cancelling ? want.lots == 0 : w.id != 0 && w.price == want.price && w.remaining == want.lots;
-      return;
-    }
+  FXT_FN void request(int slot, Want want, i64& room, double tag, bool matters = true) {
+    WorkingOrder w = c.orders.working[slot];
+    const auto isAsWanted = [&] { return (w.id != 0) & (w.price == want.price) & (w.remaining == want.lots); };
+    complete &= !matters | !w.inFlight | (w.cancelling ? want.lots == 0 : isAsWanted());
+    if (!matters | (w.inFlight != 0) | (!cuts & isAsWanted())) return;
     if (cuts && want.lots > exposure(w)) {
       const i32 growth = lesser<i64>(want.lots - exposure(w), greater<i64>(0, room));
       room -= growth, want.lots = exposure(w) + growth;
     }
-    if (w.id != 0 && w.price == want.price && w.remaining == want.lots) return;
+    if (cuts && isAsWanted()) return;
     Slot& r = c.orders.slots[slot];
     const i32 priceBefore = w.price, added = want.lots - w.remaining;
     r.action = w.id == 0 ? kNew : want.lots == 0 ? kCancel : kModify;
@@ -202,7 +202,7 @@ struct Requests {
     if (Strategy::kCuts && want.lots != 0) w.excess = greater(0, w.remaining - want.lots);
     if (want.lots != 0) w.price = want.price, w.remaining = want.lots;
     r.order = w.id, r.lots = want.lots, r.price = want.price, r.seen = w.filled, r.tag = int(tag);
-    w.inFlight = true, w.cancelling = want.lots == 0;
+    w.inFlight = true, w.cancelling = want.lots == 0, c.orders.working[slot] = w;
     inFlight.send(c, slot, r, now);
     if (Strategy::kRecorded && r.action == (kModify | kRejected)) r.price = priceBefore, r.lots = added;
   }

@@ -71,20 +71,28 @@ struct RestingOrders : OrderList {
     for (--count; kLadder && k < count; ++k) stored(c, group, k) = stored(c, group, k + 1);
   }
 
+  static FXT_FN double atMost(double ahead, double shown) { return ahead == kUnknown ? shown : lesser(ahead, shown); }
+
+  // moveNearQueue is moveQueues without a branch, and returns whether it leaves that nothing to do.
+  FXT_FN bool moveNearQueue(const Context& c, int side, int event) {
+    if (kStored || !kInStep) return countQueued() == 0;
+    const u32 shown = c.books.shownNear(event, side, only.price);
+    const bool moves = (shown != kNotCached) & !(Strategy::kProportional && c.queueModel == kProportional);
+    only.ahead = moves ? atMost(only.ahead, shown) : only.ahead;
+    return moves | (countQueued() == 0);
+  }
+
   FXT_FN void moveQueues(const Context& c, int side, int event) {
     FXT_ROLLED
     for (int k = 0, depth = 0, left = countQueued(); left > 0; ++k) {
       Order o = at(c, side, k);
-      const i64 shown = shownFrom(c.market, event, side, o.price, depth);
+      const i64 shown = c.books.shown(event, side, o.price, depth);
       if (shown == kUnknown) return;
       if (o.ahead == 0 && kStored) continue;
       const double before = o.ahead;
-      if (o.ahead == kUnknown) {
-        o.ahead = double(shown);
-      } else if (Strategy::kProportional && c.queueModel == kProportional) {
+      if (Strategy::kProportional && c.queueModel == kProportional && o.ahead != kUnknown)
         shareCancels(c, side, event, shown, o);
-      }
-      o.ahead = lesser(o.ahead, double(shown));
+      o.ahead = atMost(o.ahead, double(shown));
       if (!kStored || o.ahead != before) set(c, side, k, o);
       if (--left; !kStored) return;
     }

@@ -18,7 +18,9 @@ struct CrowdedRow {
   i64 padding[1 + (sizeof(Orders) + sizeof(Ledger)) / 8 % 2];
 };
 
-struct CrowdedRows {
+// InStep is what a warp of such rows has in shared memory.
+struct InStep {
+  Ring<CachedBook> books;
   CrowdedRow lanes[Strategy::kCrowded ? kWarp : 1];
 };
 
@@ -56,7 +58,7 @@ struct Storage {
   // lend gives a row's state to a function for the length of a launch. Its parts are variables of their own, as
   // indexing any one would move a whole struct from registers to memory.
   template <class Use>
-  static FXT_FN void lend(const Task& task, Saved& saved, CrowdedRows& crowded, Tables& tables, Use use) {
+  static FXT_FN void lend(const Task& task, Saved& saved, InStep& inStep, Tables& tables, Use use) {
     const Launch& job = task.job;
     const Part& part = job.parts[Strategy::kNumber];
     const Market& market = kJoint ? static_cast<const Market&>(part) : job;
@@ -65,7 +67,7 @@ struct Storage {
     Orders ownOrders;
     Ledger ownLedger;
     Latencies ownLatencies;
-    CrowdedRow& shared = crowded.lanes[Strategy::kCrowded ? warpLane() : 0];
+    CrowdedRow& shared = inStep.lanes[Strategy::kCrowded ? warpLane() : 0];
     Orders& orders = Strategy::kCrowded ? shared.orders : ownOrders;
     Ledger& ledger = Strategy::kCrowded ? shared.ledger : ownLedger;
     Latencies& latencies = Strategy::kCrowded ? shared.latencies : ownLatencies;
@@ -73,8 +75,8 @@ struct Storage {
     OrderLists lists{};
     Exchange exchange{};
     OrderManager manager{};
-    const Context c{job,        market, day,           row,    latencies, ledger,
-                    task.joint, tables, saved.reports, orders, lists,     task.index};
+    const Books books{market, inStep.books};
+    const Context c{job, market, task.timeline, books, day, row, latencies, ledger, task.joint, tables, saved.reports, orders, lists, task.index};
 
     if (task.hasRow && (Strategy::kSteps ? task.step->opens : job.opening == kOpensAfresh)) {
       tables.outcome = Outcome{}, tables.trip = OpenTrip{}, tables.closed = ClosedTrip{};

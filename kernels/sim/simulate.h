@@ -25,9 +25,9 @@ struct SearchedRow {
 struct Shared {
   union {
     SearchedRow searched[Strategy::kSearches ? Strategy::kRowsPerWarp : 1];
-    Instruments::CrowdedRows crowded;
+    Instruments::InStep inStep;
   };
-  Common common;
+  Ring<CachedEvent> events;
 };
 
 // Deadline ends a launch in time, however slow its policy, and before its log of accounts is full.
@@ -51,34 +51,37 @@ struct Deadline {
   }
 };
 
-// cacheEvents has the lanes load side by side what steps would otherwise wait for one load after another. The prefetch
+// fetchEvents has the lanes load side by side what steps would otherwise wait for one load after another. The prefetch
 // instruction does not do that.
-FXT_FN void cacheEvents(const Run& c, int first) {
+FXT_FN void fetchEvents(const Run& c, int first) {
   const Launch& job = c.job;
   const int event = first + lesser(warpLane(), job.events - 1 - first);
-  u32 digest = u32(job.local[event]) ^ job.changes[event];
-  c.each([&](auto& n) FXT_LAMBDA {
-    const Market& market = n.c.market;
-    const int own = kJoint ? lesser(n.nextAt(event), market.events - 1) : event;
-    digest ^= market.touches[own].bid ^ n.has(event) ^ (kJoint ? n.part().shown[event] : 0);
-    if (n.kTrades) digest ^= u32(market.exchange[own]) ^ market.usedAt[own];
-    if (n.kTrades) digest ^= levelsAt(market, own, kBid)->size ^ levelsAt(market, own, kAsk)->size;
-    if (n.kQuotes) digest ^= market.records[own].size;
-  });
-  if (Strategy::kSearches) digest ^= job.moves[event / kBlockEvents];
-  if (!Strategy::kOnlyReadsTouch && job.horizons > 0) digest ^= *alphasAt(job, event) > 0;
+  u32 digest = u32(job.local[event]) ^ job.changes[event] ^ job.touches[event].bid ^ job.moves[event / kBlockEvents];
+  digest ^= u32(job.exchange[event]) ^ job.usedAt[event];
+  digest ^= levelsAt(job, event, kBid)->size ^ levelsAt(job, event, kAsk)->size;
+  if (job.horizons > 0) digest ^= *alphasAt(job, event) > 0;
   keepLoads(digest);
 }
 
-// findCommon has each lane work out the common values of one event.
-FXT_FN void findCommon(const Run& c, Backtest& b, const Held& held, int first) {
+// cacheEvents has each lane cache one event, from that before the next on. It returns the first that is not cached.
+FXT_FN int cacheEvents(const Run& c, Backtest& b, const Held& held) {
+  const Launch& job = c.job;
+  const int event = b.next - 1 + warpLane(), within = greater(0, lesser(event, job.events - 1));
   warpSync();
-  if (warpLane() < c.job.events - first) {
-    const Moment at{first + warpLane(), -1, c.job.local[first + warpLane()] - c.day.open};
-    Trader::CommonFrame frame{{c.job, held.policy, c, held, b.trader, at}};
+  u32 digest = !Strategy::kOnlyReadsTouch && job.horizons > 0 && *alphasAt(job, within) > 0;
+  c.timeline.cache(event);
+  c.each([&](auto& n) FXT_LAMBDA {
+    n.c.books.cache(kJoint ? n.part().next[b.next] - 1 + warpLane() : event);
+    if (kJoint) digest ^= n.part().shown[within];
+  });
+  keepLoads(digest);
+  if (Strategy::kCommon > 0 && event == within) {
+    const Moment at{event, -1, c.timeline.localAt(event) - c.day.open};
+    Trader::CommonFrame frame{{job, held.policy, c, held, b.trader, at}};
     Strategy::follow(frame);
   }
   warpSync();
+  return b.next - 1 + kWarp;
 }
 
 // skipToWake takes a row to the next event at which it can act, and returns whether it is to step there. Rows wait for
@@ -100,7 +103,7 @@ FXT_FN bool skipToWake(const Run& c, Backtest& b, Shared& shared, Held& held, in
     }
     if (searches) wake = lesser(wake, b.nextOnStride(c, from));
     warpSync();
-    if (Strategy::kRowsPerWarp == 1) cacheEvents(c, warpShuffleInt(wake, 0));
+    if (Strategy::kRowsPerWarp == 1) fetchEvents(c, warpShuffleInt(wake, 0));
   }
   if (runs) skipTo(c, b, wake);
   return runs && wake < end;
@@ -138,9 +141,8 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
         runs = skipToWake(c, b, shared, held, end, runs);
       } else if (!Strategy::kScript) {
         b.next = warpShuffleInt(b.next, 0);
-        if (b.next + kWarp / 3 >= cached) {
-          cacheEvents(c, b.next), cached = b.next + kWarp;
-          if (Strategy::kCommon > 0) findCommon(c, b, held, b.next);
+        if (b.next + kWarp / 4 >= cached) {
+          cached = cacheEvents(c, b, held);
           if (kChecksAtLoads) deadline.check(c.job);
         }
       }
@@ -193,7 +195,7 @@ FXT_FN void lendAll(InstrumentList<First, Rest...>, const Task& task, Saved& sav
       use(Instruments::References{lent..., n});
     }
   };
-  First::Storage::lend(task, own, shared.crowded.at<First::kNumber>(), *tables, withOne);
+  First::Storage::lend(task, own, shared.inStep.at<First::kNumber>(), *tables, withOne);
 }
 
 FXT_FN void simulate(const Launch& job, Shared& shared) {
@@ -205,8 +207,8 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
   JointEquity joint{};
   Held ownHeld{};
   Held& held = Strategy::kSearches ? shared.searched[lane].held : ownHeld;
-  const Task task{{}, job, job.days[job.firstDay + d], joint, index, hasRow};
+  const Task task{{}, job, job.days[job.firstDay + d], joint, Timeline{job, shared.events}, index, hasRow};
   lendAll(Instruments{}, task, saved, shared, [&](const Instruments::References& instruments) FXT_LAMBDA {
-    runDay(Run{task, instruments, shared.common}, saved, shared, held, job.dayOutcomes[place]);
+    runDay(Run{task, instruments}, saved, shared, held, job.dayOutcomes[place]);
   });
 }

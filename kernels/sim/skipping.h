@@ -71,7 +71,7 @@ FXT_FN void skipAlone(const Run& c, Backtest& b, int end) {
 FXT_FN int followInStep(const Run& c, Backtest& b, const Held& held, int from, int end, bool runs) {
   FXT_ROLLED
   for (; from < end; ++from) {
-    const Moment at{from, -1, c.job.local[from] - c.day.open};
+    const Moment at{from, -1, c.timeline.localAt(from) - c.day.open};
     Trader::FollowFrame frame{{c.job, held.policy, c, held, b.trader, at}, runs};
     Strategy::follow(frame);
     if (frame.found) break;
@@ -90,12 +90,12 @@ FXT_FN int nextDecisionInStep(const Run& c, const Held& held, int from, int end,
 }
 
 // skipInStep takes a warp's rows, which are all at one event, towards the next that can matter to any, but not to the
-// end, nor beyond the common values that are cached. On the way it only moves their queues and their states. Each lane
+// end, nor beyond the events that are cached. On the way it only moves their queues and their states. Each lane
 // tests one event for them all. It returns whether the rows may be able to go on without a step.
 FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cached, bool runs) {
   constexpr int kQueueChanges = 3 * (kTouchFell | kQueueChanged);
-  const int last = (Strategy::kCommon > 0 ? lesser(end, cached) : end) - 1;
-  const int from = b.next, event = from + lesser(warpLane(), last - from), changes = c.job.changes[event];
+  const int last = lesser(end, cached - 1) - 1;
+  const int from = b.next, event = from + lesser(warpLane(), last - from), changes = c.timeline.changesAt(event);
   const int every = needsSteps(c, b) ? kTradable : 0;
   int watched[Strategy::kInstruments], watchedHere = 0;
   bool arrives = false;
@@ -104,7 +104,7 @@ FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cache
     const int ofAnyRow = warpUnion(watched[n.kNumber] = (every | n.watchedChanges(from)) * runs);
     if (n.has(event)) watchedHere = changes & ofAnyRow;
   });
-  const bool isDue = c.job.local[event] > warpLeast(runs ? b.idleUntil(c) : kNever);
+  const bool isDue = c.timeline.localAt(event) > warpLeast(runs ? b.idleUntil(c) : kNever);
   b.next += lowestBit(warpBallot(arrives | isDue | (watchedHere & ~kQueueChanges) | (event == last)) | 1u << 31);
   if (Strategy::kFilters && b.next > from) {
     if (runs) b.trader.refresh(c, held);
@@ -123,5 +123,5 @@ FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cache
       n.exchange.moveQueues(n.c, n.nextAt(from + lowestBit(lanes)), own);
     }
   });
-  return b.next > from && ((Strategy::kCommon > 0 && b.next == last) || warpAny(event == b.next && arrives));
+  return b.next > from && warpAny((event == b.next) & (arrives | (event == last)));
 }

@@ -125,6 +125,8 @@ struct Ledger;
 struct Context {
   const Launch& job;
   const Market& market;
+  Timeline timeline;
+  Books books;
   const Day* day;
   const Row& row;
   const Latencies& latencies;

@@ -5,19 +5,9 @@
 // uses.
 constexpr bool kHoldsAtOnce = Strategy::kFollows && !Strategy::kTakes && !Strategy::kHoldsOrders;
 
-// Common has the values that a warp's rows share, for as many of its next events as it has lanes.
-struct Common {
-  // They are loaded in pairs.
-  alignas(16) double values[Strategy::kCommon > 0 ? kWarp : 1]
-                           [Strategy::kCommon + Strategy::kCommon % 2 + !Strategy::kCommon];
-
-  FXT_FN double* at(int event) { return values[u32(event) % kWarp]; }
-};
-
 // Run is what every part of a backtest reads. Its row has the settings that all instruments share.
 struct Run : Task {
   Instruments::References instruments;
-  Common& common;
   const Row& row = job.rows[index];
   // begin is the day's first event among the launch's.
   int begin = int(day.begin - job.origin), firstTradable = int(day.firstTradable - job.origin);
@@ -167,7 +157,7 @@ struct Trader {
     ReportedFill fill;
 
     // The compiler drops the work that went into the second argument.
-    FXT_FN double common(int k, double) const { return c.common.at(moment.event)[k]; }
+    FXT_FN double common(int k, double) const { return c.timeline.cached[moment.event].common[k]; }
 
     template <int kInstrument = 0> FXT_FN double load(int, int kind, int index) const {
       if (kind == kVarState) return t.state[index];
@@ -210,7 +200,7 @@ struct Trader {
 
   // CommonFrame runs Strategy::follow for its common values alone.
   struct CommonFrame : Frame {
-    FXT_FN double common(int k, double value) const { return c.common.at(moment.event)[k] = value; }
+    FXT_FN double common(int k, double value) const { return c.timeline.cached[moment.event].common[k] = value; }
     FXT_FN void store(int, int, double) const {}
   };
 
