@@ -42,7 +42,7 @@ func (r *Rules) ticks(points node) node {
 // Target returns the lots to take, as a Target does, and their limit, which is NaN without one.
 func (r *Rules) Target(lots, limit *program.Node) (take, worst *program.Node) {
 	l := &r.l
-	if take = l.lotsToTarget(lots); limit == nil {
+	if take = lots.ByCase(l.lotsToTarget); limit == nil {
 		return take, l.Number(math.NaN())
 	}
 	sells := take.Less(l.Number(0))

@@ -56,10 +56,11 @@ func (d *Decision) instruments(yield func(*Graph, *Decision) bool) {
 
 // takes holds if the decision sends a taking order.
 func (d *Decision) takes(g *Graph, mayWait bool) *Node {
+	takes := d.Take.isTrueByCase(map[*Node]*Node{})
 	if !mayWait {
-		return d.Take.IsTrue()
+		return takes
 	}
-	return d.Take.IsTrue().And(g.LoadWithin(VarWaiting, 0, 0, 1).IsTrue().Not())
+	return takes.And(g.LoadWithin(VarWaiting, 0, 0, 1).IsTrue().Not())
 }
 
 func (d *Decision) changes() *Node {

@@ -178,6 +178,39 @@ func (n *Node) Rising(f func(*Node) *Node) *Node {
 	return result
 }
 
+// mostCases bounds the values that ByCase leaves to be held.
+const mostCases = 4
+
+// cases counts the values that n chooses from, if they change only at reports. It stops counting past mostCases.
+func (n *Node) cases(counted int) int {
+	if n.stage == atReports {
+		return counted + 1
+	} else if n.op != OpSelect || counted > mostCases {
+		return mostCases + 1
+	}
+	return n.operands[2].cases(n.operands[1].cases(counted))
+}
+
+// ByCase returns f(n). If n only chooses among a few values that change at reports, as in m.target(1 if x else -1), f is
+// applied to each, and so need not run at every event.
+func (n *Node) ByCase(f func(*Node) *Node) *Node {
+	if n.stage == atReports || n.cases(0) > mostCases {
+		return f(n)
+	}
+	return n.operands[0].Select(n.operands[1].ByCase(f), n.operands[2].ByCase(f))
+}
+
+// isTrueByCase is IsTrue, but tests each value that n chooses from, which spares making the choice.
+func (n *Node) isTrueByCase(known map[*Node]*Node) *Node {
+	if n.stage == atReports || n.op != OpSelect {
+		return n.IsTrue()
+	} else if known[n] == nil {
+		chooses, x, y := n.operands[0], n.operands[1].isTrueByCase(known), n.operands[2].isTrueByCase(known)
+		known[n] = chooses.And(x).Or(chooses.Not().And(y))
+	}
+	return known[n]
+}
+
 // IsFactor reports whether n is neither negative nor infinite, and does not follow the market.
 func (n *Node) IsFactor() bool { return n.stage == atReports && n.extent.finite() && n.extent.low >= 0 }
 
