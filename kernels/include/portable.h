@@ -71,6 +71,7 @@ FXT_FN int bitCount(u32 bits) { return __popc(bits); }
 FXT_FN int lowestBit(u32 bits) { return __ffs(bits) - 1; }
 FXT_FN int lowestBit(u64 bits) { return __ffsll(bits) - 1; }
 FXT_FN u64 productHigh(u64 a, u64 b) { return __umul64hi(a, b); }
+FXT_FN float floatOfBits(u32 bits) { return __uint_as_float(bits); }
 FXT_FN double doubleOfBits(u64 bits) { return __longlong_as_double(bits); }
 FXT_FN u64 bitsOfDouble(double value) { return __double_as_longlong(value); }
 
@@ -125,6 +126,7 @@ FXT_FN int bitCount(u32 bits) { return __builtin_popcount(bits); }
 FXT_FN int lowestBit(u32 bits) { return __builtin_ctz(bits); }
 FXT_FN int lowestBit(u64 bits) { return __builtin_ctzll(bits); }
 FXT_FN u64 productHigh(u64 a, u64 b) { return u64((unsigned __int128)a * b >> 64); }
+FXT_FN float floatOfBits(u32 bits) { return __builtin_bit_cast(float, bits); }
 FXT_FN double doubleOfBits(u64 bits) { return __builtin_bit_cast(double, bits); }
 FXT_FN u64 bitsOfDouble(double value) { return __builtin_bit_cast(u64, value); }
 

@@ -111,7 +111,7 @@ template <class... Instrument> struct InstrumentList {
   using References = Tuple<Instrument&...>;
   using Asked = Tuple<typename Instrument::Asked...>;
   using Saved = Tuple<typename Instrument::Saved...>;
-  using InStep = Tuple<typename Instrument::InStep...>;
+  using Shared = Tuple<typename Instrument::Shared...>;
 };
 
 template <class Reference> constexpr int kNumberOf = 0;

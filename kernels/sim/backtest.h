@@ -40,7 +40,9 @@ struct Backtest {
     return time;
   }
 
-  FXT_FN bool timerComesFirst(const Run& c) const { return Strategy::kTimers && nextTimer(c) < c.timeline.localAt(next); }
+  FXT_FN bool timerComesFirst(const Run& c) const {
+    return Strategy::kTimers && nextTimer(c) < c.timeline.localAt(next);
+  }
 
   // receiveDue returns false if more may be due.
   FXT_FN bool receiveDue(const Run& c) {

@@ -28,7 +28,7 @@ type build struct {
 	filters, onlyReadsTouch, follows bool
 	// One whose rows all have the same policy works out Follow's common values once for a warp.
 	shares bool
-	// crowded is for rows that follow a state, quote once a side of one book and fill the device. They gain by more warps.
+	// crowded is for rows that fill the device, and so gain by more warps.
 	crowded                                 bool
 	held, truths, singles, state, registers int
 }
@@ -60,19 +60,39 @@ const fewWarps = 8
 
 // warpsPerUnit is how many warps must fit a multiprocessor, which caps their registers.
 func (b *build) warpsPerUnit() int {
-	if b.crowded {
-		return 3 * fewWarps / 2
-	} else if !b.quotes && !b.script && !b.lone && len(b.instruments) == 1 && !b.steps {
+	switch {
+	case b.steps && b.crowded:
 		return 2 * fewWarps
+	case b.script || b.lone || len(b.instruments) > 1 || !b.searches && !b.crowded:
+		return fewWarps
+	case !b.quotes:
+		return 2 * fewWarps
+	case !b.filters && b.instruments[0].slots() <= 2:
+		return 3 * fewWarps / 2
 	}
 	return fewWarps
 }
 
-// waves is how many times over it pays to fill the device, whose last warps leave most of it idle. Makers that follow a
-// state take longest over a day.
+// mostSharedBytes is for a warp, so that six fit a multiprocessor of an H100.
+const mostSharedBytes = 37 << 10
+
+// rowsInShared reports whether a warp has room in shared memory for its rows' orders and ledgers, beside its events.
+func (b *build) rowsInShared() bool {
+	const timeline, books, row, slot = 2560, 4096, 160, 56 // at most, in bytes
+	bytes := timeline
+	for _, n := range b.instruments {
+		bytes += books + abi.WarpLanes*(row+slot*max(2, n.slots()))
+	}
+	return !b.searches && !b.script && bytes <= mostSharedBytes
+}
+
+// waves is how many times over it pays to fill the device, whose last warps leave most of it idle. Rows that follow a
+// state take longest over a day, and makers most of all.
 func (b *build) waves() int {
 	if b.follows && b.quotes {
 		return 32
+	} else if b.follows {
+		return 16
 	}
 	return 4
 }

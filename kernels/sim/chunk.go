@@ -1,10 +1,7 @@
 package sim
 
 import (
-	"cmp"
 	"context"
-	"math"
-	"math/bits"
 	"slices"
 	"sync"
 
@@ -60,12 +57,9 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 		keys[k] = r.sortKey(b, &rows[k])
 	}
 	for _, c := range chunks {
-		slices.SortFunc(c.indexes, func(a, b int) int {
-			if keys[a] == keys[b] {
-				return a - b
-			}
-			return cmp.Compare(keys[a], keys[b])
-		})
+		if sortByKey(c.indexes, keys); !c.build.searches {
+			gatherByParams(c.indexes, keys, params, r.Params)
+		}
 		c.kernel = c.build.kernel()
 		c.params = make([]float64, len(c.indexes)*r.Params)
 		for range parts {
@@ -83,21 +77,6 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 		r.spread(c, len(r.Plan.Days))
 	}
 	return chunks
-}
-
-// sortKey packs rounded settings, the one that most parts two rows' actions first. The slowest rows start first: those
-// of low thresholds, and of proportional queues.
-func (l *linked) sortKey(b *build, row *engine.Row) (key uint64) {
-	threshold := uint64(row.Threshold * math.MaxUint16)
-	kind := uint64(bits.Len64(uint64(row.Interval)))<<2 | uint64(row.QueueModel^engine.Proportional)
-	if b.searches {
-		kind = threshold >> 10
-	}
-	if !b.script {
-		key = uint64(l.policies[row.Policy].Starts[0])
-	}
-	latency := math.Float32bits(float32(float64(row.Latency) + row.LatencyScale))
-	return key<<40 | kind<<32 | uint64(latency>>15)<<16 | threshold
 }
 
 // spread fills the device with few rows: first by running up to so many days side by side, and then by giving each warp

@@ -54,6 +54,7 @@ func (e *Launcher) NewEnvironments(ctx context.Context, job *engine.EnvironmentJ
 	}
 	v := &environments{run: &run{Arena: device.Arena{Driver: e.Driver}, engine: e, linked: e.link(job.Job)}}
 	b := v.environmentBuild()
+	b.crowded = job.Count > e.Units*fewWarps*abi.WarpLanes // a second wave of warps would double a step's time
 	v.kernel = b.kernel()
 	err := e.Load(ctx, v.kernel, abi.WriteImbalance, abi.WriteChanges)
 	if err != nil {

@@ -101,7 +101,8 @@ FXT_FN void moveEnvironments(const Move& move, Shared& shared) {
     Held held{};
     bool failed = false;
     // The first day serves a lane that does not run, whose own may never have been written.
-    const Task task{{&step}, move, *(runs ? &own.episode.day : move.days), joint, Timeline{move, shared.events}, 0, runs};
+    const Task task{{&step}, move, *(runs ? &own.episode.day : move.days), joint, Timeline{move, shared.events},
+                    0,       runs};
     lendAll(Instruments{}, task, saved, shared, [&](const Instruments::References& instruments) FXT_LAMBDA {
       failed = runStep(move, Run{task, instruments}, saved, shared, held, own.episode, k);
     });

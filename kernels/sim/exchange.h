@@ -168,8 +168,11 @@ struct Exchange {
   // applyEvent lets a tradable event's trade, then its book, act on the resting orders.
   FXT_FN void applyEvent(const Context& c, int event, int changes) {
     if ((changes ^ changes >> 1) & kTraded) applyTrade(c, changes & kTraded ? kBid : kAsk, event);
-    moveQueues(c, event, changes);
     const Touch touch = c.books.touchAt(event);
+    if (changes & (queueChanges(kBid) | queueChanges(kAsk))) {
+      if (kInStep) changes = moveNearQueues(c, c.books.cached.near[event], touch, changes);
+      if (changes != 0) moveQueues(c, event, changes);
+    }
     int crossed = reaches(c, kBid, bids, touch.ask) | reaches(c, kAsk, asks, touch.bid) << 1;
     FXT_ROLLED
     for (; crossed != 0; crossed &= crossed - 1) {
@@ -185,13 +188,19 @@ struct Exchange {
     }
   }
 
+  static FXT_FN int queueChanges(int side) { return kMoved | (kTouchFell | kQueueChanged) << side; }
+
+  // moveNearQueues returns those of some changes that may move other queues.
+  FXT_FN int moveNearQueues(const Context& c, const NearLots& near, Touch touch, int changes) {
+    const auto isDone = [&](int side, RestingOrders& orders) {
+      return (kLadder && !(changes & queueChanges(side))) || orders.moveNearQueues(c, side, near, touch);
+    };
+    return changes & ((isDone(kBid, bids) ? 0 : queueChanges(kBid)) | (isDone(kAsk, asks) ? 0 : queueChanges(kAsk)));
+  }
+
   FXT_FN void moveQueues(const Context& c, int event, int changes) {
-    constexpr int kChanges = kTouchFell | kQueueChanged;
-    const bool bidsLeft = !bids.moveNearQueue(c, kBid, event) & ((changes & (kMoved | kChanges << kBid)) != 0);
-    const bool asksLeft = !asks.moveNearQueue(c, kAsk, event) & ((changes & (kMoved | kChanges << kAsk)) != 0);
-    if (!(bidsLeft | asksLeft)) return;
-    if (bidsLeft) bids.moveQueues(c, kBid, event);
-    if (asksLeft) asks.moveQueues(c, kAsk, event);
+    if (changes & queueChanges(kBid)) bids.moveQueues(c, kBid, event);
+    if (changes & queueChanges(kAsk)) asks.moveQueues(c, kAsk, event);
   }
 
   FXT_FN void applyTrade(const Context& c, int side, int event) {

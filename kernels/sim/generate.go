@@ -76,7 +76,7 @@ func (b *build) constants(p *program.Program) map[string]any {
 
 		// How it is run.
 		"Searches": b.searches, "Filters": b.filters, "OnlyReadsTouch": b.onlyReadsTouch, "Follows": b.follows,
-		"Crowded": b.crowded, "RowsPerWarp": b.rowsPerWarp(), "StateBytes": b.stateBytes(), "Reach": reach,
+		"RowsInShared": b.rowsInShared(), "RowsPerWarp": b.rowsPerWarp(), "StateBytes": b.stateBytes(), "Reach": reach,
 		"StepsPerCheck": stepsPerCheck,
 	}
 }
@@ -122,10 +122,8 @@ func (b *build) runs(function program.Function) bool {
 	switch function {
 	case program.FnSetup, program.FnHold, program.FnDecide:
 		return !b.script
-	case program.FnActs:
+	case program.FnActs, program.FnMayAct:
 		return b.searches || b.filters
-	case program.FnMayAct:
-		return b.searches
 	case program.FnFollow:
 		return b.follows
 	default:

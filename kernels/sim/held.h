@@ -35,9 +35,9 @@ struct SearchFrame {
   FXT_FN void store(int, int, float value) { found = value != 0; }
 
   FXT_FN float bound(int op, int kind, u32 index) const {
-    const Bounds bounds =
-        reused(job.bounds + u64(u32(item)) * u32(job.seriesCount) + job.firstSeries[kind - kVarBid])[index];
-    return op == kOpLoadLow ? bounds.low : bounds.high;
+    const u64 place = u64(job.firstSeries[kind - kVarBid] + index) * u32(job.blocks) + u32(item);
+    const u64 both = bitsOfDouble(opaque(reinterpret_cast<const double*>(job.bounds)[place]));  // in one load
+    return floatOfBits(op == kOpLoadLow ? both : both >> 32);
   }
 
   // A filter takes NaN for no opinion, as it does a half.
@@ -59,5 +59,11 @@ struct SearchFrame {
 FXT_FN bool actsAt(const Launch& job, i64 open, const Held& held, int event) {
   SearchFrame frame{job, held.policy, held, open, event};
   Strategy::acts(frame);
+  return frame.found;
+}
+
+FXT_FN bool mayActIn(const Launch& job, i64 open, const Held& held, int block) {
+  SearchFrame frame{job, held.policy, held, open, block};
+  Strategy::mayAct(frame);
   return frame.found;
 }

@@ -22,22 +22,17 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
     return kSlots == 0 ? kTakingSlot : queue >> 2 * place & 3;
   }
 
-  // These choose among constants where they can, since indexing would move the slots from registers to memory.
   FXT_FN Slot slot(const Context& c, int k) const {
     if (kSlots == 0) return taking;
-    Slot found = c.orders.slots[kIndexed ? lesser(k, kSlots - 1) : 0];
-    if (!kIndexed && k == 1) found = c.orders.slots[kSlots - 1];
+    Slot found = c.slots()[Strategy::kTakes ? lesser(k, kSlots - 1) : k];
     if (Strategy::kTakes && k == kTakingSlot) found = taking;
     return found;
   }
 
   FXT_FN void setAnswer(const Context& c, int k, i64 due, bool finished) {
-    const auto set = [&](Slot& slot, bool isIt) {
-      slot.time = isIt ? due : slot.time, slot.finished = isIt ? finished : slot.finished;
-    };
-    if (Strategy::kTakes) set(taking, kSlots == 0 || k == kTakingSlot);
-    if (kIndexed && (!Strategy::kTakes || k < kSlots)) set(c.orders.slots[k], true);
-    if (!kIndexed && kSlots == 2) set(c.orders.slots[0], k == 0), set(c.orders.slots[kSlots - 1], k == 1);
+    const bool takes = kSlots == 0 || (Strategy::kTakes && k == kTakingSlot);
+    taking.time = takes ? due : taking.time, taking.finished = takes ? finished : taking.finished;
+    if (!takes) c.slots()[k].time = due, c.slots()[k].finished = finished;
   }
 
   FXT_FN void openDay(const Context& c) {
@@ -81,7 +76,7 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
   FXT_FN int takeRequest(const Context& c, Slot& request) {
     const int oldest = slotAt(c, answers);
     request = slot(c, oldest);
-    if (oldest != kTakingSlot) request.group = groupOf(oldest);
+    if ((kSlots > 0 && !Strategy::kTakes) || oldest != kTakingSlot) request.group = groupOf(oldest);
     --requests, scripted += Strategy::kScript;
     awaitRequest(c, answers + 1);
     return oldest;
@@ -93,7 +88,7 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
   }
 
   FXT_FN i64 nextAnswer(const Context& c) const { return answers > 0 ? slot(c, slotAt(c, 0)).time : kNever; }
-  FXT_FN void awaitNews(const Context& c) { nextNews = lesser(kSendsReports ? nextReport : kNever, nextAnswer(c)); }
+  FXT_FN void awaitNews(i64 answer) { nextNews = lesser(kSendsReports ? nextReport : kNever, answer); }
 
   FXT_FN void answer(const Context& c, int k, i64 due, bool finished) {
     setAnswer(c, k, due, finished), ++answers;
@@ -137,7 +132,7 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
       const Slot held = this->slot(c, slotAt(c, place));
       setAnswer(c, slotAt(c, place), greater(held.time, due), held.finished);
     }
-    awaitNews(c);
+    awaitNews(nextAnswer(c));
   }
 
   // reportFill gives a fill a report of its own, for a strategy's on_fill.

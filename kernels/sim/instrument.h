@@ -24,7 +24,7 @@ struct Instrument {
   using Asked = Self::Asked;
   using Saved = Self::Saved;
   using Storage = Self::Storage;
-  using InStep = Self::InStep;
+  using Shared = Self::Shared;
   using Tables = Self::Tables;
   static constexpr int kNumber = Strategy::kNumber;
   static constexpr bool kTrades = Strategy::kTakes || Strategy::kQuotes, kQuotes = Strategy::kQuotes;
@@ -34,9 +34,9 @@ struct Instrument {
   OrderManager& manager;
 
   FXT_FN const Part& part() const { return c.part(); }
-  FXT_FN bool has(int event) const { return !kJoint || c.timeline.cached[event].instrument == kNumber; }
+  FXT_FN bool has(int event) const { return !kJoint || c.timeline.cached.instruments[event] == kNumber; }
   // nextAt returns its own first event from one on.
-  FXT_FN int nextAt(int event) const { return kJoint ? c.timeline.cached[event].next[kNumber] : event; }
+  FXT_FN int nextAt(int event) const { return kJoint ? c.timeline.cached.next[kNumber][event] : event; }
   FXT_FN bool isClosedBefore(int own) const { return kJoint && own == int(c.day->end); }
   FXT_FN i64 exchangeTimeOf(int own) const { return isClosedBefore(own) ? kNever : c.books.exchangeAt(own); }
   FXT_FN i64 quietUntil() const {
@@ -89,7 +89,7 @@ struct Instrument {
       if (kLadder && orders.size() == 0) return 0;
       const i32 price = orders.at(c, side, 0).price;
       const int queue = !kLadder && price == bestOn(touch, side) ? kTouchFell : kQueueChanged;
-      const int own = (kTraded | (orders.countQueued() == 0 ? 0 : queue)) << side;
+      const int own = (kTraded | (orders.countQueued(c, side) == 0 ? 0 : queue)) << side;
       return orders.size() > 0 ? (atLeastAsGood(side, price, bestOn(touch, 1 - side)) ? kTradable : own) : 0;
     };
     return (kTrades && c.ledger.unmarked ? kTradable : 0) | kMoved | ofSide(kBid, exchange.bids) |

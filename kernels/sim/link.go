@@ -68,7 +68,7 @@ func (e *Launcher) link(job *engine.Job) *linked {
 		}
 		l.policies, l.constants = append(l.policies, p), append(l.constants, policy.Constants...)
 		for _, v := range policy.Variables {
-			if v.OfMarket() && v.Kind != program.VarClock && l.builds[policy.Program].searches {
+			if v.OfMarket() && v.Kind != program.VarClock && l.builds[policy.Program].runs(program.FnMayAct) {
 				counts[v.Kind-program.VarBid] = max(counts[v.Kind-program.VarBid], int(policy.Series(v).Index)+1)
 			}
 		}
@@ -101,17 +101,16 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 	if !p.Remembers() {
 		atOnce *= len(job.Plan.Days)
 	}
-	// Environments are not in step with one another, which following needs. Only a step has the past and the queues.
-	follows := p.Agent == nil && p.Count(program.VarPast, program.VarQueueAhead) == 0 && p.Follow != nil &&
+	// Environments are not in step with one another, which following needs. Only a step has the queues.
+	follows := p.Agent == nil && p.Count(program.VarQueueAhead) == 0 && p.Follow != nil &&
 		len(p.Follow) <= longestFollowed && (p.Count(program.VarState) > 0 || !p.ReadsOnlyTheTouch())
 	b := &build{
 		program: p, logs: job.LogsAccounts, takes: p.Takes() || !p.Quotes(), quotes: p.Quotes(), learns: p.Learns(),
 		searches: searches, lone: searches && atOnce <= e.Units*fewWarps,
 		filters: !searches && p.Filtered, onlyReadsTouch: !searches && p.Agent == nil && p.ReadsOnlyTheTouch(),
 		follows: follows, shares: follows && len(job.Policies) == 1,
-		crowded: follows && job.Joint == nil && p.Orders == [program.Groups]int{1, 1} &&
-			atOnce >= 2*e.Units*fewWarps*abi.WarpLanes,
-		truths: p.Count(program.VarHeldTruth), steps: p.Agent != nil,
+		crowded: atOnce >= 2*e.Units*fewWarps*abi.WarpLanes,
+		truths:  p.Count(program.VarHeldTruth), steps: p.Agent != nil,
 		held: p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
 	}
 	for k, part := range job.Parts() {

@@ -71,24 +71,24 @@ struct OrderManager {
       }
     }
     if (!kSendsReports) learnFromLedger(c);
-    takeAnswers(c, inFlight, due);
+    inFlight.awaitNews(takeAnswers(c, inFlight, due));
     if (inFlight.answers == 0) inFlight.surprises = false;
-    inFlight.awaitNews(c);
   }
 
-  FXT_FN void takeAnswers(const Context& c, InFlight& inFlight, i64 due) {
+  // takeAnswers returns when the next is due.
+  FXT_FN i64 takeAnswers(const Context& c, InFlight& inFlight, i64 due) {
+    i64 next;
     FXT_ROLLED
-    while (inFlight.nextAnswer(c) <= due) {
+    while ((next = inFlight.nextAnswer(c)) <= due) {
       const int k = inFlight.takeAnswer(c);
-      const bool finished = inFlight.slot(c, k).finished;
-      WorkingOrder* working = c.orders.working;
-      if (k == kTakingSlot) taking = 0;
-      if (Strategy::kRecorded && kSlots > 0 && k != kTakingSlot) undoIfRejected(c, k, inFlight.slot(c, k));
-      if (kIndexed && (!Strategy::kTakes || k < kSlots)) onAnswer(working[k], true, finished);
-      if (!kIndexed && kSlots == 2)
-        onAnswer(working[0], k == 0, finished), onAnswer(working[kSlots - 1], k == 1, finished);
-      if (kSlots == 0) break;
+      if (kSlots == 0) return taking = 0, kNever;
+      if (Strategy::kTakes && k == kTakingSlot) {
+        taking = 0;
+      } else {
+        onAnswer(c.orders.working[k], c.slots()[k]);
+      }
     }
+    return next;
   }
 
   static FXT_FN void learnFromLedger(const Context& c) {

@@ -54,16 +54,17 @@ FXT_FN void writeChanges(const Launch& job, int&) {
   if (warpLane() == 0) job.moves[event / kBlockEvents] = moves;
 }
 
-// writeBounds finds the least and greatest value of each series in each block. The least is NaN if any is.
+// writeBounds finds the least and greatest value of each series in each block. The least is NaN if any is. A
+// series has its blocks together, as the lanes of a search read them.
 FXT_FN void writeBounds(const Launch& job) {
   const i64 item = itemOfThread();
   if (item >= i64(job.blocks) * job.seriesCount) return;
   const Variable series = job.series[item % job.seriesCount];
-  const int first = int(item / job.seriesCount) * kBlockEvents;
+  const int block = int(item / job.seriesCount), first = block * kBlockEvents;
   double low = infinity(), high = -infinity();
   for (int k = 0; k < lesser(kBlockEvents, job.events - first); ++k) {
     const double value = marketValue(job, series.kind, series.index, Moment{first + k, -1, 0});
     low = value == value ? lesser(low, value) : value, high = greater(high, value);
   }
-  job.bounds[item] = Bounds{-floatAbove(-low), floatAbove(high)};
+  job.bounds[item % job.seriesCount * job.blocks + block] = Bounds{-floatAbove(-low), floatAbove(high)};
 }

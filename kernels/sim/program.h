@@ -9,10 +9,9 @@
 // overWhole is a / b for a whole constant below 2^32. Such a quotient is never near a tie, so one step of correction
 // rounds it rightly, unless it is on the edge of the range.
 FXT_FN double overWhole(double a, double b, bool mayBeTiny = true) {
-  const double guess = a * (1 / b), corrected = fma(fma(-guess, b, a), 1 / b, guess);
-  const u32 exponent = u32(bitsOfDouble(a) >> 52) & 0x7ff;
-  if (mayBeTiny && exponent < 200 && a != 0) return a / b;
-  return exponent - 200 < 0x7ff - 200 ? corrected : guess;
+  const double guess = a * (1 / b), corrected = fma(fma(guess, b, -a), -1 / b, guess);  // which keeps the sign of 0
+  if (mayBeTiny && (u32(bitsOfDouble(a) >> 52) & 0x7ff) < 200 && a != 0) return a / b;
+  return fabs(a) < infinity() ? corrected : guess;
 }
 
 // T is float only in a filter, for which it does not matter what the least of NaN and a number is.

@@ -1,10 +1,7 @@
 // Brings a policy's resting orders to what a decision wants. Mirrors core/sim/requests.go.
 
 FXT_FN WorkingOrder workingAt(const Context& c, int slot) {
-  if (kIndexed) return c.orders.working[lesser(slot, kSlots - 1)];
-  WorkingOrder found = c.orders.working[0];
-  if (kSlots == 2 && slot == 1) found = c.orders.working[kSlots - 1];
-  return found;
+  return kSlots == 0 ? WorkingOrder{} : c.orders.working[lesser(slot, kSlots - 1)];
 }
 
 FXT_FN bool isLive(const WorkingOrder& w) { return w.id != 0 || w.inFlight; }
@@ -16,20 +13,12 @@ FXT_FN void onFill(WorkingOrder& w, u32 filled) {
   if (filled & kFinished) w.id = 0;
 }
 
-FXT_FN void onAnswer(WorkingOrder& w, bool isIts, bool finished) {
-  w.id = isIts && finished ? 0 : w.id;
-  if (Strategy::kCuts) w.excess = isIts ? 0 : w.excess;
-  w.inFlight &= !isIts, w.cancelling &= !isIts;
-}
-
-// undoIfRejected takes back a modify, whose slot has the price before it and the lots that it added.
-FXT_FN void undoIfRejected(const Context& c, int slot, const Slot& r) {
-  const auto undo = [&](WorkingOrder& w, bool isIts) {
-    w.price = isIts ? r.price : w.price, w.remaining -= isIts ? r.lots : 0;
-  };
-  if (r.action != (kModify | kRejected)) return;
-  if (kIndexed) undo(c.orders.working[slot], true);
-  if (!kIndexed && kSlots == 2) undo(c.orders.working[0], slot == 0), undo(c.orders.working[kSlots - 1], slot == 1);
+// onAnswer takes back a rejected modify, whose slot has the price before it and the lots that it added.
+FXT_FN void onAnswer(WorkingOrder& w, const Slot& r) {
+  if (Strategy::kRecorded && r.action == (kModify | kRejected)) w.price = r.price, w.remaining -= r.lots;
+  if (r.finished) w.id = 0;
+  if (Strategy::kCuts) w.excess = 0;
+  w.inFlight = w.cancelling = false;
 }
 
 // Wants has a price and lots for each slot, though any slot of a group may get an order.
@@ -195,7 +184,7 @@ struct Requests {
       room -= growth, want.lots = exposure(w) + growth;
     }
     if (cuts && isAsWanted()) return;
-    Slot& r = c.orders.slots[slot];
+    Slot& r = c.slots()[slot];
     const i32 priceBefore = w.price, added = want.lots - w.remaining;
     r.action = w.id == 0 ? kNew : want.lots == 0 ? kCancel : kModify;
     if (w.id == 0) w.id = ++orders, w.filled = w.remaining = 0;

@@ -1,13 +1,11 @@
 // One group's resting orders, in order of service. Mirrors core/sim/resting.go.
 
-// A policy's only bid or ask stays in registers, a ladder is in an array, and a script's orders are in a tree.
+// A policy's are in an array, and a script's in a tree.
 struct RestingOrders : OrderList {
-  Order only;
+  static constexpr bool kSeveral = Strategy::kScript || kLadder;
 
-  static constexpr bool kStored = Strategy::kScript || kLadder;
-
-  FXT_FN Order& stored(const Context& c, int group, int k) const {
-    if (kLadder) return c.lists.resting[firstSlot(group) + k];
+  FXT_FN Order& at(const Context& c, int group, int k) const {
+    if (!Strategy::kScript) return c.orders.resting[kLadder ? firstSlot(group) + k : group & (kSlots == 2)];
     const OrderTree tree(c, group & 1);
     return tree.nodes[tree.kth(root, k)].order;
   }
@@ -17,27 +15,24 @@ struct RestingOrders : OrderList {
     if (Strategy::kScript) root = 0;
   }
 
-  FXT_FN int size() const { return kStored ? count : Strategy::kQuotes && count != 0; }
-  FXT_FN Order at(const Context& c, int group, int k) const { return kStored ? stored(c, group, k) : only; }
+  FXT_FN int size() const { return kSeveral ? count : Strategy::kQuotes && count != 0; }
 
   FXT_FN void set(const Context& c, int group, int k, const Order& o) {
-    if (kStored) {
-      Order& place = stored(c, group, k);
-      queued += (o.ahead != 0) - (place.ahead != 0), place = o;
-    } else {
-      only = o;
-    }
+    Order& place = at(c, group, k);
+    queued += kSeveral * ((o.ahead != 0) - (place.ahead != 0)), place = o;
   }
 
-  FXT_FN int countQueued() const { return kStored ? queued : size() & (only.ahead != 0); }
+  FXT_FN int countQueued(const Context& c, int side) const {
+    return kSeveral ? queued : size() & (at(c, side, 0).ahead != 0);
+  }
 
   // find returns -1 unless the order rests. A script's is found by its request.
   FXT_FN int find(const Context& c, int group, u32 id, i64 request) const {
-    if (!kStored) return size() && only.id == id ? 0 : -1;
+    if (!kSeveral) return size() & (at(c, group, 0).id == id) ? 0 : -1;
     int k = count - 1;
     if (kLadder) {
       FXT_ROLLED
-      while (k >= 0 && stored(c, group, k).id != id) --k;
+      while (k >= 0 && at(c, group, k).id != id) --k;
       return k;
     }
     const OrderTree tree(c, group & 1);
@@ -52,59 +47,71 @@ struct RestingOrders : OrderList {
       const int node = c.job.requestNodes[request];
       tree.nodes[node].order = o, tree.nodes[node].request = u32(request);
       root = tree.insert(root, node);
-    } else if (kLadder) {
-      int k = count;
-      FXT_ROLLED
-      for (; k > 0 && !atLeastAsGood(group & 1, stored(c, group, k - 1).price, o.price); --k)
-        stored(c, group, k) = stored(c, group, k - 1);
-      stored(c, group, k) = o;
     } else {
-      only = o;
+      int k = kLadder ? count : 0;
+      FXT_ROLLED
+      for (; k > 0 && !atLeastAsGood(group & 1, at(c, group, k - 1).price, o.price); --k)
+        at(c, group, k) = at(c, group, k - 1);
+      at(c, group, k) = o;
     }
-    ++count, queued += kStored && o.ahead != 0;
+    ++count, queued += kSeveral && o.ahead != 0;
   }
 
   FXT_FN void remove(const Context& c, int group, int k) {
-    if (kStored) queued -= at(c, group, k).ahead != 0;
+    if (kSeveral) queued -= at(c, group, k).ahead != 0;
     if (Strategy::kScript) root = OrderTree(c, group & 1).remove(root, k);
     FXT_ROLLED
-    for (--count; kLadder && k < count; ++k) stored(c, group, k) = stored(c, group, k + 1);
+    for (--count; kLadder && k < count; ++k) at(c, group, k) = at(c, group, k + 1);
   }
 
   static FXT_FN double atMost(double ahead, double shown) { return ahead == kUnknown ? shown : lesser(ahead, shown); }
 
-  // moveNearQueue is moveQueues without a branch, and returns whether it leaves that nothing to do.
-  FXT_FN bool moveNearQueue(const Context& c, int side, int event) {
-    if (kStored || !kInStep) return countQueued() == 0;
-    const u32 shown = c.books.shownNear(event, side, only.price);
-    const bool moves = (shown != kNotCached) & !(Strategy::kProportional && c.queueModel == kProportional);
-    only.ahead = moves ? atMost(only.ahead, shown) : only.ahead;
-    return moves | (countQueued() == 0);
+  // moveNearQueues is moveQueues for the orders whose lots are cached. It returns whether there are no others.
+  FXT_FN bool moveNearQueues(const Context& c, int side, const NearLots& near, Touch touch) {
+    const bool mayMove = !(Strategy::kProportional && c.queueModel == kProportional);
+    if (!kSeveral) {  // without a branch
+      Order& only = at(c, side, 0);
+      const u32 shown = near.at(side, only.price, touch);
+      const bool moves = mayMove & (shown != kNotCached);
+      only.ahead = moves ? atMost(only.ahead, shown) : only.ahead;
+      return moves | (countQueued(c, side) == 0);
+    }
+    bool isDone = mayMove;
+    FXT_UNROLLED_TWICE
+    for (int k = 0, end = mayMove && queued > 0 ? count : 0; k < end; ++k) {
+      Order& o = at(c, side, k);
+      const u32 shown = near.at(side, o.price, touch);
+      const double before = o.ahead, after = shown == kNotCached ? before : atMost(before, shown);
+      if (after != before) o.ahead = after, queued -= after == 0;
+      isDone &= (shown != kNotCached) | (before == 0);
+    }
+    return isDone;
   }
 
   FXT_FN void moveQueues(const Context& c, int side, int event) {
     FXT_ROLLED
-    for (int k = 0, depth = 0, left = countQueued(); left > 0; ++k) {
+    for (int k = 0, depth = 0, left = countQueued(c, side); left > 0; ++k) {
       Order o = at(c, side, k);
       const i64 shown = c.books.shown(event, side, o.price, depth);
       if (shown == kUnknown) return;
-      if (o.ahead == 0 && kStored) continue;
+      if (o.ahead == 0 && kSeveral) continue;
       const double before = o.ahead;
       if (Strategy::kProportional && c.queueModel == kProportional && o.ahead != kUnknown)
         shareCancels(c, side, event, shown, o);
       o.ahead = atMost(o.ahead, double(shown));
-      if (!kStored || o.ahead != before) set(c, side, k, o);
-      if (--left; !kStored) return;
+      if (o.ahead != before) set(c, side, k, o);
+      if (--left; !kSeveral) return;
     }
   }
 
   // shareCancels takes the order's part of a fall that trades do not explain.
   static FXT_FN void shareCancels(const Context& c, int side, int event, i64 shown, Order& o) {
-    const int bookBefore = lastTradableBefore(c.market, event);
-    i64 rest = shownAt(c.market, bookBefore, side, o.price);
+    const bool adjoins = c.books.tradesAt(event - 1);
+    int bookBefore = adjoins ? event - 1 : lastTradableBefore(c.market, event), depth = 0;
+    i64 rest = adjoins ? c.books.shown(bookBefore, side, o.price, depth) : shownAt(c.market, bookBefore, side, o.price);
     if (rest <= shown) return;
-    rest -= usedAt(c.market, bookBefore, o.price);
-    const Record record = c.market.records[event];
+    if (!adjoins || c.books.mayHaveUsed(bookBefore)) rest -= usedAt(c.market, bookBefore, o.price);
+    const Record record = c.books.recordAt(event);
     if (hitsSide(record, side) && record.price == o.price * c.market.tick) rest -= record.size;
     if (rest <= shown) return;
     const double lotsBehind = greater(0.0, double(rest) - o.ahead);

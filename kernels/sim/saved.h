@@ -10,18 +10,18 @@ struct Saved {
   Reports reports;
 };
 
-// Crowded rows keep these out of their registers. The padding spreads the lanes over the banks.
-struct CrowdedRow {
+// SharedRow keeps these out of a row's registers, if there is room. The padding spreads the lanes over the banks.
+struct SharedRow {
   Orders orders;
   Ledger ledger;
   Latencies latencies;
   i64 padding[1 + (sizeof(Orders) + sizeof(Ledger)) / 8 % 2];
 };
 
-// InStep is what a warp of such rows has in shared memory.
-struct InStep {
-  Ring<CachedBook> books;
-  CrowdedRow lanes[Strategy::kCrowded ? kWarp : 1];
+// Shared is what a warp has in shared memory, unless its rows are searched for.
+struct Shared {
+  BookCache books;
+  SharedRow lanes[Strategy::kRowsInShared ? kWarp : 1];
 };
 
 // A plain assignment would be unrolled, which takes long to compile.
@@ -32,7 +32,7 @@ FXT_FN void copy(Tables& to, const Tables& from) {
 }
 
 // forgetUnread clears what a build writes and never reads, which would take registers only to be saved.
-FXT_FN void forgetUnread(Exchange& exchange, OrderManager& m, Orders& orders) {
+FXT_FN void forgetUnread(Exchange& exchange, OrderManager& m) {
   InFlight& f = exchange.inFlight;
   if (!Strategy::kReadsAccount) m.known = Account{m.known.position}, m.knownAt = 0;
   if (!Strategy::kReadsTrips) m.trips = Trips{};
@@ -41,24 +41,16 @@ FXT_FN void forgetUnread(Exchange& exchange, OrderManager& m, Orders& orders) {
   if (!Strategy::kScript) f.scripted = 0;
   m.last.prices[kSlots] = m.last.lots[kSlots] = 0;
   if (kSlots == 0 && !Strategy::kScript) exchange.bids = exchange.asks = RestingOrders{};
-  if (RestingOrders::kStored) exchange.bids.only = exchange.asks.only = Order{};
-  if (kLadder) exchange.bids.root = exchange.asks.root = 0;
+  if (!Strategy::kScript) exchange.bids.root = exchange.asks.root = 0;
   if (!Strategy::kHasFill) f.reported = false;
   if (kSlots == 0) m.complete = f.surprises = f.queue = 0;
-  for (int side = 0; kSlots == 2 && side < 2; ++side) {
-    RestingOrders& resting = side == kBid ? exchange.bids : exchange.asks;
-    resting.queued = resting.root = orders.slots[side].group = 0;
-    if (!Strategy::kLearns) resting.only.label = orders.slots[side].tag = 0;
-    if (!Strategy::kFifo) resting.only.joinedAfter = 0;
-    if (!Strategy::kCuts) orders.working[side].excess = 0;
-  }
+  if (!RestingOrders::kSeveral) exchange.bids.queued = exchange.asks.queued = 0;
 }
 
 struct Storage {
   // lend gives a row's state to a function for the length of a launch. Its parts are variables of their own, as
   // indexing any one would move a whole struct from registers to memory.
-  template <class Use>
-  static FXT_FN void lend(const Task& task, Saved& saved, InStep& inStep, Tables& tables, Use use) {
+  template <class Use> static FXT_FN void lend(const Task& task, Saved& saved, Shared& warp, Tables& tables, Use use) {
     const Launch& job = task.job;
     const Part& part = job.parts[Strategy::kNumber];
     const Market& market = kJoint ? static_cast<const Market&>(part) : job;
@@ -67,16 +59,17 @@ struct Storage {
     Orders ownOrders;
     Ledger ownLedger;
     Latencies ownLatencies;
-    CrowdedRow& shared = inStep.lanes[Strategy::kCrowded ? warpLane() : 0];
-    Orders& orders = Strategy::kCrowded ? shared.orders : ownOrders;
-    Ledger& ledger = Strategy::kCrowded ? shared.ledger : ownLedger;
-    Latencies& latencies = Strategy::kCrowded ? shared.latencies : ownLatencies;
+    SharedRow& shared = warp.lanes[Strategy::kRowsInShared ? warpLane() : 0];
+    Orders& orders = Strategy::kRowsInShared ? shared.orders : ownOrders;
+    Ledger& ledger = Strategy::kRowsInShared ? shared.ledger : ownLedger;
+    Latencies& latencies = Strategy::kRowsInShared ? shared.latencies : ownLatencies;
     orders = Orders{}, ledger = Ledger{}, latencies = Latencies{row.latency, row.responseLatency};
     OrderLists lists{};
     Exchange exchange{};
     OrderManager manager{};
-    const Books books{market, inStep.books};
-    const Context c{job, market, task.timeline, books, day, row, latencies, ledger, task.joint, tables, saved.reports, orders, lists, task.index};
+    const Books books{market, warp.books};
+    const Context c{job,    market,     task.timeline, books,         day,    row,   latencies,
+                    ledger, task.joint, tables,        saved.reports, orders, lists, task.index};
 
     if (task.hasRow && (Strategy::kSteps ? task.step->opens : job.opening == kOpensAfresh)) {
       tables.outcome = Outcome{}, tables.trip = OpenTrip{}, tables.closed = ClosedTrip{};
@@ -92,7 +85,7 @@ struct Storage {
     }
     use(c, exchange, manager);
     if (!task.hasRow) return;
-    forgetUnread(exchange, manager, orders);
+    forgetUnread(exchange, manager);
     saved.exchange = exchange, saved.manager = manager, saved.ledger = ledger;
     if (kSlots > 0) saved.orders = orders;
     if (kLadder || kHoldsStops) saved.lists = lists;

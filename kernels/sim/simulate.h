@@ -25,9 +25,9 @@ struct SearchedRow {
 struct Shared {
   union {
     SearchedRow searched[Strategy::kSearches ? Strategy::kRowsPerWarp : 1];
-    Instruments::InStep inStep;
+    Instruments::Shared instruments;
   };
-  Ring<CachedEvent> events;
+  TimelineCache events;
 };
 
 // Deadline ends a launch in time, however slow its policy, and before its log of accounts is full.
@@ -39,7 +39,7 @@ struct Deadline {
   FXT_FN void start(const Launch& job) {
     const u64 now = nanoseconds();
     time = warpShuffle(warpLane() == 0 ? lesser(now, lowerTo(&job.pace->started, now)) : 0, 0) + job.nanoseconds;
-    passed = warpShuffleInt(now > time || isFull(job), 0);
+    passed = warpAny(warpLane() == 0 && (now > time || isFull(job)));
   }
 
   FXT_FN void check(const Launch& job) {
@@ -50,18 +50,6 @@ struct Deadline {
     return Strategy::kLogs && static_cast<volatile u64&>(job.pace->logged) >= u64(job.accountRoom);
   }
 };
-
-// fetchEvents has the lanes load side by side what steps would otherwise wait for one load after another. The prefetch
-// instruction does not do that.
-FXT_FN void fetchEvents(const Run& c, int first) {
-  const Launch& job = c.job;
-  const int event = first + lesser(warpLane(), job.events - 1 - first);
-  u32 digest = u32(job.local[event]) ^ job.changes[event] ^ job.touches[event].bid ^ job.moves[event / kBlockEvents];
-  digest ^= u32(job.exchange[event]) ^ job.usedAt[event];
-  digest ^= levelsAt(job, event, kBid)->size ^ levelsAt(job, event, kAsk)->size;
-  if (job.horizons > 0) digest ^= *alphasAt(job, event) > 0;
-  keepLoads(digest);
-}
 
 // cacheEvents has each lane cache one event, from that before the next on. It returns the first that is not cached.
 FXT_FN int cacheEvents(const Run& c, Backtest& b, const Held& held) {
@@ -103,7 +91,7 @@ FXT_FN bool skipToWake(const Run& c, Backtest& b, Shared& shared, Held& held, in
     }
     if (searches) wake = lesser(wake, b.nextOnStride(c, from));
     warpSync();
-    if (Strategy::kRowsPerWarp == 1) fetchEvents(c, warpShuffleInt(wake, 0));
+    if (Strategy::kRowsPerWarp == 1) fetchEvent(c.job, warpShuffleInt(wake, 0), warpLane());
   }
   if (runs) skipTo(c, b, wake);
   return runs && wake < end;
@@ -112,11 +100,17 @@ FXT_FN bool skipToWake(const Run& c, Backtest& b, Shared& shared, Held& held, in
 // anyInStep takes the vote of the rows that share their segments, as an environment does with none.
 FXT_FN bool anyInStep(bool vote) { return Strategy::kSteps ? vote : warpAny(vote); }
 
+// isAnyBefore reports whether a row has yet to reach an event. Rows in step give theirs to the lanes that have none.
+FXT_FN bool isAnyBefore(const Run& c, Backtest& b, int event) {
+  return kInStep ? (b.next = warpShuffleInt(b.next, 0)) < event : warpAny(c.hasRow && b.next < event);
+}
+
 // advance applies the events before until, unless the deadline passes first. An environment's step has none.
 FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int until) {
   const bool hasRow = c.hasRow;
   // Without timers, a short program takes few steps from one load to the next. That saves a register.
-  constexpr bool kChecksAtLoads = Strategy::kCommon > 0 && !Strategy::kTimers && !Strategy::kLogs;
+  constexpr bool kChecksAtLoads =
+      (Strategy::kCommon > 0 || (kInStep && Strategy::kOnlyReadsTouch)) && !Strategy::kTimers && !Strategy::kLogs;
   Deadline deadline;
   if constexpr (Strategy::kSteps) {
     deadline.passed = false;
@@ -132,19 +126,18 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
     const int end = lesser(until, segmentEnd);
     if (Strategy::kRolls) c.each([&](auto& n) FXT_LAMBDA { n.findContract(warpShuffleInt(b.next, 0)); });
     FXT_ROLLED
-    while (!deadline.passed && warpAny(hasRow && b.next < end + early)) {
-      bool runs = hasRow && b.next < end;
+    for (;;) {
+      if (kInStep) warpSync();
+      if (!isAnyBefore(c, b, end + early) || deadline.passed) break;
+      bool runs = hasRow && (kInStep || b.next < end);
       if constexpr (Strategy::kSteps) {
         if (runs) skipAlone(c, b, end);
         runs = hasRow && b.next < end + early;
       } else if (Strategy::kSearches) {
         runs = skipToWake(c, b, shared, held, end, runs);
-      } else if (!Strategy::kScript) {
-        b.next = warpShuffleInt(b.next, 0);
-        if (b.next + kWarp / 4 >= cached) {
-          cached = cacheEvents(c, b, held);
-          if (kChecksAtLoads) deadline.check(c.job);
-        }
+      } else if (kInStep && b.next + kWarp / 4 >= cached) {
+        cached = cacheEvents(c, b, held);
+        if (kChecksAtLoads) deadline.check(c.job);
       }
       runs = runs && b.receiveDue(c);
       if constexpr (Strategy::kSteps) {
@@ -195,7 +188,7 @@ FXT_FN void lendAll(InstrumentList<First, Rest...>, const Task& task, Saved& sav
       use(Instruments::References{lent..., n});
     }
   };
-  First::Storage::lend(task, own, shared.inStep.at<First::kNumber>(), *tables, withOne);
+  First::Storage::lend(task, own, shared.instruments.at<First::kNumber>(), *tables, withOne);
 }
 
 FXT_FN void simulate(const Launch& job, Shared& shared) {

@@ -6,8 +6,8 @@
 // nextDecision returns the first of the events [from, end) at which one backtest's program may want something new, or
 // else the end. The whole warp calls it, and tests an event or a block in each lane.
 FXT_FN int nextDecision(const Launch& job, i64 open, const Held& held, int from, int end) {
-  const int lastBlock = (end - 1) / kBlockEvents;
-  int blocks = from / kBlockEvents + 1 - kWarp;
+  const int lastBlock = u32(end - 1) / kBlockEvents;
+  int blocks = u32(from) / kBlockEvents + 1 - kWarp;
   FXT_ROLLED
   for (u32 suspects = 0;; from = (blocks + lowestBit(suspects)) * kBlockEvents, suspects &= suspects - 1) {
     const int event = from + lesser(warpLane(), end - 1 - from);
@@ -16,9 +16,8 @@ FXT_FN int nextDecision(const Launch& job, i64 open, const Held& held, int from,
     FXT_ROLLED
     while (suspects == 0) {
       if ((blocks += kWarp) > lastBlock) return end;
-      SearchFrame block{job, held.policy, held, open, lesser(blocks + warpLane(), lastBlock)};
-      Strategy::mayAct(block);
-      suspects = warpBallot(block.found & (blocks + warpLane() <= lastBlock));
+      const int block = blocks + warpLane();
+      suspects = warpBallot(mayActIn(job, open, held, lesser(block, lastBlock)) & (block <= lastBlock));
     }
   }
 }
@@ -60,11 +59,35 @@ FXT_FN bool needsSteps(const Run& c, const Backtest& b) {
   return !(Strategy::kFilters || (Strategy::kOnlyReadsTouch && b.trader.settled) || follows(c, b) || c.hasInterval());
 }
 
-// skipAlone takes a row, which no other is in step with, to the next event that can matter to it, or else to the end.
-FXT_FN void skipAlone(const Run& c, Backtest& b, int end) {
-  const int watched = (needsSteps(c, b) ? kTradable : 0) | c.first().watchedChanges(b.next);
-  b.next = nextDue(c, b, firstWith(c.job, watched, b.next, end));
+// fetchEvent loads side by side what a step would wait for one load after another, so many events after one. The
+// prefetch instruction does not reach the nearest cache.
+FXT_FN void fetchEvent(const Launch& job, int first, int later = 0) {
+  const int event = first + lesser(later, job.events - 1 - first);
+  u32 digest = u32(job.local[event] ^ job.exchange[event]) ^ job.changes[event] ^ job.touches[event].bid;
+  digest ^= levelsAt(job, event, kBid)->size ^ levelsAt(job, event, kAsk)->size;
+  digest ^= Strategy::kQuotes ? job.records[event].size : job.usedAt[event] ^ job.moves[event / kBlockEvents];
+  if (Strategy::kSearches && job.horizons > 0) digest ^= *alphasAt(job, event) > 0;
+  keepLoads(digest);
 }
+
+constexpr int kQueueChanges = 3 * (kTouchFell | kQueueChanged);
+
+// skipAlone takes a row, which no other is in step with, to the next event that can matter to it, or else to the end.
+// On the way it only moves its queues.
+FXT_FN void skipAlone(const Run& c, Backtest& b, int end) {
+  auto& n = c.first();
+  const int watched = (needsSteps(c, b) ? kTradable : 0) | n.watchedChanges(b.next), queues = watched & kQueueChanges;
+  int wake = firstWith(c.job, watched & ~queues, b.next, end);
+  fetchEvent(c.job, wake);
+  const int last = lesser(wake, c.job.events - 1);
+  if (c.job.exchange[last] > n.quietUntil() || c.job.local[last] > b.idleUntil(c)) wake = nextDue(c, b, wake);
+  FXT_ROLLED
+  for (; (b.next = firstWith(c.job, queues, b.next, wake)) < wake; ++b.next)
+    n.exchange.moveQueues(n.c, b.next, c.job.changes[b.next] & queues);
+}
+
+// Otherwise a row that does not follow needs a step at every event, and so keeps its warp from following.
+constexpr bool kMayFollowWithout = Strategy::kSchedules || Strategy::kOnlyReadsTouch;
 
 // followInStep updates the rows' states up to the first of the events [from, end) at which any wants something new, and
 // returns that, or else the end.
@@ -72,9 +95,12 @@ FXT_FN int followInStep(const Run& c, Backtest& b, const Held& held, int from, i
   FXT_ROLLED
   for (; from < end; ++from) {
     const Moment at{from, -1, c.timeline.localAt(from) - c.day.open};
-    Trader::FollowFrame frame{{c.job, held.policy, c, held, b.trader, at}, runs};
+    Trader::LookFrame past{{c.job, held.policy, c, held, b.trader, at}};
+    if (runs) Strategy::look(past);
+    Trader::FollowFrame frame{past, b.trader.state};
     Strategy::follow(frame);
-    if (frame.found) break;
+    if (warpAny(runs & frame.found)) break;
+    if (runs || !kMayFollowWithout) b.trader.state = frame.state;
   }
   return from;
 }
@@ -82,9 +108,14 @@ FXT_FN int followInStep(const Run& c, Backtest& b, const Held& held, int from, i
 // nextDecisionInStep returns the first of the events [from, end) that passes any row's filter, or else the end.
 FXT_FN int nextDecisionInStep(const Run& c, const Held& held, int from, int end, bool runs) {
   FXT_ROLLED
-  for (; from < end; from += 2) {  // the loads of two events overlap
-    const bool first = actsAt(c.job, c.day.open, held, from), second = actsAt(c.job, c.day.open, held, from + 1);
-    if (warpAny(runs & (first | second))) return from + !warpAny(runs & first);
+  for (int blockEnd; from < end; from = blockEnd) {
+    blockEnd = lesser(end, (from | (kBlockEvents - 1)) + 1);
+    if (!warpAny(runs & mayActIn(c.job, c.day.open, held, u32(from) / kBlockEvents))) continue;
+    FXT_ROLLED
+    for (; from < blockEnd; from += 2) {  // the loads of two events overlap
+      const bool first = actsAt(c.job, c.day.open, held, from), second = actsAt(c.job, c.day.open, held, from + 1);
+      if (warpAny(runs & (first | second))) return from + !warpAny(runs & first);
+    }
   }
   return end;
 }
@@ -93,7 +124,6 @@ FXT_FN int nextDecisionInStep(const Run& c, const Held& held, int from, int end,
 // end, nor beyond the events that are cached. On the way it only moves their queues and their states. Each lane
 // tests one event for them all. It returns whether the rows may be able to go on without a step.
 FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cached, bool runs) {
-  constexpr int kQueueChanges = 3 * (kTouchFell | kQueueChanged);
   const int last = lesser(end, cached - 1) - 1;
   const int from = b.next, event = from + lesser(warpLane(), last - from), changes = c.timeline.changesAt(event);
   const int every = needsSteps(c, b) ? kTradable : 0;
@@ -110,16 +140,21 @@ FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cache
     if (runs) b.trader.refresh(c, held);
     b.next = nextDecisionInStep(c, held, from, b.next, runs);
   }
-  if (Strategy::kFollows && b.next > from && warpAny(runs && follows(c, b))) {
-    const bool updates = runs && follows(c, b);
+  if (Strategy::kFollows && b.next > from && (!kMayFollowWithout || warpAny(runs && follows(c, b)))) {
+    const bool updates = runs && (!kMayFollowWithout || follows(c, b));
     if (updates && !kHoldsAtOnce) b.trader.refresh(c, held);
     b.next = followInStep(c, b, held, from, b.next, updates);
   }
   c.each([&](auto& n) FXT_LAMBDA {
     u32 lanes = n.kQuotes ? warpBallot(watchedHere != 0 && event < b.next && n.has(event)) : 0;
+    if (lanes == 0) return;
+    const int first = n.nextAt(from), queues = watched[n.kNumber] & kQueueChanges;
+    const auto& least = n.c.books.leastOf(first, n.nextAt(b.next) - 1);
+    const int left = n.exchange.moveNearQueues(n.c, least, n.c.books.touchAt(first), queues);
+    if (!warpAny(left != 0)) return;
     FXT_ROLLED
     for (; lanes != 0; lanes &= lanes - 1) {
-      const int own = warpShuffleInt(watchedHere, lowestBit(lanes)) & watched[n.kNumber];
+      const int own = warpShuffleInt(watchedHere, lowestBit(lanes)) & left;
       n.exchange.moveQueues(n.c, n.nextAt(from + lowestBit(lanes)), own);
     }
   });

@@ -27,10 +27,8 @@ FXT_CONSTANT_FN int sideOfGroup(int group) { return (group & 1) ^ group >> 1; }
 
 constexpr int kSlots = firstSlot(kGroups), kTakingSlot = kSlots;
 constexpr bool kHoldsStops = Strategy::kScript || kSlots > firstSlot(kSellStops);
-// With more than a bid and an ask, orders are indexed, and so lie in memory.
+// A ladder has more than a bid and an ask.
 constexpr bool kLadder = kSlots > 2;
-// So do those of crowded rows, in shared memory.
-constexpr bool kIndexed = kLadder || Strategy::kCrowded;
 
 // A report's other parts are in Reports, for the builds that read them.
 struct Report {
@@ -78,15 +76,22 @@ struct OrderList {
   int count, queued, root;
 };
 
-// Orders has what a policy keeps for each slot. It is apart from the rest, which indexing it would move to memory too.
-struct Orders {
-  Slot slots[kSlots + !kSlots];
-  WorkingOrder working[kSlots + !kSlots];
+template <int kCount> struct Slots {
+  Slot slots[kCount];
 };
 
-// OrderLists is what only ladders and stops need.
-struct OrderLists {
-  Order resting[kLadder ? kSlots : 1];
+template <> struct Slots<0> {
+  static constexpr Slot* slots = nullptr;
+};
+
+// Orders has what a policy keeps for each slot. It is apart from the rest, which indexing it would move to memory too.
+struct Orders : Slots<kLadder ? 0 : kSlots> {
+  WorkingOrder working[kSlots + !kSlots];
+  Order resting[kSlots + !kSlots];
+};
+
+// OrderLists is what only ladders and stops need. With the slots here, shared memory has room for more warps.
+struct OrderLists : Slots<kLadder ? kSlots : 0> {
   i64 triggeredAt, furthest[2];
   OrderList stops[2];
   // inFlight is a ring of the slots that are.
@@ -142,6 +147,7 @@ struct Context {
   int queueModel = row.queueModel, queuePower = row.queuePower;
   bool jitters = Strategy::kJitters && row.jitter != 0;
 
+  FXT_FN Slot* slots() const { return kLadder ? lists.slots : orders.slots; }
   FXT_FN const Part& part() const { return job.parts[Strategy::kNumber]; }
   FXT_FN bool inverse() const { return Strategy::kInverse && market.terms.faceValue != 0; }
 };

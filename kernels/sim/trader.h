@@ -18,9 +18,14 @@ struct Run : Task {
   FXT_FN auto& first() const { return instruments.at<0>(); }
 };
 
+struct State {
+  double values[Strategy::kState + 1];
+};
+
 struct Trader {
   i64 timer, wake, lastTimer;
-  double state[Strategy::kState + 1], wakeSinceOpen;
+  State state;
+  double wakeSinceOpen;
   u32 orders;
   int lookbacks[Strategy::kLookbacks + 1 + Strategy::kLookbacks % 2];
   int updates, wakes, wokenAfter;
@@ -157,10 +162,10 @@ struct Trader {
     ReportedFill fill;
 
     // The compiler drops the work that went into the second argument.
-    FXT_FN double common(int k, double) const { return c.timeline.cached[moment.event].common[k]; }
+    FXT_FN double common(int k, double) const { return c.timeline.cached.common[moment.event].values[k]; }
 
     template <int kInstrument = 0> FXT_FN double load(int, int kind, int index) const {
-      if (kind == kVarState) return t.state[index];
+      if (kind == kVarState) return t.state.values[index];
       if (Strategy::kSteps && kind == kVarAnswer) return c.step->answers[index];
       if (!Strategy::kDeclares) return held.at(job, kind, index, moment);
       switch (kind) {
@@ -188,19 +193,24 @@ struct Trader {
     }
   };
 
-  // FollowFrame is run by the whole warp. It keeps a row's next state only if no row wants anything new.
+  // FollowFrame has a state of its own, which is kept only if no row of the warp wants anything new.
   struct FollowFrame : Frame {
-    bool runs, found;
+    State state;
+    bool found;
+
+    template <int kInstrument = 0> FXT_FN double load(int op, int kind, int index) const {
+      return kind == kVarState ? state.values[index] : Frame::load<kInstrument>(op, kind, index);
+    }
 
     FXT_FN void store(int kind, int index, double value) {
-      if (kind == kVarFound) found = warpAny(runs & (value != 0));
-      if (kind == kVarState) t.state[index] = runs & !found ? value : t.state[index];
+      if (kind == kVarFound) found = value != 0;
+      if (kind == kVarState) state.values[index] = value;
     }
   };
 
   // CommonFrame runs Strategy::follow for its common values alone.
   struct CommonFrame : Frame {
-    FXT_FN double common(int k, double value) const { return c.timeline.cached[moment.event].common[k] = value; }
+    FXT_FN double common(int k, double value) const { return c.timeline.cached.common[moment.event].values[k] = value; }
     FXT_FN void store(int, int, double) const {}
   };
 
@@ -209,7 +219,7 @@ struct Trader {
     Instruments::Asked asked;
 
     template <int kInstrument = 0> FXT_FN void store(int kind, int index, double value) {
-      if (kind == kVarState) t.state[index] = value;
+      if (kind == kVarState) t.state.values[index] = value;
       if (kind == kVarWake) wake = value;
       if (kind == kVarChanged) changed = value;
       if (kind == kVarFault) fault = value;
@@ -258,7 +268,7 @@ struct Trader {
     if (!Strategy::kWakes && !Strategy::kHasFill) wakes = wokenAfter = 0;
     if (!Strategy::kSchedules && !Strategy::kOnlyReadsTouch) settled = false;
     if (!Strategy::kHasStart) started = false;
-    stale = true, state[Strategy::kState] = 0;
+    stale = true, state.values[Strategy::kState] = 0;
     lookbacks[Strategy::kLookbacks] = lookbacks[Strategy::kLookbacks + Strategy::kLookbacks % 2] = 0;
   }
 };

@@ -1,0 +1,69 @@
+package sim
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+
+	"fxt/core/parallel"
+	"fxt/core/sim/engine"
+	"fxt/kernels/internal/abi"
+)
+
+// sortKey packs rounded settings, the one that most parts two rows' actions first. The slowest rows start first: those
+// of low thresholds, and of proportional queues.
+func (l *linked) sortKey(b *build, row *engine.Row) (key uint64) {
+	threshold := uint64(row.Threshold * math.MaxUint16)
+	kind := uint64(bits.Len64(uint64(row.Interval)))<<2 | uint64(row.QueueModel^engine.Proportional)
+	if b.searches {
+		kind = threshold >> 10
+	}
+	if !b.script {
+		key = uint64(l.policies[row.Policy].Starts[0])
+	}
+	latency := math.Float32bits(float32(float64(row.Latency) + row.LatencyScale))
+	return key<<40 | kind<<32 | uint64(latency>>15)<<16 | threshold
+}
+
+func sortByKey(indexes []int, keys []uint64) {
+	slices.SortFunc(indexes, func(a, b int) int {
+		if keys[a] == keys[b] {
+			return a - b
+		}
+		return cmp.Compare(keys[a], keys[b])
+	})
+}
+
+// latencyClasses is how finely latency parts rows before their parameters do.
+const latencyClasses = 32
+
+// gatherByParams reorders rows whose keys are near, so that those of a warp also have near parameters.
+func gatherByParams(indexes []int, keys []uint64, params []float64, perRow int) {
+	if perRow == 0 {
+		return
+	}
+	size := max(1, len(indexes)/latencyClasses/abi.WarpLanes) * abi.WarpLanes
+	classes := slices.Collect(slices.Chunk(indexes, size))
+	parallel.Spans(len(classes), 1, func(first, end int) {
+		for _, class := range classes[first:end] {
+			if keys[class[0]]>>32 == keys[class[len(class)-1]]>>32 { // or it would mix policies or queue models
+				halveByParams(class, params, perRow, 0)
+			}
+		}
+	})
+}
+
+// halveByParams builds a k-d tree: it parts whole warps by the next parameter that differs, and then each part likewise.
+func halveByParams(indexes []int, params []float64, perRow, next int) {
+	for k := next; k < next+perRow && len(indexes) > abi.WarpLanes; k++ {
+		compare := func(a, b int) int { return cmp.Compare(params[a*perRow+k%perRow], params[b*perRow+k%perRow]) }
+		if slices.ContainsFunc(indexes, func(index int) bool { return compare(index, indexes[0]) != 0 }) {
+			slices.SortFunc(indexes, compare)
+			half := (len(indexes)/abi.WarpLanes + 1) / 2 * abi.WarpLanes
+			halveByParams(indexes[:half], params, perRow, k+1)
+			halveByParams(indexes[half:], params, perRow, k+1)
+			return
+		}
+	}
+}
