@@ -50,16 +50,25 @@ func eventsWithin(days []engine.Day, reach int64) (events int64) {
 	return events
 }
 
+// Warps that fill the device only a few times over would leave much of it idle at the end. They take short turns
+// instead, and so finish together. Those that search are balanced already.
+const mostWavesInTurns, turnsPerLaunch = 8, 8
+
 func (r *run) launchUntilFinished(ctx context.Context, c *chunk, l *abi.Launch) error {
+	warps, room, turn := c.warps*int(l.DayCount), r.engine.Units*c.build.warpsPerUnit(), 0
+	if l.FirstWarp, l.Nanoseconds = 0, r.engine.LaunchTime.Nanoseconds(); !c.build.searches && warps > room && warps <= mostWavesInTurns*room {
+		turn, l.Nanoseconds = room, l.Nanoseconds/turnsPerLaunch
+	}
 	for pace := make([]abi.Pace, 1); pace[0].Finished == 0 && r.Err == nil; l.Opening = abi.StaysOpen {
 		if err := priority.Yield(ctx); err != nil {
 			return err
 		}
 		pace[0] = abi.Pace{Started: math.MaxUint64, Finished: math.MaxUint64}
 		r.Write(ctx, l.Pace, tape.BytesOf(pace))
-		r.RunKernel(c.kernel, c.warps*int(l.DayCount)*abi.WarpLanes, unsafe.Pointer(l))
+		r.RunKernel(c.kernel, warps*abi.WarpLanes, unsafe.Pointer(l))
 		r.Read(tape.BytesOf(pace), l.Pace)
 		r.drainAccounts(c, int(pace[0].Logged))
+		l.FirstWarp = (l.FirstWarp + int64(turn)) % int64(warps)
 	}
 	return r.Err
 }

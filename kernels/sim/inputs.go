@@ -33,7 +33,7 @@ func (r *run) prepare(ctx context.Context, memory *device.Arena) error {
 		Horizons:   int32(r.Horizons()),
 		ParamCount: int32(r.Params), PeriodCount: int32(r.Plan.Periods), SampleCount: int32(r.Plan.Samples),
 		ScriptLength: int64(len(r.Script)), NodeCount: int64(r.nodeCount), Updates: int32(len(r.Updates.Times)),
-		SeriesCount: int32(len(r.series)), FirstSeries: r.firstSeries, Nanoseconds: r.engine.LaunchTime.Nanoseconds(),
+		SeriesCount: int32(len(r.series)), FirstSeries: r.firstSeries,
 	}
 	for address, data := range r.shared(&r.launch) {
 		*address = memory.Upload(ctx, data)

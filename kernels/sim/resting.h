@@ -76,14 +76,17 @@ struct RestingOrders : OrderList {
       only.ahead = moves ? atMost(only.ahead, shown) : only.ahead;
       return moves | (countQueued(c, side) == 0);
     }
-    bool isDone = mayMove;
-    FXT_UNROLLED_TWICE
-    for (int k = 0, end = mayMove && queued > 0 ? count : 0; k < end; ++k) {
+    if (!mayMove || queued == 0) return mayMove;
+    bool isDone = true;
+    queued = 0;
+    FXT_UNROLLED
+    for (int k = 0; k < (side == kBid ? Strategy::kBidOrders : Strategy::kAskOrders); ++k) {
+      if (k % 8 == 7 && k >= count) break;
       Order& o = at(c, side, k);
       const u32 shown = near.at(side, o.price, touch);
-      const double before = o.ahead, after = shown == kNotCached ? before : atMost(before, shown);
-      if (after != before) o.ahead = after, queued -= after == 0;
-      isDone &= (shown != kNotCached) | (before == 0);
+      const double ahead = o.ahead = shown == kNotCached ? o.ahead : atMost(o.ahead, shown);
+      const bool waits = (k < count) & (ahead != 0);
+      queued += waits, isDone &= !waits | (shown != kNotCached);
     }
     return isDone;
   }

@@ -456,6 +456,7 @@ struct Launch : Market {
   i64 accountRoom;
   i64 reach;
   i64 nanoseconds;
+  i64 firstWarp;
   i32 blocks;
   i32 updates;
   i32 horizons;
@@ -470,4 +471,4 @@ struct Launch : Market {
   i32 firstSeries[10];
   Part parts[8];
 };
-static_assert(sizeof(Launch) == 2864);
+static_assert(sizeof(Launch) == 2872);

@@ -192,9 +192,10 @@ FXT_FN void lendAll(InstrumentList<First, Rest...>, const Task& task, Saved& sav
 }
 
 FXT_FN void simulate(const Launch& job, Shared& shared) {
-  const Group group = job.groups[blockIndex() / job.dayCount];
+  const int warp = (blockIndex() + int(job.firstWarp)) % blockCount();
+  const Group group = job.groups[warp / job.dayCount];
   const bool hasRow = warpLane() < group.count;
-  const int lane = hasRow ? warpLane() : 0, index = group.first + lane, d = blockIndex() % job.dayCount;
+  const int lane = hasRow ? warpLane() : 0, index = group.first + lane, d = warp % job.dayCount;
   const i64 place = i64(d) * job.rowCount + index;
   Saved& saved = *reinterpret_cast<Saved*>(job.states + place * Strategy::kStateBytes);
   JointEquity joint{};

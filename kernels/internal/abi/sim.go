@@ -151,6 +151,8 @@ type Launch struct {
 	// The launch takes each of its days up to so many events, or for so long.
 	Reach, Nanoseconds int64
 
+	// FirstWarp is the one that starts first. The others follow it, round to those before it.
+	FirstWarp                                      int64
 	Blocks, Updates, Horizons, SeriesCount         int32
 	ParamCount, PeriodCount, SampleCount, RowCount int32
 	FirstDay, DayCount                             int32
