@@ -26,6 +26,8 @@ type backtest struct {
 	stepper *stepper
 	log     *recorder
 	skips   bool
+	// marksLate is set if the marks wait until the account changes, or the loop ends.
+	marksLate bool
 
 	day *engine.Day
 	// next is the first event that has yet to be applied, and segment is its.
@@ -45,16 +47,27 @@ const mostSteps = 1 << 16
 // advance is the event loop. It applies the events before until, which the window holds, unless that takes too many
 // steps.
 func (b *backtest) advance(w *window, until int) {
-	for steps := 0; b.next < until && steps < mostSteps; steps++ {
+	n := b.instruments[0]
+	if n.exchange.window = w; b.marksLate {
+		n.markTo(w, b.next) // a pause may have changed the account
+	}
+	for steps := 0; b.next < until && steps < mostSteps; {
 		segment := &b.segments[b.segment]
 		end := min(until, int(segment.End))
-		if b.skips {
-			b.skipTo(w, b.nextWake(w, end))
-		}
-		if b.next < end {
+		for ; b.next < end && steps < mostSteps; steps++ {
+			if b.skips {
+				if b.skipTo(b.nextWake(w, end)); b.next == end {
+					break
+				}
+			}
 			event := b.next
-			b.step(w)
+			if b.step(w); b.marksLate && n.isUnmarked() {
+				n.markTo(w, event)
+			}
 			b.logAccount(2 * event)
+		}
+		if b.marksLate {
+			n.markTo(w, b.next)
 		}
 		if b.next == int(segment.End) {
 			b.endSegment(w, segment)
@@ -64,11 +77,9 @@ func (b *backtest) advance(w *window, until int) {
 	if b.trader != nil {
 		b.trader.releasePlanes()
 	}
-	if b.stepper != nil { // whose books are not in the cache, and whose orders seldom last
-		return
-	}
-	for _, n := range b.instruments {
-		n.exchange.passOver(n.nextAt(b.next), n.nextAt(b.next)) // while those books are in the cache
+	for k := 0; b.next == w.end && k < len(b.instruments); k++ {
+		n := b.instruments[k]
+		n.exchange.passOver(n.nextAt(b.next), n.nextAt(b.next))
 	}
 }
 
@@ -82,7 +93,7 @@ func (b *backtest) step(w *window) {
 	changes := w.changesAt(event)
 	if n.applyEvent(own, changes); b.joint != nil {
 		b.mark(n, own)
-	} else if changes&engine.Moved != 0 || n.isUnmarked() || !b.skips {
+	} else if !b.marksLate {
 		n.mark(w.twiceMark(event))
 	}
 	if t != nil {

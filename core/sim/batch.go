@@ -26,7 +26,14 @@ type speed struct {
 	compiles, skips bool
 	// windowEvents is how many events are loaded at once, up to maxWindowEvents.
 	windowEvents int
+	// rowsToListFalls is how many must read their queues from a window's falls for it to have any.
+	rowsToListFalls int
 }
+
+var (
+	fastest  = speed{compiles: true, skips: true, windowEvents: maxWindowEvents, rowsToListFalls: rowsToListFalls}
+	plainest = speed{windowEvents: maxWindowEvents}
+)
 
 // batch is rows that go through the events together, and so share their windows.
 type batch struct {
@@ -54,12 +61,15 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 		b.ownRows = append(b.ownRows, b.rows)
 	}
 	b.rows = b.ownRows[0]
+	queueing := 0
 	for k := range b.rows {
 		if row := &b.rows[k]; job.Rests(row) {
 			b.queues = b.queues || row.QueueModel == engine.Proportional
 			b.windowEvents = min(b.windowEvents, restingWindowEvents)
+			queueing += int(count(row.QueueModel == engine.RiskAverse))
 		}
 	}
+	b.listsFalls = s.skips && job.Joint == nil && queueing > 0 && queueing >= s.rowsToListFalls
 	b.job, b.events = job, min(job.Events(), b.windowEvents)+1
 	var functions []*machine.Functions
 	for k := 0; k < len(b.rows) && len(job.Policies) > 0; k++ {
@@ -84,7 +94,7 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 	job := b.job
 	made := &backtest{
 		segments: job.Plan.Segments, local: job.Local(), joint: job.Joint, log: log, skips: b.skips, kellyCaps: kellyCaps,
-		logs: job.LogsAccounts,
+		logs: job.LogsAccounts, marksLate: b.skips && job.Joint == nil,
 	}
 	for number, part := range job.Parts() {
 		n := &instrument{plan: part.Plan, tape: &part.Tape().Tape, row: b.ownRows[number][k], log: log}
@@ -95,6 +105,7 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 		n.ledger = ledger{terms: &n.plan.Terms, tick: n.tape.Tick, row: &n.row, log: n.log, funding: &part.Funding}
 		n.exchange = exchange{tape: n.tape, book: liquidity{tape: n.tape}, row: &n.row, ledger: &n.ledger, log: n.log}
 		n.exchange.defers = b.skips && n.row.QueueModel != engine.Proportional
+		n.exchange.readsFalls = n.exchange.defers && b.listsFalls
 		made.instruments = append(made.instruments, n)
 	}
 	if made.row = &made.instruments[0].row; len(job.Policies) > 0 {

@@ -29,15 +29,16 @@ type environments struct {
 
 // NewEnvironments borrows a job.
 func NewEnvironments(ctx context.Context, job *engine.EnvironmentJob) (engine.Environments, error) {
-	return newEnvironments(ctx, job, speed{compiles: true, skips: true, windowEvents: maxWindowEvents})
+	return newEnvironments(ctx, job, fastest)
 }
 
 // ReferenceEnvironments is to NewEnvironments what Reference is to Run.
 func ReferenceEnvironments(ctx context.Context, job *engine.EnvironmentJob) (engine.Environments, error) {
-	return newEnvironments(ctx, job, speed{windowEvents: maxWindowEvents})
+	return newEnvironments(ctx, job, plainest)
 }
 
 func newEnvironments(ctx context.Context, job *engine.EnvironmentJob, s speed) (_ engine.Environments, err error) {
+	s.rowsToListFalls = 1 // as every episode shares the windows
 	rows := newBatch(ctx, job.Job, 0, 1, s)
 	e := &environments{
 		job: job, backtests: make([]*backtest, job.Count), draws: make([]uint64, job.Count), ended: make([]bool, job.Count),

@@ -46,6 +46,9 @@ type exchange struct {
 	reported bool
 	// defers is set if queues are moved only when they are read, which most never are.
 	defers bool
+	// readsFalls is set if it then finds the moves in the window, and not in the books.
+	readsFalls bool
+	window     *window
 	// watched has the changes that the last search for a wake looked for.
 	watched engine.Changes
 	// spare orders save allocations.

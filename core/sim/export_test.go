@@ -7,9 +7,11 @@ import (
 )
 
 // RunIn is Run with windows of at most so many events. Unless it compiles, it runs as on a processor that gets no
-// machine code.
+// machine code. Only a single row reads its queues from the books.
 func RunIn(ctx context.Context, job *engine.Job, out *engine.Results, windowEvents int, compiles bool) error {
-	return run(ctx, job, out, speed{compiles: compiles, skips: true, windowEvents: min(windowEvents, maxWindowEvents)})
+	s := fastest
+	s.compiles, s.windowEvents, s.rowsToListFalls = compiles, min(windowEvents, maxWindowEvents), min(2, 1+1/job.Rows)
+	return run(ctx, job, out, s)
 }
 
 // EnvironmentsIn is the same for NewEnvironments.

@@ -20,6 +20,9 @@ type instrument struct {
 	log      *recorder
 	// Its last mark came after so many entries. For one of several, twiceGain is the day's there.
 	twiceGain, markedEntries int64
+	// If it marks late, the events from markedTo on have yet to be marked, and had the account held.
+	markedTo int
+	held     engine.Account
 }
 
 // nextAt returns its own first event from one of the backtest's on.
@@ -38,9 +41,17 @@ func (n *instrument) isBusy() bool {
 // isUnmarked reports whether its gain may have changed although its mark has not.
 func (n *instrument) isUnmarked() bool { return n.markedEntries != n.ledger.entries() }
 
-func (n *instrument) mark(twiceMarks ...int64) {
-	n.ledger.mark(twiceMarks...)
+func (n *instrument) mark(twiceMark int64) {
+	n.ledger.mark(&n.ledger.Account, twiceMark)
 	n.markedEntries = n.ledger.entries()
+}
+
+// markTo makes the marks of the events before one, from which on the account is as it is now.
+func (n *instrument) markTo(w *window, event int) {
+	if n.markedTo < event {
+		n.ledger.mark(&n.held, w.twiceMarksOf(n.markedTo, event)...)
+	}
+	n.markedTo, n.held, n.markedEntries = event, n.ledger.Account, n.ledger.entries()
 }
 
 // mostReceivedAtOnce bounds a step, as a script may have any number.
@@ -90,7 +101,7 @@ func (n *instrument) openDay(day *engine.Day) {
 		n.days = n.track.Days[n.track.FirstDays[day.Number]:]
 		day = &n.days[0]
 	}
-	n.day, n.twiceGain, n.markedEntries = day, 0, -1
+	n.day, n.twiceGain, n.markedEntries, n.markedTo = day, 0, -1, int(day.Begin)
 	n.inFlight.openDay(day)
 	n.ledger.openDay(n.tape.Exchange[min(day.Begin, int64(n.tape.Len()-1))]) // a holiday may come after its last event
 	n.exchange.openDay(day)

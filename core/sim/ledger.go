@@ -53,17 +53,17 @@ type ledger struct {
 
 func (l *ledger) twiceGain(twiceMark int64) int64 { return l.TwiceGainAt(l.terms, twiceMark) }
 
-// mark values the position at one mark after another.
-func (l *ledger) mark(twiceMarks ...int64) {
-	if l.Position == 0 {
+// mark values an account at one mark after another.
+func (l *ledger) mark(a *engine.Account, twiceMarks ...int64) {
+	if a.Position == 0 {
 		twiceMarks = twiceMarks[:1]
 	}
 	out := &l.outcome
 	high, low, drawdown := out.TwiceHigh, out.TwiceLow, out.TwiceDrawdown
 	for _, twiceMark := range twiceMarks {
-		gain := l.TwiceLinearGainAt(l.terms, twiceMark)
+		gain := a.TwiceLinearGainAt(l.terms, twiceMark)
 		if l.terms.FaceValue != 0 {
-			gain = l.twiceGain(twiceMark)
+			gain = a.TwiceGainAt(l.terms, twiceMark)
 		}
 		high, low = max(high, gain), min(low, gain)
 		drawdown = max(drawdown, high-gain)
@@ -193,7 +193,7 @@ func (l *ledger) openDay(now int64) {
 }
 
 func (l *ledger) closeDay(now, twiceMark int64) {
-	if l.mark(twiceMark); l.Position != 0 {
+	if l.mark(&l.Account, twiceMark); l.Position != 0 {
 		l.outcome.Exposure += now - l.exposedSince
 	}
 	l.outcome.TwiceGain = l.twiceGain(twiceMark)

@@ -40,7 +40,7 @@ func (e *episodes) prefetchEvents(b *backtest) {
 	from, last, w := b.next-1, int(after.Until)-1, e.windowOf(b, b.next)
 	end := min(last+1, from+mostPrefetched, w.end)
 	machine.Prefetch(w.changes[from-w.first : end-w.first])
-	machine.Prefetch(w.markAt[from-w.first : end-w.first])
+	machine.Prefetch(w.index[from-w.first : end-w.first])
 	machine.Prefetch(t.Exchange[from:end])
 	machine.Prefetch(t.Touches[from:end])
 	machine.Prefetch(t.Records[from:end])

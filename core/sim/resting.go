@@ -163,19 +163,22 @@ func (x *exchange) passOver(event, end int) {
 // moveQueues applies the cancellations of some tradable events to the orders in view. The lots ahead never exceed those
 // shown. The proportional model takes one event at a time.
 func (x *exchange) moveQueues(orders *restingOrders, event, end int) {
+	// The books show where the view ends, which spares a look at each of many orders beyond it.
+	readsFalls := x.readsFalls && orders.levels() <= 2*tape.MaxDepth
 	for k, queued := 0, orders.queued; queued > 0; k++ {
 		level := orders.level(k)
 		if level.queued == 0 {
 			continue
 		}
-		shown, rest := x.leastShown(level.first.side, level.first.price, event, end), int64(0)
-		if shown == tape.Unknown {
+		var shown, rest int64
+		if queued -= level.queued; readsFalls {
+			shown = leastFallen(x.window.fallsOf(level.first.side, event, end), level.first.price)
+		} else if shown = x.leastShown(level.first.side, level.first.price, event, end); shown == tape.Unknown {
 			return
-		}
-		if queued -= level.queued; x.row.QueueModel == engine.Proportional {
+		} else if x.row.QueueModel == engine.Proportional {
 			rest = x.untraded(level.first, event)
 		}
-		if rest <= shown && level.mostAhead <= float64(shown) {
+		if shown == tape.Unknown || rest <= shown && level.mostAhead <= float64(shown) {
 			continue
 		}
 		level.mostAhead = 0

@@ -17,13 +17,13 @@ var errNoHost = fault.Setting.Errorf("a strategy under compile=False runs only i
 
 // Run runs every row of a job, on all cores.
 func Run(ctx context.Context, job *engine.Job, out *engine.Results) error {
-	return run(ctx, job, out, speed{compiles: true, skips: true, windowEvents: maxWindowEvents})
+	return run(ctx, job, out, fastest)
 }
 
 // Reference interprets every row of a job at every event, one day after another. It is slow, and it is what the other
 // engines are tested against.
 func Reference(ctx context.Context, job *engine.Job, out *engine.Results) error {
-	return run(ctx, job, out, speed{windowEvents: maxWindowEvents})
+	return run(ctx, job, out, plainest)
 }
 
 func run(ctx context.Context, job *engine.Job, out *engine.Results, s speed) error {

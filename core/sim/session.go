@@ -24,7 +24,7 @@ type Session struct {
 
 // NewSession stops at the first tradable event. It borrows a job of one row, whose policy only shows the market.
 func NewSession(ctx context.Context, job *engine.Job) *Session {
-	s := &Session{batch: newBatch(ctx, job, 0, 1, speed{compiles: true, skips: true, windowEvents: maxWindowEvents})}
+	s := &Session{batch: newBatch(ctx, job, 0, 1, fastest)}
 	log := &recorder{latest: map[int64]int{}}
 	b := s.batch.newBacktest(0, make([]float64, job.Plan.Samples), log)
 	n := b.instruments[0]

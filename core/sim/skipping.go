@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"math"
 	"sort"
 
 	"fxt/core/market/tape"
@@ -21,9 +22,11 @@ func (b *backtest) nextWake(w *window, end int) int {
 		if end = firstAfter(n.tape.Exchange, n.quietUntil(), b.next, end); end == b.next {
 			return end
 		}
-		if x.watched = 0; x.rests() || x.holdsStops() {
+		if x.watched = 0; x.holdsStops() || !x.defers && x.rests() {
 			x.watched = x.changesThatMatter(b.next)
 			end = w.firstWith(x.watched&^queueChanges, b.next, end)
+		} else if x.rests() {
+			end = x.firstReached(b.next, end)
 		}
 	}
 	if t == nil {
@@ -69,25 +72,38 @@ func (b *backtest) skipIdleTimers(w *window) {
 }
 
 // skipTo passes over the events before the one that nextWake gave.
-func (b *backtest) skipTo(w *window, wake int) {
-	if b.next >= wake || b.joint != nil {
-		b.next = wake
-		return
+func (b *backtest) skipTo(wake int) {
+	if x := &b.instruments[0].exchange; x.watched&queueChanges != 0 {
+		x.moveQueuesInTurn(b.next, wake)
 	}
-	n := b.instruments[0]
-	if n.exchange.watched == 0 || n.isUnmarked() { // or else no event here has moved the mark
-		n.mark(w.twiceMarksOf(b.next, wake)...)
-	}
-	for x, side := &n.exchange, 0; x.watched&queueChanges != 0 && side < 2; side++ {
+	b.next = wake
+}
+
+func (x *exchange) moveQueuesInTurn(from, end int) {
+	for side := range 2 {
 		own, orders := x.watched&((engine.TouchFell|engine.QueueChanged)<<side), &x.resting[side]
-		for event := b.next; own != 0 && orders.queued > 0; event++ {
-			if event = w.firstWith(own, event, wake); event == wake {
+		for event := from; own != 0 && orders.queued > 0; event++ {
+			if event = x.window.firstWith(own, event, end); event == end {
 				break
 			}
 			x.moveQueues(orders, event, event+1)
 		}
 	}
-	b.next = wake
+}
+
+// firstReached returns the first of the events [from, end) that can fill a resting order, or else the end.
+func (x *exchange) firstReached(from, end int) int {
+	bid, ask := int64(math.MinInt32-1), int64(math.MaxInt32+1)
+	if o := x.resting[tape.Bid].best; o != nil {
+		bid = int64(o.price)
+	}
+	if o := x.resting[tape.Ask].best; o != nil {
+		ask = int64(o.price)
+	}
+	if touch := x.tape.Touches[from-1]; bid >= int64(touch.Ask) || ask <= int64(touch.Bid) {
+		return from
+	}
+	return x.window.firstReaching(bid, ask, from, end)
 }
 
 const queueChanges = 3 * (engine.TouchFell | engine.QueueChanged)

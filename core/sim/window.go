@@ -23,12 +23,44 @@ type window struct {
 	// first is the event before those to be run, if the day has one, since a timer reads it.
 	first, end int
 	changes    []engine.Changes
-	// twiceMarks has an item for each run of events with one mark, and markAt has each event's place in it.
+	// twiceMarks has an item for each run of events with one mark.
 	twiceMarks []int64
-	markAt     []uint16
+	reaches    []reach
+	falls      [2][]fall
+	// index has each event's places in those, and then the end's.
+	index      []listPlaces
 	untradable []int
 	// planes has a plane for each series.
 	planes []float64
+}
+
+// listPlaces has an event's own mark, and the first of the other items from that event on.
+type listPlaces struct {
+	mark, reach uint16
+	falls       [2]uint32
+}
+
+// reach is an event that trades or moves the touch. It can act on a bid from one price up, and on an ask from another
+// down.
+type reach struct {
+	event    int
+	bid, ask int32
+}
+
+func reachOf(t *tape.Tape, event int, changes engine.Changes) reach {
+	if changes&engine.Tradable == 0 { // which every queue must pass over
+		return reach{event, math.MinInt32, math.MaxInt32}
+	}
+	r := reach{event, t.Touches[event].Ask, t.Touches[event].Bid}
+	if side, hit := t.Records[event].SideHit(); hit {
+		// Off the tick, this may reach a price too far.
+		if price := int32(max(math.MinInt32, min(t.Records[event].Price/t.Tick, math.MaxInt32))); side == tape.Bid {
+			r.bid = min(r.bid, price)
+		} else {
+			r.ask = max(r.ask, price)
+		}
+	}
+	return r
 }
 
 // reading is what a batch's windows hold.
@@ -39,6 +71,7 @@ type reading struct {
 	events int
 	// queues is set if any row's queues move event by event, and bounds if any row searches by blocks.
 	queues, bounds bool
+	listsFalls     bool
 }
 
 func (r *reading) planeStart(series int) int {
@@ -48,7 +81,7 @@ func (r *reading) planeStart(series int) int {
 // load fills a window for the events [begin, end) of a day.
 func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 	if w.changes == nil {
-		w.changes, w.markAt = make([]engine.Changes, r.events+8), make([]uint16, r.events)
+		w.changes, w.index = make([]engine.Changes, r.events+8), make([]listPlaces, r.events+1)
 		w.planes = make([]float64, r.planeStart(max(1, len(r.series))))
 	}
 	w.first, w.end, w.twiceMarks, w.untradable = max(int(day.Begin), begin-1), end, w.twiceMarks[:0], w.untradable[:0]
@@ -56,24 +89,41 @@ func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 		r.loadJoint(w, day)
 		return
 	}
+	r.loadLists(w, day)
 	var alphas []float32
 	for from := 0; from < end-w.first; from += engine.BlockEvents {
 		alphas = r.loadBlock(w, day, from, min(end-w.first, from+engine.BlockEvents), alphas)
 	}
 }
 
+func (r *reading) loadLists(w *window, day *engine.Day) {
+	t := &r.job.Tape().Tape
+	w.reaches, w.falls = w.reaches[:0], [2][]fall{w.falls[0][:0], w.falls[1][:0]}
+	for event := w.first; ; event++ {
+		places := &w.index[event-w.first]
+		places.reach, places.falls[0], places.falls[1] = uint16(len(w.reaches)), uint32(len(w.falls[0])), uint32(len(w.falls[1]))
+		if event == w.end {
+			return
+		}
+		changes := engine.ChangesAt(t, event, r.queues)
+		if w.changes[event-w.first] = changes; changes&engine.Tradable == 0 {
+			w.untradable = append(w.untradable, event)
+		} else if r.listsFalls {
+			w.falls[0], w.falls[1] = appendFalls(w.falls[0], t, event, 0), appendFalls(w.falls[1], t, event, 1)
+		}
+		if changes&(engine.Moved|3*engine.Traded) != 0 {
+			w.reaches = append(w.reaches, reachOf(t, event, changes))
+		}
+		if event == w.first || changes&engine.Moved != 0 && !t.ShowsNoPrice(event) {
+			w.twiceMarks = append(w.twiceMarks, t.TwiceMark(t.LastPriced(int(day.Begin), event)))
+		}
+		places.mark = uint16(len(w.twiceMarks) - 1)
+	}
+}
+
 func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []float32) []float32 {
 	t, first := &r.job.Tape().Tape, w.first+from
 	alphas = r.job.Alphas.Window(alphas, t, first, w.first+to)
-	for at := from; at < to; at++ {
-		if w.changes[at] = engine.ChangesAt(t, w.first+at, r.queues); w.changes[at]&engine.Tradable == 0 {
-			w.untradable = append(w.untradable, w.first+at)
-		}
-		if at == 0 || w.changes[at]&engine.Moved != 0 && !t.ShowsNoPrice(w.first+at) {
-			w.twiceMarks = append(w.twiceMarks, t.TwiceMark(t.LastPriced(int(day.Begin), w.first+at)))
-		}
-		w.markAt[at] = uint16(len(w.twiceMarks) - 1)
-	}
 	for s, series := range r.series {
 		plane := w.planes[r.planeStart(s):]
 		values, index := plane[machine.Events+from:machine.Events+to], int(series.Index)
@@ -170,11 +220,26 @@ func marketValue(plan *engine.Plan, t *tape.Tape, series program.Variable, event
 
 func (w *window) changesAt(event int) engine.Changes { return w.changes[event-w.first] }
 func (w *window) isTradable(event int) bool          { return w.changesAt(event)&engine.Tradable != 0 }
-func (w *window) twiceMark(event int) int64          { return w.twiceMarks[w.markAt[event-w.first]] }
+func (w *window) twiceMark(event int) int64          { return w.twiceMarks[w.index[event-w.first].mark] }
 
 // twiceMarksOf returns the marks that the events [from, end) pass through. There must be such an event.
 func (w *window) twiceMarksOf(from, end int) []int64 {
-	return w.twiceMarks[w.markAt[from-w.first] : w.markAt[end-1-w.first]+1]
+	return w.twiceMarks[w.index[from-w.first].mark : w.index[end-1-w.first].mark+1]
+}
+
+// fallsOf returns a side's at the events [from, end).
+func (w *window) fallsOf(side, from, end int) []fall {
+	return w.falls[side][w.index[from-w.first].falls[side]:w.index[end-w.first].falls[side]]
+}
+
+// firstReaching returns the first of the events [from, end) that can act on a bid or an ask, or else the end.
+func (w *window) firstReaching(bid, ask int64, from, end int) int {
+	for _, r := range w.reaches[w.index[from-w.first].reach:] {
+		if (int64(end-1-r.event) | (int64(r.bid) - 1 - bid) | (ask - 1 - int64(r.ask))) < 0 { // one branch for three
+			return min(end, r.event)
+		}
+	}
+	return end
 }
 
 // firstUntradable returns the first such of the events [from, end), or else the end.

@@ -1,0 +1,70 @@
+package sim
+
+import (
+	"math"
+
+	"fxt/core/market/tape"
+)
+
+// rowsToListFalls is how many rows that rest orders save as much time by a window's falls as it takes to list them.
+const rowsToListFalls = 16
+
+// fall says that an event shows a smaller size at some prices than the one before did, or brings them into view. No
+// other change to a book can shorten a queue, and a list of these is far smaller than the books.
+type fall struct {
+	lowest int32
+	// span is the ticks from the lowest price to the highest.
+	span, size uint32
+}
+
+// leastFallen returns the least size to which a price fell, or else tape.Unknown.
+func leastFallen(falls []fall, price int32) int64 {
+	least := uint64(math.MaxUint64) // which tape.Unknown is too
+	for k := range falls {
+		size := min(least, uint64(falls[k].size))
+		if uint32(price-falls[k].lowest) <= falls[k].span {
+			least = size
+		}
+	}
+	return int64(least)
+}
+
+// appendFalls lists those of one side at a tradable event. After an event that is not, the whole book comes into view.
+func appendFalls(falls []fall, t *tape.Tape, event, side int) []fall {
+	book, direction := &t.Books[event], tape.Direction(side)
+	// A rank is a price that is signed so that the better are the greater. unseen is the best that was out of view.
+	add := func(best, worst int64, size uint32) {
+		if worst <= best {
+			falls = append(falls, fall{int32(min(direction*best, direction*worst)), uint32(best - worst), size})
+		}
+	}
+	unseen := int64(math.MaxInt32)
+	if event > 0 && t.Tradable(event-1) {
+		before := t.Books[event-1][side][:t.Depth]
+		for k, level := range before {
+			if level == book[side][k] {
+				continue
+			}
+			shown, rank := book.Shown(side, level.Price, t.Depth), direction*int64(level.Price)
+			if shown != tape.Unknown && shown < int64(level.Size) {
+				add(rank, rank, uint32(shown))
+			}
+		}
+		last := before[t.Depth-1]
+		if last.Size == 0 || last == book[side][t.Depth-1] {
+			return falls
+		}
+		unseen = direction*int64(last.Price) - 1
+	}
+	for _, level := range book[side][:t.Depth] {
+		if rank := direction * int64(level.Price); level.Size == 0 {
+			add(unseen, -math.MaxInt32, 0)
+			break
+		} else if rank <= unseen {
+			add(unseen, rank+1, 0)
+			add(rank, rank, level.Size)
+			unseen = rank - 1
+		}
+	}
+	return falls
+}
