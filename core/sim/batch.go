@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 
+	"fxt/core/market/tape"
 	"fxt/core/parallel"
 	"fxt/core/policy/program"
 	"fxt/core/sched/priority"
@@ -64,7 +65,7 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 	queueing := 0
 	for k := range b.rows {
 		if row := &b.rows[k]; job.Rests(row) {
-			b.queues = b.queues || row.QueueModel == engine.Proportional
+			b.rests, b.queues = true, b.queues || row.QueueModel == engine.Proportional
 			b.windowEvents = min(b.windowEvents, restingWindowEvents)
 			queueing += int(count(row.QueueModel == engine.RiskAverse))
 		}
@@ -101,9 +102,12 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 		if job.Joint != nil {
 			n.track, n.log = &job.Joint.Tracks[number], log.newPart()
 		}
-		n.inFlight = inFlight{row: &n.row, script: job.Script, recorded: newRecordedLatency(&part.Latency)}
+		n.inFlight = newInFlight(&n.row, job.Script, &part.Latency)
 		n.ledger = ledger{terms: &n.plan.Terms, tick: n.tape.Tick, row: &n.row, log: n.log, funding: &part.Funding}
 		n.exchange = exchange{tape: n.tape, book: liquidity{tape: n.tape}, row: &n.row, ledger: &n.ledger, log: n.log}
+		for group := range n.exchange.resting {
+			n.exchange.resting[group].direction = tape.Direction(group & 1)
+		}
 		n.exchange.defers = b.skips && n.row.QueueModel != engine.Proportional
 		n.exchange.readsFalls = n.exchange.defers && b.listsFalls
 		made.instruments = append(made.instruments, n)
@@ -123,7 +127,9 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	s.variables, s.starts = variables{&s.own[0], s.Functions.NewFrame()}, make([]int, len(policy.Variables))
 	for _, at := range s.ofPlanes {
 		s.starts[at] = b.planeStart(slices.Index(b.series, policy.Series(policy.Variables[at])))
+		s.planeCells = append(s.planeCells, planeCell{&s.frame[at], s.starts[at] + machine.Events})
 	}
+	s.changedCell, s.faultCell = s.cell(program.VarChanged, 0, 0), s.cell(program.VarFault, 0, 0)
 	for k, at := range s.pasts {
 		s.starts[at] = b.planeStart(len(b.series) + k)
 	}
@@ -136,15 +142,13 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	for number, n := range of.instruments {
 		t.canFollow = t.canFollow && (n.exchange.defers || !s.followsQueues)
 		n.exchange.toTrader, n.inFlight.eachFill = &n.inFlight, s.hearsOfFills
-		t.managers = append(t.managers, &orderManager{
-			instrument: n, number: number, trader: t, variables: variables{&s.own[number], s.frame},
-			working: s.own[number].newSlots(),
-		})
+		t.managers = append(t.managers, newOrderManager(t, n, number))
 	}
 	if policy.Host != 0 {
 		t.hosted = newHosted(b.host, policy, len(s.of[program.VarAnswer]))
 	}
 	t.hasTimers = of.row.Interval > 0 || len(b.job.Updates.Times) > 0 || s.hearsOfFills || s.has(program.VarWake)
+	t.prepares = s.declares && (t.hosted != nil || t.log != nil || policy.Count(program.VarTake, program.VarFault) > 0)
 	t.bindSettings(params)
 	return t
 }

@@ -66,19 +66,22 @@ func (x *exchange) openDay(day *engine.Day) {
 
 // receive handles a request that arrives after an event.
 func (x *exchange) receive(r *request, event int) {
-	var o order
-	o.id, o.side, o.tif, o.market, o.remaining = r.Order, r.Group()&1, r.TIF, r.Market != 0, r.Lots
-	if o.slot = r.slot; r.Rejected != 0 {
-		x.reject(r, &o)
+	if r.Rejected != 0 {
+		x.reject(r)
 		x.log.answered(r)
 		return
 	}
-	rests, places := false, true
-	if r.Action != engine.New {
-		rests, places = x.amend(r, &o)
+	var placed *order
+	rests := false
+	if r.Action == engine.New {
+		placed = x.newOrder(r)
+	} else {
+		placed, rests = x.amend(r)
 	}
-	if places {
-		rests = x.place(r, &o, event)
+	if placed != nil {
+		if rests = x.place(r, placed, event); !rests {
+			x.spare = append(x.spare, placed)
+		}
 	}
 	if x.toTrader == nil {
 		x.log.answered(r)
@@ -90,14 +93,25 @@ func (x *exchange) receive(r *request, event int) {
 	x.toTrader.answer(answer{x.toTrader.dueOf(r.Arrival), r.slot, !rests, false}, rests == (r.Action == engine.Cancel))
 }
 
+func (x *exchange) newOrder(r *request) *order {
+	if len(x.spare) == 0 {
+		x.spare = append(x.spare, new(order))
+	}
+	o := x.spare[len(x.spare)-1]
+	x.spare = x.spare[:len(x.spare)-1]
+	o.id, o.side, o.slot, o.tif, o.market = r.Order, r.Group()&1, r.slot, r.TIF, r.Market != 0
+	o.remaining, o.filled = r.Lots, 0
+	return o
+}
+
 // amend cancels or modifies. The same price and no larger a size keeps the queue place; any other modify is a cancel,
-// and leaves in again an order to place. A policy's modify is reduced by the fills not yet reported to it.
-func (x *exchange) amend(r *request, again *order) (rests, places bool) {
+// and gives the order to place again. A policy's modify is reduced by the fills not yet reported to it.
+func (x *exchange) amend(r *request) (again *order, rests bool) {
 	orders := &x.resting[r.Group()]
-	o := orders.find(r.Order, r.RestsAt)
+	o, at := orders.find(r.Order, r.RestsAt)
 	if o == nil {
 		x.log.refused(r, "a cancel or modify came too late, and was rejected")
-		return false, false
+		return nil, false
 	}
 	lots := r.Lots
 	if x.toTrader != nil {
@@ -107,16 +121,17 @@ func (x *exchange) amend(r *request, again *order) (rests, places bool) {
 	if !cancels && r.Price == o.price && lots <= o.remaining {
 		o.remaining = lots
 		x.log.resized(o.id, lots)
-		return true, false
+		return nil, true
 	}
-	*again, again.remaining = *o, lots
 	x.log.removed(o.id, r.Arrival)
-	if x.remove(orders, o); cancels {
+	if orders.remove(o, at); cancels {
 		x.log.end(r.Order, engine.Cancelled, "cancelled on request")
-	} else {
-		x.log.end(r.Order, engine.Cancelled, "replaced by a modify")
+		x.spare = append(x.spare, o)
+		return nil, false
 	}
-	return false, !cancels
+	x.log.end(r.Order, engine.Cancelled, "replaced by a modify")
+	o.remaining = lots
+	return o, false
 }
 
 // place takes available lots up to the limit. Then market, ioc and fok orders end, since depth that the data does not
@@ -124,14 +139,16 @@ func (x *exchange) amend(r *request, again *order) (rests, places bool) {
 func (x *exchange) place(r *request, o *order, event int) (rests bool) {
 	o.price, o.tag = r.Price, r.tag
 	x.ledger.outcome.Orders++
-	x.log.begin(r, o)
+	if x.log != nil {
+		x.log.begin(r, o)
+	}
 	switch {
 	case event < int(x.day.Begin):
 		x.log.end(o.id, engine.Rejected, "the market is closed")
 	case !x.tape.Tradable(event):
 		x.log.end(o.id, engine.Rejected, "the book is not tradable")
 	case r.Stop != 0:
-		x.resting[r.Group()].insert(x.copyOf(o), 0)
+		x.resting[r.Group()].insert(o, 0)
 		return true
 	case o.tif == engine.PostOnly && o.reaches(x.tape.Touches[event].Best(1-o.side)):
 		x.log.end(o.id, engine.Rejected, "a post-only order would cross")

@@ -79,6 +79,14 @@ type inFlight struct {
 	surprises bool
 }
 
+func newInFlight(row *engine.Row, script []engine.Request, latency *engine.Latency) inFlight {
+	return inFlight{
+		row: row, script: script, recorded: newRecordedLatency(latency), requests: newQueue[request](),
+		reports: newQueue[report](), orderFills: newQueue[orderFill](), fills: newQueue[[2]reportedFill](),
+		answers: newQueue[answer](),
+	}
+}
+
 func (f *inFlight) openDay(day *engine.Day) {
 	f.draw, f.lastArrival = engine.Mix(f.row.JitterKey+uint64(day.Open)), 0
 	if f.recorded != nil {
@@ -152,8 +160,8 @@ func (f *inFlight) dueOf(exchangeTime int64) int64 {
 // newReport returns a report to add to. With no room for more that is the last one, which holds back the answers too.
 func (f *inFlight) newReport(exchangeTime int64) *report {
 	due, full := f.dueOf(exchangeTime), f.reports.len() == engine.MaxReports
-	for k := f.answers.head; full && k < len(f.answers.items); k++ {
-		f.answers.items[k].due = max(f.answers.items[k].due, due)
+	for k := f.answers.head; full && k < f.answers.tail; k++ {
+		f.answers.at(k).due = max(f.answers.at(k).due, due)
 	}
 	if !full && f.eachFill {
 		f.fills.push()
@@ -181,30 +189,4 @@ func (f *inFlight) awaitNews() {
 		f.nextNews = min(f.nextNews, f.answers.front().due)
 	}
 	f.surprises = f.surprises && f.nextNews != never
-}
-
-// queue is first in, first out. A pointer to an item is good until the next push.
-type queue[T any] struct {
-	items []T
-	head  int
-}
-
-func (q *queue[T]) len() int  { return len(q.items) - q.head }
-func (q *queue[T]) front() *T { return &q.items[q.head] }
-
-func (q *queue[T]) back() *T { return &q.items[len(q.items)-1] }
-
-func (q *queue[T]) push() *T {
-	if q.len() == 0 {
-		q.items, q.head = q.items[:0], 0 // which is in the cache
-	} else if q.head >= q.len() {
-		q.items, q.head = q.items[:copy(q.items, q.items[q.head:])], 0
-	}
-	q.items = append(q.items, *new(T))
-	return &q.items[len(q.items)-1]
-}
-
-func (q *queue[T]) pop() *T {
-	q.head++
-	return &q.items[q.head-1]
 }

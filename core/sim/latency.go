@@ -46,10 +46,10 @@ func (l *recordedLatency) due(exchangeTime int64, scale float64) int64 {
 }
 
 // reject turns a request away, and leaves its order as it was. Its whole round trip has passed by its arrival.
-func (x *exchange) reject(r *request, o *order) {
+func (x *exchange) reject(r *request) {
 	if r.Action == engine.New {
 		x.ledger.outcome.Orders++
-		x.log.begin(r, o)
+		x.log.begin(r, &order{tif: r.TIF, remaining: r.Lots})
 		x.log.end(r.Order, engine.Rejected, "the latency table rejects requests at this time")
 	} else {
 		x.log.refused(r, "a cancel or modify was rejected by the latency table")

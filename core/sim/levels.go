@@ -3,12 +3,12 @@ package sim
 import (
 	"math"
 	"slices"
-
-	"fxt/core/market/tape"
 )
 
 // restingOrders are one side's, in order of service: best price, then oldest.
 type restingOrders struct {
+	// direction is that of the side on which they lie.
+	direction int64
 	// reversed has the best price, where orders come and go most often, at its end.
 	reversed []priceLevel
 	// joined has the orders that joined others at their price. The rest are first at theirs.
@@ -19,14 +19,18 @@ type restingOrders struct {
 	queued int
 	// movedTo is the first event that has yet to move the queues, if the exchange defers that.
 	movedTo int
+	// No event before reachedAt can fill any of them. It is 0 until it is found for the best order.
+	reachedAt int
 }
 
 // priceLevel is our orders at one price, of which there is at least one.
 type priceLevel struct {
+	// rank is the price times the direction.
+	rank        int64
 	first, last *order
 	queued      int
-	// mostAhead is at least the lots ahead of any of them, and infinite if some are unknown.
-	mostAhead float64
+	// mostAhead is at least the bits of the lots ahead of any of them. Those of tape.Unknown are above any number's.
+	mostAhead uint64
 }
 
 func (r *restingOrders) levels() int { return len(r.reversed) }
@@ -36,79 +40,78 @@ func (r *restingOrders) level(k int) *priceLevel { return &r.reversed[len(r.reve
 
 // search returns the place in reversed that a price has, or would have.
 func (r *restingOrders) search(price int32) (at int, found bool) {
+	rank := r.direction * int64(price)
 	for end := len(r.reversed); at < end; {
-		if middle := (at + end) / 2; r.reversed[middle].first.reaches(price) {
+		if middle := (at + end) >> 1; r.reversed[middle].rank == rank {
+			return middle, true
+		} else if r.reversed[middle].rank > rank {
 			end = middle
 		} else {
 			at = middle + 1
 		}
 	}
-	return at, at < len(r.reversed) && r.reversed[at].first.price == price
+	return at, false
 }
 
-// find returns nil unless an order rests at a price.
-func (r *restingOrders) find(id int64, price int32) *order {
-	if at, found := r.search(price); !found {
-		return nil
+// find returns nil unless an order rests at a price, and else also the place of its level.
+func (r *restingOrders) find(id int64, price int32) (*order, int) {
+	at, found := r.search(price)
+	if !found {
+		return nil, 0
 	} else if first := r.reversed[at].first; first.id == id {
-		return first
+		return first, at
 	}
-	return r.joined[id]
+	return r.joined[id], at
 }
 
 func (r *restingOrders) insert(o *order, ahead float64) {
 	o.ahead, o.previous, o.next = 0, nil, nil
 	at, found := r.search(o.price)
-	if found {
-		if r.joined == nil {
-			r.joined = map[int64]*order{}
-		}
-		level := &r.reversed[at]
-		o.previous, level.last.next, level.last, r.joined[o.id] = level.last, o, o, o
-	} else {
-		if r.reversed = append(r.reversed, priceLevel{}); at < len(r.reversed)-1 {
+	if !found {
+		if r.reversed = append(r.reversed, priceLevel{}); at == len(r.reversed)-1 {
+			r.best, r.reachedAt = o, 0
+		} else {
 			copy(r.reversed[at+1:], r.reversed[at:])
 		}
-		r.reversed[at] = priceLevel{first: o, last: o}
+		level := &r.reversed[at]
+		level.rank, level.first, level.last, level.queued, level.mostAhead = r.direction*int64(o.price), o, o, 0, 0
+		r.setAhead(level, o, ahead)
+		return
 	}
-	r.setAhead(&r.reversed[at], o, ahead)
-	r.best = r.level(0).first
+	if r.joined == nil {
+		r.joined = map[int64]*order{}
+	}
+	level := &r.reversed[at]
+	o.previous, level.last.next, level.last, r.joined[o.id] = level.last, o, o, o
+	r.setAhead(level, o, ahead)
 }
 
-// remove leaves the order's own links, so that a loop can go on from it.
-func (r *restingOrders) remove(o *order) {
-	at, _ := r.search(o.price)
-	level := &r.reversed[at]
-	r.setAhead(level, o, 0)
-	if len(r.joined) > 0 {
+// remove is given the place of the order's level. It leaves the order's own links, so that a loop can go on from it.
+func (r *restingOrders) remove(o *order, at int) {
+	level, queued := &r.reversed[at], int(count(o.ahead != 0))
+	if r.queued, level.queued = r.queued-queued, level.queued-queued; len(r.joined) > 0 {
 		delete(r.joined, o.id)
 	}
-	if o.previous == nil {
-		level.first = o.next
-	} else {
-		o.previous.next = o.next
-	}
-	if o.next == nil {
-		level.last = o.previous
-	} else {
-		o.next.previous = o.previous
-	}
-	if level.first == nil && at == len(r.reversed)-1 {
+	switch {
+	case level.first == level.last && at == len(r.reversed)-1:
 		r.reversed = r.reversed[:at]
-	} else if level.first == nil {
+	case level.first == level.last:
 		r.reversed = slices.Delete(r.reversed, at, at+1)
+	case o == level.first:
+		level.first, o.next.previous = o.next, nil
+	case o == level.last:
+		level.last, o.previous.next = o.previous, nil
+	default:
+		o.previous.next, o.next.previous = o.next, o.previous
 	}
-	if r.best = nil; r.levels() > 0 {
+	if r.best, r.reachedAt = nil, 0; r.levels() > 0 {
 		r.best = r.level(0).first
 	}
 }
 
 func (r *restingOrders) setAhead(level *priceLevel, o *order, ahead float64) {
-	more := int(count(ahead != 0) - count(o.ahead != 0))
+	bits := math.Float64bits(ahead)
+	more := int(count(bits != 0) - count(o.ahead != 0))
 	r.queued, level.queued, o.ahead = r.queued+more, level.queued+more, ahead
-	if ahead == tape.Unknown {
-		level.mostAhead = math.Inf(1)
-	} else if ahead > level.mostAhead {
-		level.mostAhead = ahead
-	}
+	level.mostAhead = max(level.mostAhead, bits)
 }

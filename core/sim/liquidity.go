@@ -25,6 +25,13 @@ type takenLevel struct {
 // moveTo moves on to a tradable event. A fall in a level lowers what we took there by as much, a rise leaves it alone,
 // and leaving view clears it.
 func (l *liquidity) moveTo(event int) {
+	if len(l.taken) > 0 {
+		l.lowerTaken(event)
+	}
+	l.event = event
+}
+
+func (l *liquidity) lowerTaken(event int) {
 	kept := l.taken[:0]
 	for _, t := range l.taken {
 		before := l.shown(t.side, t.price)
@@ -45,7 +52,7 @@ func (l *liquidity) moveTo(event int) {
 			kept = append(kept, t)
 		}
 	}
-	l.taken, l.event = kept, event
+	l.taken = kept
 }
 
 func (l *liquidity) shown(side int, price int32) int64 {

@@ -1,11 +1,15 @@
 package sim
 
+import "fxt/core/sim/engine"
+
 // orderManager is the trader's side of one instrument: the account and the orders, as far as they have been reported.
 type orderManager struct {
 	*instrument
 	variables
 	number int
 	trader *trader
+	// cuts is set if orders are cut to max_lots, and mayComplete if complete can ever be.
+	cuts, mayComplete bool
 
 	known account
 	// knownAt is when the last report was delivered.
@@ -14,9 +18,18 @@ type orderManager struct {
 	taking  int64
 	working []workingOrder
 	wants   []want
+	rooms   [2]room
 	// complete says that no order of the last decision had to wait for a request in flight, or for room, and that the
 	// program would not notice its answers.
 	complete bool
+}
+
+func newOrderManager(t *trader, n *instrument, number int) *orderManager {
+	m := &orderManager{instrument: n, number: number, trader: t, variables: variables{&t.own[number], t.frame}}
+	m.working, m.cuts = m.newSlots(), n.row.MaxLotsGiven != 0 && t.declares && m.quotes
+	// So few orders cannot hold back an answer by filling the room for reports.
+	m.mayComplete = !m.cuts && !t.holdsOrders && len(m.working) <= engine.MaxReports/2
+	return m
 }
 
 func (m *orderManager) idle() bool {

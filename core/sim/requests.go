@@ -25,17 +25,17 @@ type workingOrder struct {
 	wanted bool
 }
 
-// slotPlaces has a program.Slot, and where a frame has the order wanted there.
+// slotPlaces has a slot's place among the instrument's, its program.Slot, and where a frame has the order wanted there.
 type slotPlaces struct {
-	index           int
-	priceAt, lotsAt uint16
+	slot, index             int
+	wantedPrice, wantedLots *float64
 }
 
-func (l *places) newSlots() (slots []workingOrder) {
+func (l *variables) newSlots() (slots []workingOrder) {
 	for group := range program.Groups {
 		for k := range l.firstSlots[group+1] - l.firstSlots[group] {
 			index := program.Slot(group, k)
-			own := slotPlaces{index, l.of[program.VarQuotePrice][index], l.of[program.VarQuoteLots][index]}
+			own := slotPlaces{len(slots), index, l.cell(program.VarQuotePrice, index, 0), l.cell(program.VarQuoteLots, index, 0)}
 			slots = append(slots, workingOrder{slotPlaces: own})
 		}
 	}
@@ -43,6 +43,11 @@ func (l *places) newSlots() (slots []workingOrder) {
 }
 
 func (w *workingOrder) isLive() bool { return w.id != 0 || w.inFlight }
+
+// isAsWanted is for the only slot of a group.
+func (w *workingOrder) isAsWanted() bool {
+	return w.price == int32(*w.wantedPrice) && w.id != 0 && !w.cancelling && w.remaining == int64(*w.wantedLots)
+}
 
 // exposure is the most that it can still fill.
 func (w *workingOrder) exposure() int64 {
@@ -85,24 +90,26 @@ func (m *orderManager) sendRequests(function program.Function, at moment) {
 	if m.takes && take == 0 {
 		take = int64(m.result(program.VarTake, 0))
 	}
-	rooms, cuts := [2]room{{never, never}, {never, never}}, m.row.MaxLotsGiven != 0 && m.trader.declares && m.quotes
-	if cuts {
-		rooms = m.rooms(take)
+	if m.cuts {
+		m.findRooms(take)
 	}
 	if m.quotes && function == m.trader.restsIn {
-		// So few orders cannot hold back an answer by filling the room for reports.
-		m.complete = !cuts && !m.trader.holdsOrders && len(m.working) <= engine.MaxReports/2
-		for _, group := range m.groups {
-			if first := m.firstSlots[group]; cuts || m.firstSlots[group+1] > first+1 {
-				m.keep(function, at, group, &rooms[program.SideOf(group)])
-			} else if m.keepOnly(at.now, first) {
-				m.explain(function, at, m.working[first].id, 1+group)
+		m.complete = m.mayComplete
+		for _, g := range m.groups {
+			if m.cuts || g.end > g.first+1 {
+				m.keep(function, at, g.number)
+			} else if o := &m.working[g.first]; !o.isAsWanted() && m.keepOnly(at.now, o) {
+				m.explain(function, at, o.id, 1+g.number)
 			}
 		}
 	}
-	if take == 0 || m.taking != 0 {
-		return
-	} else if rooms[sideOf(take)].toSend < 0 {
+	if take != 0 && m.taking == 0 {
+		m.sendTaking(function, at, take)
+	}
+}
+
+func (m *orderManager) sendTaking(function program.Function, at moment, take int64) {
+	if m.cuts && m.rooms[sideOf(take)].toSend < 0 {
 		m.trader.kept = false
 		return
 	}
@@ -116,7 +123,8 @@ func (m *orderManager) sendRequests(function program.Function, at moment) {
 	m.explain(function, at, m.trader.orders, 0)
 }
 
-func (m *orderManager) rooms(take int64) (rooms [2]room) {
+func (m *orderManager) findRooms(take int64) {
+	rooms := &m.rooms
 	for side := range rooms {
 		direction := tape.Direction(side)
 		lots := int64(m.row.MaxLots) - direction*m.known.Position - max(0, direction*take)
@@ -125,7 +133,6 @@ func (m *orderManager) rooms(take int64) (rooms [2]room) {
 	for k := range m.working {
 		rooms[program.SideOf(m.working[k].index%program.Groups)].toSend -= m.working[k].exposure()
 	}
-	return rooms
 }
 
 // readWants returns a group's, nearest first, with one for each price.
@@ -133,11 +140,11 @@ func (m *orderManager) readWants(group int, room *room) []want {
 	wants, direction := m.wants[:0], int32(tape.Direction(group&1))
 	for slot := m.firstSlots[group]; slot < m.firstSlots[group+1]; slot++ {
 		from := &m.working[slot].slotPlaces
-		w := want{lots: int64(m.frame[from.lotsAt]), from: from.index, has: -1}
+		w := want{lots: int64(*from.wantedLots), from: from.index, has: -1}
 		if w.lots == 0 {
 			continue
 		}
-		w.price = int32(m.frame[from.priceAt])
+		w.price = int32(*from.wantedPrice)
 		at := len(wants)
 		for at > 0 && direction*wants[at-1].price < direction*w.price {
 			at--
@@ -165,7 +172,11 @@ func (m *orderManager) readWants(group int, room *room) []want {
 // keep brings a group's orders to the prices and sizes wanted. One at a wanted price stays there. The others move to
 // the prices that are left, nearest to nearest, or are cancelled. A new one is sent only while there are fewer than are
 // wanted, counting those with a request in flight, which must wait for its answer.
-func (m *orderManager) keep(function program.Function, at moment, group int, room *room) {
+func (m *orderManager) keep(function program.Function, at moment, group int) {
+	room := &room{never, never}
+	if m.cuts {
+		room = &m.rooms[program.SideOf(group)]
+	}
 	wants, first := m.readWants(group, room), m.firstSlots[group]
 	orders, live, spare := m.working[first:m.firstSlots[group+1]], 0, 0
 	for slot := range orders {
@@ -201,26 +212,25 @@ func (m *orderManager) keep(function program.Function, at moment, group int, roo
 		growth := min(w.lots-o.exposure(), max(0, room.toSend))
 		if o.id == 0 || growth != 0 || o.price != w.price {
 			room.toSend -= max(0, growth)
-			m.request(at.now, first+slot, w.price, o.exposure()+growth)
+			m.request(at.now, o, w.price, o.exposure()+growth)
 			m.explain(function, at, o.id, 1+w.from)
 		}
 	}
 	for ; spare > 0; spare-- {
-		m.request(at.now, first+nearestSpare(orders, group), 0, 0)
+		m.request(at.now, &orders[nearestSpare(orders, group)], 0, 0)
 	}
 }
 
-// keepOnly is what keep comes to for a group of one order, without a limit. It reports a new order or a modify.
-func (m *orderManager) keepOnly(now int64, slot int) (asked bool) {
-	o := &m.working[slot]
-	lots, price := int64(m.frame[o.lotsAt]), int32(m.frame[o.priceAt])
-	switch {
-	case o.id != 0 && !o.cancelling && o.price == price && o.remaining == lots, lots == 0 && (o.cancelling || !o.isLive()):
+// keepOnly is what keep comes to for a group of one order that is not as wanted, without a limit. It reports a new
+// order or a modify.
+func (m *orderManager) keepOnly(now int64, o *workingOrder) (asked bool) {
+	switch lots := int64(*o.wantedLots); {
+	case lots == 0 && (o.cancelling || !o.isLive()):
 	case o.inFlight:
 		m.complete = false
 	default:
 		asked = lots != 0
-		m.request(now, slot, price, lots)
+		m.request(now, o, int32(*o.wantedPrice), lots)
 	}
 	return asked
 }
@@ -238,8 +248,7 @@ func nearestSpare(orders []workingOrder, group int) int {
 }
 
 // request places, modifies or, with 0 lots, cancels a slot's order.
-func (m *orderManager) request(now int64, slot int, price int32, lots int64) {
-	w := &m.working[slot]
+func (m *orderManager) request(now int64, w *workingOrder, price int32, lots int64) {
 	action, restsAt, group := engine.Modify, w.price, w.index%program.Groups
 	if w.id == 0 {
 		m.trader.orders++
@@ -252,7 +261,7 @@ func (m *orderManager) request(now int64, slot int, price int32, lots int64) {
 		w.price, w.remaining, w.excess = price, lots, max(0, w.remaining-lots)
 	}
 	r := m.send(now, w.id, program.SideOf(group), lots)
-	r.Action, r.TIF, r.Price, r.RestsAt, r.seen, r.slot = action, engine.PostOnly, price, restsAt, w.filled, slot
+	r.Action, r.TIF, r.Price, r.RestsAt, r.seen, r.slot = action, engine.PostOnly, price, restsAt, w.filled, w.slot
 	if group >= program.SellStops {
 		r.Stop, r.TIF = 1, engine.GTC
 	}

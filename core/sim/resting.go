@@ -11,26 +11,18 @@ func (x *exchange) rests() bool {
 	return x.resting[tape.Bid].best != nil || x.resting[tape.Ask].best != nil
 }
 
-func (x *exchange) copyOf(o *order) *order {
-	if len(x.spare) == 0 {
-		return new(*o)
-	}
-	reused := x.spare[len(x.spare)-1]
-	x.spare, *reused = x.spare[:len(x.spare)-1], *o
-	return reused
-}
-
 // remove leaves the order as it is until another is placed.
 func (x *exchange) remove(orders *restingOrders, o *order) {
-	orders.remove(o)
+	at, _ := orders.search(o.price)
+	orders.remove(o, at)
 	x.spare = append(x.spare, o)
 }
 
 // rest joins the back of the queue: the available lots at its price are ahead.
-func (x *exchange) rest(placed *order, event int) {
-	o, ahead := x.copyOf(placed), 0.0
+func (x *exchange) rest(o *order, event int) {
+	orders, ahead := &x.resting[o.side], 0.0
 	x.book.moveTo(event)
-	x.catchUp(&x.resting[o.side], event+1)
+	x.catchUp(orders, event+1)
 	switch shown := x.book.shown(o.side, o.price); {
 	case x.row.QueueModel == engine.Front:
 	case shown == tape.Unknown:
@@ -41,7 +33,7 @@ func (x *exchange) rest(placed *order, event int) {
 	if x.log.rested(o, ahead); x.row.QueueModel == engine.Fifo {
 		o.fifoPlace, ahead = fifoPlace{joinedAfter: event, countedTo: event}, 0
 	}
-	x.resting[o.side].insert(o, ahead)
+	orders.insert(o, ahead)
 }
 
 // applyEvent lets a tradable event's trade, then its book, act on the resting orders.
@@ -134,7 +126,7 @@ func (x *exchange) reportOrder(o *order, now, lots int64, finished bool) {
 // aheadOf returns the lots before an order that has rested, which are none once it has gone.
 func (x *exchange) aheadOf(side int, id int64, price int32, event int) float64 {
 	x.catchUp(&x.resting[side], event+1)
-	if o := x.resting[side].find(id, price); o == nil {
+	if o, _ := x.resting[side].find(id, price); o == nil {
 		return 0
 	} else if x.row.QueueModel == engine.Fifo {
 		return x.exactlyAhead(o, event)
@@ -178,7 +170,7 @@ func (x *exchange) moveQueues(orders *restingOrders, event, end int) {
 		} else if x.row.QueueModel == engine.Proportional {
 			rest = x.untraded(level.first, event)
 		}
-		if shown == tape.Unknown || rest <= shown && level.mostAhead <= float64(shown) {
+		if shown == tape.Unknown || rest <= shown && level.mostAhead <= math.Float64bits(float64(shown)) {
 			continue
 		}
 		level.mostAhead = 0

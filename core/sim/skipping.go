@@ -1,9 +1,6 @@
 package sim
 
 import (
-	"math"
-	"sort"
-
 	"fxt/core/market/tape"
 	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
@@ -13,44 +10,61 @@ import (
 // only mark the position, move queues, deliver reports that lead to nothing, and update the program's state. The last
 // two it does itself.
 func (b *backtest) nextWake(w *window, end int) int {
-	t, horizon := b.trader, end
+	t, from, horizon := b.trader, b.next, end
 	if b.joint != nil {
 		end = b.nextJointWake(w, end)
 	} else {
-		n := b.instruments[0]
-		x := &n.exchange
-		if end = firstAfter(n.tape.Exchange, n.quietUntil(), b.next, end); end == b.next {
-			return end
-		}
-		if x.watched = 0; x.holdsStops() || !x.defers && x.rests() {
-			x.watched = x.changesThatMatter(b.next)
-			end = w.firstWith(x.watched&^queueChanges, b.next, end)
-		} else if x.rests() {
-			end = x.firstReached(b.next, end)
-		}
+		end = b.instruments[0].nextWake(from, end)
 	}
-	if t == nil {
+	if t == nil || end == from {
 		return end
-	} else if t.opens && b.next <= int(b.day.FirstTradable) {
-		end = min(end, int(b.day.FirstTradable))
 	}
-	if t.hasTimers && t.declares {
-		end = firstAfter(b.local, t.nextTimer()-1, b.next, end)
+	if end = min(end, t.opensAt); t.hasTimers && t.declares {
+		end = firstAfter(b.local, t.nextTimer()-1, from, end)
 	} else if t.hasTimers {
-		end = firstAfter(b.local, t.timer, b.next, end)
+		end = firstAfter(b.local, t.timer, from, end)
 	}
-	for from := b.next; from < end; t.deliver(moment{w, from, b.local[from], false}) {
-		wake := firstAfter(b.local, t.nextNews()-1, from, end)
-		if from < wake && b.row.Interval == 0 && t.canAct() {
-			if decision := t.nextDecision(w, from, wake, horizon); decision < wake {
+	if end == from || end <= t.followedTo && t.nextNews() > b.local[end-1] {
+		return end
+	}
+	return t.nextWake(w, from, end, horizon)
+}
+
+// nextWake returns the first of the events [from, end) before which something is due, or that can act on an order.
+func (n *instrument) nextWake(from, end int) int {
+	x, times, quiet := &n.exchange, n.tape.Exchange, n.quietUntil()
+	if quiet < times[from] {
+		return from
+	}
+	if x.watched = 0; x.holdsStops() || !x.defers && x.rests() {
+		x.watched = x.changesThatMatter(from)
+		end = x.window.firstWith(x.watched&^queueChanges, from, end)
+	} else {
+		if x.resting[tape.Bid].reachedAt <= from {
+			x.findReach(tape.Bid, from, end)
+		}
+		if x.resting[tape.Ask].reachedAt <= from {
+			x.findReach(tape.Ask, from, end)
+		}
+		end = min(end, x.resting[tape.Bid].reachedAt, x.resting[tape.Ask].reachedAt)
+	}
+	return firstAfter(times, quiet, from, end)
+}
+
+// nextWake returns the first of the events [from, end) at which the program must run, or else the end.
+func (t *trader) nextWake(w *window, from, end, horizon int) int {
+	for {
+		news := firstAfter(t.local, t.nextNews()-1, from, end)
+		if from < news && t.row.Interval == 0 && t.canAct() {
+			if decision := t.nextDecision(w, from, news, horizon); decision < news {
 				return decision
 			}
 		}
-		if from = wake; from == end {
-			break
+		if from = news; from == end || t.declares && t.quotes && t.decides { // which must then state its orders again
+			return from
 		}
+		t.deliver(moment{w, from, t.local[from], false})
 	}
-	return end
 }
 
 // skipIdleTimers passes over the timers that could only repeat the one that has just fired.
@@ -91,21 +105,6 @@ func (x *exchange) moveQueuesInTurn(from, end int) {
 	}
 }
 
-// firstReached returns the first of the events [from, end) that can fill a resting order, or else the end.
-func (x *exchange) firstReached(from, end int) int {
-	bid, ask := int64(math.MinInt32-1), int64(math.MaxInt32+1)
-	if o := x.resting[tape.Bid].best; o != nil {
-		bid = int64(o.price)
-	}
-	if o := x.resting[tape.Ask].best; o != nil {
-		ask = int64(o.price)
-	}
-	if touch := x.tape.Touches[from-1]; bid >= int64(touch.Ask) || ask <= int64(touch.Bid) {
-		return from
-	}
-	return x.window.firstReaching(bid, ask, from, end)
-}
-
 const queueChanges = 3 * (engine.TouchFell | engine.QueueChanged)
 
 // changesThatMatter returns those by which an event can act on a resting order, until the touch moves.
@@ -139,7 +138,7 @@ func watchedOn(side int, isAtTouch, crosses bool) engine.Changes {
 // end or an event after it. It may look as far as the horizon.
 func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 	// A program that has changed its state is likely to again.
-	searches := t.Functions[program.FnActs].Exists() && t.result(program.VarChanged, 0) == 0
+	searches := *t.changedCell == 0 && t.Functions[program.FnActs].Exists()
 	switch {
 	case from < t.followedTo:
 		return t.followedTo
@@ -213,16 +212,25 @@ func firstAfter(times []int64, limit int64, from, end int) int {
 	return searchAfter(times, limit, from, end)
 }
 
-// searchAfter is apart so that firstAfter is inlined.
+// searchAfter is apart so that firstAfter is inlined. It has few branches, which the times would defeat.
 func searchAfter(times []int64, limit int64, from, end int) int {
-	for near := min(end, from+8); from < near; from++ {
-		if times[from] > limit {
-			return from
+	if from+8 > len(times) {
+		for from < end && times[from] <= limit {
+			from++
 		}
+		return from
+	} else if near := (*[8]int64)(times[from:]); near[7] > limit {
+		k := 4 * count(near[3] <= limit)
+		k += 2 * count(near[(k+1)&7] <= limit)
+		return min(end, from+int(k+count(near[k&7] <= limit)))
 	}
-	reach := 8
-	for ; from+reach < end && times[from+reach] <= limit; reach *= 2 {
-		from += reach
+	step := 16
+	for ; from+step < end && times[from+step] <= limit; step *= 2 {
+		from += step
 	}
-	return from + sort.Search(min(reach, end-from), func(k int) bool { return times[from+k] > limit })
+	// The item at from is not after the limit, and that a step later is, or is past the end.
+	for step /= 2; step > 0; step /= 2 {
+		from += step & -int(count(times[min(from+step, len(times)-1)] <= limit))
+	}
+	return min(end, from+1)
 }

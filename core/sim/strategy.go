@@ -22,7 +22,9 @@ type layout struct {
 	// horizons counts those that the program sizes by.
 	horizons int
 
-	quotes, declares, opens, hearsOfFills, onlyTakes, onlyReadsTouch, readsClock, readsQueues, holdsOrders bool
+	quotes, declares, hearsOfFills, onlyTakes, onlyReadsTouch, readsClock, readsQueues, holdsOrders bool
+	// decides is false if Decide can do nothing, as with most agents.
+	decides bool
 	// These say what Follow reads that no window has.
 	followsPast, followsQueues bool
 }
@@ -30,10 +32,13 @@ type layout struct {
 func newLayout(p *program.Program) *layout {
 	l := &layout{
 		Functions: machine.Interpreted(p), quotes: p.Quotes(), declares: p.Declares, hearsOfFills: p.Fill != nil,
-		opens: p.Start != nil || p.Day != nil, onlyTakes: p.OnlyTakes(), onlyReadsTouch: p.ReadsOnlyTheTouch(),
+		onlyTakes: p.OnlyTakes(), onlyReadsTouch: p.ReadsOnlyTheTouch(),
 		readsClock: p.ReadsClock(), readsQueues: p.Count(program.VarQueueAhead) > 0, holdsOrders: p.HoldsOrders(),
 	}
 	l.restsIn, l.followsPast, l.followsQueues = p.RestsIn(), p.Follows(program.VarPast), p.Follows(program.VarQueueAhead)
+	l.decides = slices.ContainsFunc(p.Decide, func(in program.Instruction) bool {
+		return in.Op == program.OpStore && p.Variables[in.B].Kind != program.VarChanged
+	})
 	for instrument := range max(1, len(p.Instruments)) {
 		l.own = append(l.own, placesOf(p, instrument))
 	}
@@ -74,9 +79,12 @@ type places struct {
 	// firstSlots says where each group's orders start among the instrument's.
 	firstSlots [program.Groups + 1]int
 	// groups lists those that have any, in the order in which they get room.
-	groups        []int
+	groups        []slotGroup
 	takes, quotes bool
 }
+
+// slotGroup is a group, and its slots [first, end).
+type slotGroup struct{ number, first, end int }
 
 func placesOf(p *program.Program, instrument int) places {
 	own, indexes := p.Of(instrument), program.MaxHorizons
@@ -84,8 +92,11 @@ func placesOf(p *program.Program, instrument int) places {
 	for group, count := range own.Orders {
 		l.firstSlots[group+1], indexes = l.firstSlots[group]+count, max(indexes, 1+program.Slot(0, count))
 	}
-	l.groups = slices.DeleteFunc([]int{program.SellStops, program.BuyStops, program.Bids, program.Asks},
-		func(group int) bool { return own.Orders[group] == 0 })
+	for _, group := range []int{program.SellStops, program.BuyStops, program.Bids, program.Asks} {
+		if own.Orders[group] > 0 {
+			l.groups = append(l.groups, slotGroup{group, l.firstSlots[group], l.firstSlots[group+1]})
+		}
+	}
 	spare := []uint16{uint16(len(p.Variables))}
 	for kind := range l.of {
 		l.of[kind] = slices.Repeat(spare, max(indexes, 1+p.Count(program.Kind(kind))))
@@ -114,6 +125,15 @@ func (v *variables) set(kind program.Kind, index int, value float64) {
 }
 func (v *variables) result(kind program.Kind, index int) float64 { return v.frame[v.of[kind][index]] }
 
+// cell returns where a variable is, which is quicker to use again than set and result. If the program lacks it, that is
+// a number of its own.
+func (v *variables) cell(kind program.Kind, index int, otherwise float64) *float64 {
+	if !v.has(kind) {
+		return &otherwise
+	}
+	return &v.frame[v.of[kind][index]]
+}
+
 func (l *places) has(kind program.Kind) bool { return l.kinds>>kind&1 != 0 }
 
 // strategy is one row's program, with the values of its variables.
@@ -123,6 +143,9 @@ type strategy struct {
 	policy *program.Policy
 	// starts says where each market variable's plane is in a window.
 	starts []int
+	// inputs has those of ofPlanes.
+	planeCells             []planeCell
+	changedCell, faultCell *float64
 	// stale is set when what the trader knows has changed since the frame was filled.
 	stale bool
 	// alphas is room for those of one event.
@@ -133,6 +156,12 @@ type strategy struct {
 	ownPlanes *ownPlanes
 	// followedTo is the first event that the state has yet to take in, if it is ahead of the exchange.
 	followedTo int
+}
+
+// planeCell is a market variable, and the place in a window's planes of its value at the first event.
+type planeCell struct {
+	value *float64
+	first int
 }
 
 // bindSettings fills in the variables that never change.
@@ -173,19 +202,23 @@ func (t *trader) setting(v program.Variable, params []float64) float64 {
 // refresh brings the frame up to date with what the trader knows.
 func (t *trader) refresh() {
 	if t.stale {
-		frame, scales, weights := t.frame, t.of[program.VarScale], t.of[program.VarWeight]
-		for index, h := range t.policy.Horizons[:t.horizons] {
-			frame[scales[index]], frame[weights[index]] = t.sizer.scales[h], t.sizer.weights[h]
-		}
-		if t.has(program.VarMeanWeight) {
-			t.set(program.VarMeanWeight, 0, t.sizer.meanWeight())
-		}
-		for _, m := range t.managers {
-			m.readKnowledge()
-		}
-		t.Functions[program.FnHold].Run(t.frame)
-		t.stale = false
+		t.hold()
 	}
+}
+
+func (t *trader) hold() {
+	for index, h := range t.policy.Horizons[:t.horizons] {
+		t.set(program.VarScale, index, t.sizer.scales[h])
+		t.set(program.VarWeight, index, t.sizer.weights[h])
+	}
+	if t.has(program.VarMeanWeight) {
+		t.set(program.VarMeanWeight, 0, t.sizer.meanWeight())
+	}
+	for _, m := range t.managers {
+		m.readKnowledge()
+	}
+	t.Functions[program.FnHold].Run(t.frame)
+	t.stale = false
 }
 
 func (m *orderManager) readKnowledge() {
@@ -238,8 +271,9 @@ type moment struct {
 
 // read fills in all that a function may read.
 func (t *trader) read(at moment) {
-	for _, place := range t.ofPlanes {
-		t.frame[place] = at.w.planes[t.starts[place]+machine.Events+at.event-at.w.first]
+	planes := at.w.planes[at.event-at.w.first:]
+	for _, cell := range t.planeCells {
+		*cell.value = planes[cell.first]
 	}
 	if at.between {
 		t.readSinceEvent(at)

@@ -30,6 +30,9 @@ type trader struct {
 	// canFollow says that the program has a Follow, and that the row's settings let it serve.
 	canFollow bool
 
+	// prepares is set if any function needs prepare.
+	prepares bool
+
 	// timer is when the row's settings next have it decide between events, and wake when the strategy has.
 	timer, wake int64
 	// hasTimers is set if either may ever be due, or a report for on_fill.
@@ -41,6 +44,8 @@ type trader struct {
 	updates int
 	inputs  uint64
 
+	// opensAt is the day's first tradable event, until that has passed.
+	opensAt int
 	// started is set from the first tradable event on. A strategy that has faulted does no more that day.
 	started, faulted, closed bool
 	// cause is its first fault.
@@ -52,6 +57,7 @@ type trader struct {
 func (t *trader) openDay(day *engine.Day) {
 	t.day, t.orders, t.updates, t.stale, t.settled, t.kept = day, 0, 0, true, false, false
 	t.faulted, t.closed, t.lastTimer, t.wokenAfter, t.followedTo = false, false, 0, -1, 0
+	t.opensAt = int(day.FirstTradable)
 	for _, m := range t.managers {
 		m.known = m.ledger.account
 	}
@@ -107,7 +113,9 @@ func (t *trader) onFill(at moment, instrument int, fills [2]reportedFill) {
 }
 
 // canAct is false while a decision would be ignored.
-func (t *trader) canAct() bool { return (!t.onlyTakes || t.managers[0].taking == 0) && !t.faulted }
+func (t *trader) canAct() bool {
+	return t.decides && !t.faulted && (!t.onlyTakes || t.managers[0].taking == 0)
+}
 
 // nextOnStride returns the first event from the given one at which the stride lets the policy decide.
 func (t *trader) nextOnStride(event int) int {
@@ -120,12 +128,12 @@ func (t *trader) nextOnStride(event int) int {
 func (t *trader) onEvent(w *window, event int) {
 	at, changes := moment{w, event, t.local[event], false}, w.changesAt(event)
 	t.deliver(at)
-	if event == int(t.day.FirstTradable) {
+	if event == t.opensAt {
 		if !t.started {
 			t.call(program.FnStart, at)
 		}
 		t.call(program.FnDay, at)
-		t.started = true
+		t.started, t.opensAt = true, math.MaxInt
 	}
 	t.settled = t.settled && changes&engine.Moved == 0
 	isDue := event >= t.followedTo && t.row.Interval == 0 && t.nextOnStride(event) == event
@@ -205,16 +213,16 @@ func (t *trader) call(function program.Function, at moment) {
 	if !code.Exists() || t.faulted {
 		return
 	}
-	if t.read(at); t.declares {
+	if t.read(at); t.prepares {
 		t.prepare(function, at)
 	}
 	code.Run(t.frame)
-	t.settled = t.result(program.VarChanged, 0) == 0
+	t.settled = *t.changedCell == 0
 	if t.has(program.VarWake) {
 		t.setWake(t.result(program.VarWake, 0))
 	}
-	if t.has(program.VarFault) && t.result(program.VarFault, 0) != 0 {
-		fault := t.policy.Faults[int(t.result(program.VarFault, 0))-1]
+	if *t.faultCell != 0 {
+		fault := t.policy.Faults[int(*t.faultCell)-1]
 		t.fault(at, t.line(fault.Line), fault.Message)
 	} else if !t.closed {
 		t.kept = t.kept || t.quotes && function == program.FnDecide
@@ -235,7 +243,7 @@ func (t *trader) prepare(function program.Function, at moment) {
 		m.set(program.VarTake, 0, 0)
 		m.set(program.VarLimit, 0, math.NaN())
 	}
-	t.set(program.VarFault, 0, 0)
+	*t.faultCell = 0
 }
 
 func (t *trader) fault(at moment, line program.Line, message string) {

@@ -27,8 +27,13 @@ func (t *trader) line(place int) program.Line {
 
 // explain records the decision that has just placed or modified an order, if that is the one asked about.
 func (m *orderManager) explain(function program.Function, at moment, order int64, line int) {
-	if t := m.trader; t.log != nil && t.log.explains == t.log.earlierOrders+order &&
-		t.log.explanation == nil && at.now >= t.log.explainsFrom {
+	if m.trader.log != nil {
+		m.recordIfAsked(function, at, order, line)
+	}
+}
+
+func (m *orderManager) recordIfAsked(function program.Function, at moment, order int64, line int) {
+	if t := m.trader; t.log.explains == t.log.earlierOrders+order && t.log.explanation == nil && at.now >= t.log.explainsFrom {
 		t.log.explanation = &engine.Decision{
 			Event: at.event, Time: at.now, Function: function, Line: t.line(int(m.result(program.VarLine, line))),
 			Before: t.before, After: t.view(), Instrument: m.number,

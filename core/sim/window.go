@@ -25,7 +25,7 @@ type window struct {
 	changes    []engine.Changes
 	// twiceMarks has an item for each run of events with one mark.
 	twiceMarks []int64
-	reaches    []reach
+	reaches    [2][]reach
 	falls      [2][]fall
 	// index has each event's places in those, and then the end's.
 	index      []listPlaces
@@ -36,31 +36,9 @@ type window struct {
 
 // listPlaces has an event's own mark, and the first of the other items from that event on.
 type listPlaces struct {
-	mark, reach uint16
-	falls       [2]uint32
-}
-
-// reach is an event that trades or moves the touch. It can act on a bid from one price up, and on an ask from another
-// down.
-type reach struct {
-	event    int
-	bid, ask int32
-}
-
-func reachOf(t *tape.Tape, event int, changes engine.Changes) reach {
-	if changes&engine.Tradable == 0 { // which every queue must pass over
-		return reach{event, math.MinInt32, math.MaxInt32}
-	}
-	r := reach{event, t.Touches[event].Ask, t.Touches[event].Bid}
-	if side, hit := t.Records[event].SideHit(); hit {
-		// Off the tick, this may reach a price too far.
-		if price := int32(max(math.MinInt32, min(t.Records[event].Price/t.Tick, math.MaxInt32))); side == tape.Bid {
-			r.bid = min(r.bid, price)
-		} else {
-			r.ask = max(r.ask, price)
-		}
-	}
-	return r
+	mark    uint16
+	reaches [2]uint16
+	falls   [2]uint32
 }
 
 // reading is what a batch's windows hold.
@@ -71,7 +49,8 @@ type reading struct {
 	events int
 	// queues is set if any row's queues move event by event, and bounds if any row searches by blocks.
 	queues, bounds bool
-	listsFalls     bool
+	// rests is set if any row may rest orders.
+	rests, listsFalls bool
 }
 
 func (r *reading) planeStart(series int) int {
@@ -98,27 +77,35 @@ func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 
 func (r *reading) loadLists(w *window, day *engine.Day) {
 	t := &r.job.Tape().Tape
-	w.reaches, w.falls = w.reaches[:0], [2][]fall{w.falls[0][:0], w.falls[1][:0]}
-	for event := w.first; ; event++ {
-		places := &w.index[event-w.first]
-		places.reach, places.falls[0], places.falls[1] = uint16(len(w.reaches)), uint32(len(w.falls[0])), uint32(len(w.falls[1]))
-		if event == w.end {
-			return
-		}
+	for side := range 2 {
+		w.reaches[side], w.falls[side] = w.reaches[side][:0], w.falls[side][:0]
+	}
+	for event := w.first; event < w.end; event++ {
 		changes := engine.ChangesAt(t, event, r.queues)
 		if w.changes[event-w.first] = changes; changes&engine.Tradable == 0 {
 			w.untradable = append(w.untradable, event)
-		} else if r.listsFalls {
-			w.falls[0], w.falls[1] = appendFalls(w.falls[0], t, event, 0), appendFalls(w.falls[1], t, event, 1)
-		}
-		if changes&(engine.Moved|3*engine.Traded) != 0 {
-			w.reaches = append(w.reaches, reachOf(t, event, changes))
 		}
 		if event == w.first || changes&engine.Moved != 0 && !t.ShowsNoPrice(event) {
 			w.twiceMarks = append(w.twiceMarks, t.TwiceMark(t.LastPriced(int(day.Begin), event)))
 		}
-		places.mark = uint16(len(w.twiceMarks) - 1)
+		w.writeIndex(event)
+		for side := 0; r.rests && changes != engine.Tradable && side < 2; side++ {
+			appendReach(w, t, event, side)
+		}
+		for side := 0; r.listsFalls && changes&engine.Tradable != 0 && side < 2; side++ {
+			w.falls[side] = appendFalls(w.falls[side], t, event, side)
+		}
 	}
+	w.writeIndex(w.end)
+	for side := range 2 {
+		w.reaches[side] = linkReaches(w.reaches[side], w.end-w.first)
+	}
+}
+
+func (w *window) writeIndex(event int) {
+	places := &w.index[event-w.first]
+	places.mark, places.reaches[0], places.reaches[1] = uint16(len(w.twiceMarks)-1), uint16(len(w.reaches[0])), uint16(len(w.reaches[1]))
+	places.falls[0], places.falls[1] = uint32(len(w.falls[0])), uint32(len(w.falls[1]))
 }
 
 func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []float32) []float32 {
@@ -230,16 +217,6 @@ func (w *window) twiceMarksOf(from, end int) []int64 {
 // fallsOf returns a side's at the events [from, end).
 func (w *window) fallsOf(side, from, end int) []fall {
 	return w.falls[side][w.index[from-w.first].falls[side]:w.index[end-w.first].falls[side]]
-}
-
-// firstReaching returns the first of the events [from, end) that can act on a bid or an ask, or else the end.
-func (w *window) firstReaching(bid, ask int64, from, end int) int {
-	for _, r := range w.reaches[w.index[from-w.first].reach:] {
-		if (int64(end-1-r.event) | (int64(r.bid) - 1 - bid) | (ask - 1 - int64(r.ask))) < 0 { // one branch for three
-			return min(end, r.event)
-		}
-	}
-	return end
 }
 
 // firstUntradable returns the first such of the events [from, end), or else the end.
