@@ -19,7 +19,7 @@ const (
 	// Rows are shared out in so many groups for each core. A group this many times as busy as the mean fills a core.
 	groupsPerCore = 8
 	// A quiet row takes less time over a window than it takes to yield and report progress.
-	rowsPerReport = 16
+	rowsPerReport = 2 * machine.Lanes
 )
 
 // speed chooses among ways of running that give the same results.
@@ -172,9 +172,16 @@ type dayRun struct {
 // newWindows returns enough for one of so many runs to keep its share of the cores busy.
 func newWindows(runs int) []window { return make([]window, 2+runtime.GOMAXPROCS(0)/runs) }
 
-// groupRows is how many neighbouring rows a core takes through a window at a time. A grid's neighbours act at much the
-// same events, and run about 15% faster one after another than apart.
-func (b *batch) groupRows() int { return 1 + (len(b.rows)-1)/(groupsPerCore*runtime.GOMAXPROCS(0)) }
+// groupRows is how many neighbouring rows a core takes through a window at a time, while so many days run. A grid's
+// neighbours act at much the same events, and run about 15% faster one after another than apart.
+func (b *batch) groupRows(days int) int {
+	cores := runtime.GOMAXPROCS(0)
+	rows := 1 + (len(b.rows)*days-1)/(groupsPerCore*cores)
+	if len(b.rows)*days < 2*machine.Lanes*cores { // whole lanes would leave cores idle
+		return rows
+	}
+	return (rows + machine.Lanes - 1) / machine.Lanes * machine.Lanes
+}
 
 func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(backtestEvents int)) error {
 	if err := b.chooseActions(ctx); err != nil {
@@ -193,7 +200,9 @@ func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(back
 	clear(outcomes)
 	period := 0
 	for days := range slices.Chunk(plan.Days, len(runs)) {
-		err := parallel.Each(ctx, len(days), func(r int) error { return b.runDay(ctx, &runs[r], &days[r], advanced) })
+		err := parallel.Each(ctx, len(days), func(r int) error {
+			return b.runDay(ctx, &runs[r], &days[r], b.groupRows(len(days)), advanced)
+		})
 		if err != nil {
 			return err
 		}
@@ -214,15 +223,20 @@ func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(back
 	return nil
 }
 
-func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, advanced func(int)) error {
+func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupRows int, advanced func(int)) error {
 	for _, opening := range run.backtests {
 		opening.openDay(day)
 	}
-	groups := slices.Collect(slices.Chunk(run.backtests, b.groupRows()))
+	groups := slices.Collect(slices.Chunk(run.backtests, groupRows))
 	return b.eachWindow(ctx, day, run.windows, len(groups), func(ctx context.Context, group int, w *window) error {
+		room := spareRooms.Get().(*machine.SeriesRoom)
+		defer spareRooms.Put(room)
 		for rows := range slices.Chunk(groups[group], rowsPerReport) {
 			events := len(rows) * (w.end - rows[0].next)
-			for _, row := range rows {
+			for k, row := range rows {
+				if k%machine.Lanes == 0 {
+					fillSeries(room, rows[k:min(len(rows), k+machine.Lanes)], w)
+				}
 				if err := row.reach(ctx, w, w.end); err != nil {
 					return err
 				}

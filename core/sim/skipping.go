@@ -168,6 +168,10 @@ func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 func (t *trader) follow(w *window, from, end, horizon int) int {
 	t.refresh()
 	code := &t.Functions[program.FnFollow]
+	if from < t.seriesEnd && code.Series.Agrees(t.frame, t.series, from-w.first) {
+		code = &code.Series.Rest
+	}
+	t.follower = code
 	end = w.firstUntradable(from, min(horizon, end+code.MostRewound()))
 	planes := w.planes
 	if t.followsPast {
@@ -176,7 +180,7 @@ func (t *trader) follow(w *window, from, end, horizon int) int {
 	if t.settled = false; t.followsQueues {
 		t.followedTo = t.followQueues(w, planes, from, end)
 	} else {
-		t.followedTo = w.first + code.Find(t.frame, planes, t.starts, from-w.first, end-w.first)
+		t.followedTo = w.first + code.Follow(t.frame, planes, t.series, t.starts, from-w.first, end-w.first)
 	}
 	return t.followedTo
 }
@@ -188,7 +192,7 @@ func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
 		for _, m := range t.managers {
 			m.readQueues(event)
 		}
-		if at := event - w.first; code.Find(t.frame, planes, t.starts, at, at+1) == at {
+		if at := event - w.first; code.Follow(t.frame, planes, nil, t.starts, at, at+1) == at {
 			break
 		}
 	}
@@ -198,7 +202,7 @@ func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
 // rewind leaves the state as it is at a moment, before anything that the program reads changes there.
 func (t *trader) rewind(at moment) {
 	if next := at.event + int(count(at.between)); next < t.followedTo {
-		t.Functions[program.FnFollow].Rewind(t.frame, t.followedTo-next)
+		t.follower.Rewind(t.frame, t.series, next-at.w.first)
 		t.followedTo = next
 	}
 }

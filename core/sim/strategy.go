@@ -156,6 +156,11 @@ type strategy struct {
 	ownPlanes *ownPlanes
 	// followedTo is the first event that the state has yet to take in, if it is ahead of the exchange.
 	followedTo int
+	// follower is what took it there.
+	follower *machine.Function
+	// series is the row's part of a machine.Series, for the window that ends at seriesEnd.
+	series    []float64
+	seriesEnd int
 }
 
 // planeCell is a market variable, and the place in a window's planes of its value at the first event.

@@ -57,7 +57,7 @@ type trader struct {
 func (t *trader) openDay(day *engine.Day) {
 	t.day, t.orders, t.updates, t.stale, t.settled, t.kept = day, 0, 0, true, false, false
 	t.faulted, t.closed, t.lastTimer, t.wokenAfter, t.followedTo = false, false, 0, -1, 0
-	t.opensAt = int(day.FirstTradable)
+	t.opensAt, t.seriesEnd = int(day.FirstTradable), 0
 	for _, m := range t.managers {
 		m.known = m.ledger.account
 	}

@@ -23,6 +23,10 @@ type assembler struct {
 	changing []int
 	pinned   map[int]int
 	lane     int
+	// given has the states that it reads from a row's series. While the code that fills those is written, isWide is set,
+	// and a lane is a row.
+	given  []int
+	isWide bool
 
 	// A value that a function loads more than once stays in one of the spare registers, while those last.
 	spare  []int
@@ -97,7 +101,13 @@ func memoryAt(displacement int, addressing ...byte) operand {
 	return operand{bytes: binary.LittleEndian.AppendUint32(addressing, uint32(displacement))}
 }
 
-func inFrame(index int) operand { return memoryAt(8*index, 0x87) } // [RDI + displacement]
+// inFrame is at [RDI + displacement].
+func (a *assembler) inFrame(variable int) operand {
+	if a.isWide {
+		variable *= Lanes
+	}
+	return memoryAt(8*variable, 0x87)
+}
 
 func (a *assembler) write(op opcode, first, second int, third operand) {
 	if a.lanes == Lanes {
@@ -140,8 +150,15 @@ func (a *assembler) loadOf(in program.Instruction) (_ load, loads bool) {
 
 // load returns the register that has a value: a spare one, or else the one offered.
 func (a *assembler) load(l load, to int) int {
+	forAll, forEach := broadcast, loadAll
+	if a.lanes == 1 {
+		forAll, forEach = loadTwice, loadTwice
+	}
 	if l.op == program.OpLoad && slices.Contains(a.changing, l.index) {
 		a.loadState(l.index, to)
+		return to
+	} else if place, isGiven := a.givenAt(l.index); l.op == program.OpLoad && isGiven {
+		a.write(forEach, to, 0, place)
 		return to
 	}
 	ofMarket := a.searches && l.op != program.OpLiteral && a.program.Variables[l.index].InPlanes()
@@ -150,29 +167,29 @@ func (a *assembler) load(l load, to int) int {
 	} else if a.loads[l] > 1 && len(a.spare) > 0 && (!ofMarket || a.pinned == nil) {
 		to, a.loaded[l], a.spare = a.spare[0], a.spare[0], a.spare[1:]
 	}
-	op := broadcast
-	if a.lanes == 1 {
-		op = loadTwice
+	market, own := forEach, forAll
+	if a.isWide {
+		market, own = forAll, forEach
 	}
 	switch {
 	case l.op == program.OpLiteral:
-		a.write(op, to, 0, memoryAt(0, 0x05)) // the displacement counts from the instruction's end
+		a.write(forAll, to, 0, memoryAt(0, 0x05)) // the displacement counts from the instruction's end
 		binary.LittleEndian.PutUint32(a.bytes[len(a.bytes)-4:], uint32(a.literals+8*l.index-len(a.bytes)))
 	case ofMarket:
 		// RAX gets the plane's start, and the value is at [RSI + 8 RAX + part].
 		a.bytes = binary.LittleEndian.AppendUint32(append(a.bytes, 0x48, 0x8b, 0x83), 8*uint32(l.index))
-		if a.lanes > 1 {
-			op = loadAll
-		}
-		a.write(op, to, 0, memoryAt(8*(partRead[l.op]+a.lane), 0x84, 0xc6))
+		a.write(market, to, 0, memoryAt(8*(partRead[l.op]+a.lane), 0x84, 0xc6))
 	default:
-		a.write(op, to, 0, inFrame(l.index))
+		a.write(own, to, 0, a.inFrame(l.index))
 	}
 	return to
 }
 
 func (a *assembler) spilled(r uint16) operand {
-	return inFrame(len(a.program.Variables) + Lanes*int(r))
+	if a.isWide {
+		return a.inFrame(len(a.program.Variables) + int(r))
+	}
+	return a.inFrame(len(a.program.Variables) + Lanes*int(r))
 }
 
 // read returns the processor's register that has a program's, which it loads into a scratch one if need be.
@@ -224,7 +241,7 @@ func (a *assembler) writeInstructions(code []program.Instruction) {
 		case in.Op == program.OpStore && a.program.Variables[in.B].Kind == program.VarFound:
 			a.writeExit(a.read(in.A, 0))
 		case in.Op == program.OpStore:
-			a.write(storeOne, a.read(in.A, 0), 0, inFrame(int(in.B)))
+			a.write(storeOne, a.read(in.A, 0), 0, a.inFrame(int(in.B)))
 		case a.lanes == Lanes && in.Op.GivesTruth():
 			a.writeTruth(in)
 		default:

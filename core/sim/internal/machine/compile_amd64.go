@@ -9,11 +9,11 @@ import (
 	"fxt/core/policy/program"
 )
 
-// call runs code with the frame in RDI and R8, the planes from the first item on in RSI, their starts in RBX, and the
-// items from RCX to RDX.
+// call runs code with the frame in RDI and R8, the planes from the first item on in RSI, their starts in RBX, a
+// row's series in R9, and the items from RCX to RDX.
 //
 //go:noescape
-func call(entry uintptr, frame, planes *float64, starts *int, from, end int) int
+func call(entry uintptr, frame, planes, series *float64, starts *int, from, end int) int
 
 // Compile gives functions machine code, until free is called. They stay interpreted on a processor without AVX2, or if
 // the system refuses executable memory.
@@ -26,7 +26,7 @@ func Compile(all []*Functions) (free func()) {
 
 func compile(all []*Functions, lanes int) (free func()) {
 	var a assembler
-	entries := map[*Function]int{}
+	entries, series := map[*Function]int{}, map[*Function]*Series{}
 	for _, f := range all {
 		a.writeLiterals(f[0].program)
 		for k := range program.Functions {
@@ -35,6 +35,12 @@ func compile(all []*Functions, lanes int) (free func()) {
 			}
 			if entries[&f[k]] = len(a.bytes); k == program.FnFollow {
 				a.writeFollow(&f[k], lanes)
+				if s := newSeries(&f[k], lanes); s != nil {
+					series[&f[k]], entries[&s.update] = s, len(a.bytes)
+					a.writeSeriesUpdate(s)
+					entries[&s.Rest] = len(a.bytes)
+					a.writeFollow(&s.Rest, lanes)
+				}
 			} else {
 				a.writeFunction(f[k].code)
 			}
@@ -46,7 +52,7 @@ func compile(all []*Functions, lanes int) (free func()) {
 	}
 	if copy(memory, a.bytes); cpu.X86.HasAVX2 && unix.Mprotect(memory, unix.PROT_READ|unix.PROT_EXEC) == nil {
 		for function, at := range entries {
-			function.entry = uintptr(unsafe.Pointer(&memory[at]))
+			function.entry, function.Series = uintptr(unsafe.Pointer(&memory[at])), series[function]
 		}
 	}
 	return func() { _ = unix.Munmap(memory) } // which fails only for memory that is not mapped

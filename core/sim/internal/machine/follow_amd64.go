@@ -12,6 +12,8 @@ const mostUnrolled, mostChanging = 200, 16
 // writeFollow has only the state go from one event to the next. The rest, which is mostly the larger part, then tests
 // several events at once. The state runs a turn of the loop ahead, so that the test has nothing to wait for.
 func (a *assembler) writeFollow(f *Function, lanes int) {
+	a.given = f.given
+	defer func() { a.given = nil }()
 	// It also stores VarFound. A program that reads its queues is followed one event at a time.
 	if len(storedBy(f.code)) > mostChanging+1 || a.program.Follows(program.VarQueueAhead) {
 		a.writeFunction(f.code)
@@ -26,7 +28,7 @@ func (a *assembler) writeFollow(f *Function, lanes int) {
 		a.writeFunction(f.code)
 		return
 	}
-	f.keepsHistory, f.changing, f.passed = true, a.changing, len(staged.passed)
+	f.keepsHistory, f.changing, f.passed, f.history = true, a.changing, len(staged.passed), historyOf(a.program, 0)
 	a.changing = slices.Concat(a.changing, staged.passed)
 	a.writeStages(staged.stages, 0, lanes)
 	start := len(a.bytes)
@@ -62,20 +64,27 @@ func (a *assembler) writeStages(stages []stage, from, lanes int) {
 // writeUpdates takes the state through the events [from, end), counted from the loop's first.
 func (a *assembler) writeUpdates(update []program.Instruction, from, end int) {
 	a.findSpares(slices.Repeat(update, 2))
-	a.pinned, a.lane = map[int]int{}, from
-	own := storedBy(update)
-	for _, variable := range own[:min(len(own), len(a.spare))] {
-		a.write(loadTwice, a.spare[0], 0, a.inHistory(variable, from))
-		a.pinned[variable], a.spare = a.spare[0], a.spare[1:]
-	}
-	for ; a.lane < end; a.lane++ {
+	a.lane = from
+	for a.pin(storedBy(update)); a.lane < end; a.lane++ {
 		a.writeInstructions(update)
 	}
 	a.pinned, a.lane = nil, 0
 }
 
-// inHistory is a state before an event, at [R8 + displacement].
+// pin keeps states in the spare registers, while those last.
+func (a *assembler) pin(states []int) {
+	a.pinned = map[int]int{}
+	for _, variable := range states[:min(len(states), len(a.spare))] {
+		a.loadState(variable, a.spare[0])
+		a.pinned[variable], a.spare = a.spare[0], a.spare[1:]
+	}
+}
+
+// inHistory is a state before an event, at [R8 + displacement]. A wide frame has only the latest.
 func (a *assembler) inHistory(variable, event int) operand {
+	if a.isWide {
+		return a.inFrame(variable)
+	}
 	place := memoryAt(8*(historyOf(a.program, slices.Index(a.changing, variable))+event), 0x80)
 	return operand{place.bytes, 1}
 }
@@ -94,12 +103,16 @@ func (a *assembler) loadState(variable, to int) {
 
 // storeState writes it as it is after the lane's event, or else what a stage passes on for each event of several.
 func (a *assembler) storeState(variable, from int) {
-	if a.lanes > 1 {
-		a.write(storeAll, from, 0, a.inHistory(variable, a.lane))
-		return
+	at, isPinned := a.pinned[variable]
+	if a.isWide {
+		a.storeLanes(variable, from)
 	}
-	a.write(storeOne, from, 0, a.inHistory(variable, a.lane+1))
-	if at, isPinned := a.pinned[variable]; isPinned {
+	if a.lanes == 1 {
+		a.write(storeOne, from, 0, a.inHistory(variable, a.lane+1))
+	} else if !isPinned {
+		a.write(storeAll, from, 0, a.inHistory(variable, a.lane))
+	}
+	if isPinned {
 		a.write(loadAll, at, 0, register(from))
 	}
 }

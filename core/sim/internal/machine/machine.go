@@ -6,7 +6,11 @@
 // and then its value at each event.
 package machine
 
-import "fxt/core/policy/program"
+import (
+	"unsafe"
+
+	"fxt/core/policy/program"
+)
 
 const (
 	// MaxBlocks is the most blocks that a plane holds.
@@ -17,6 +21,7 @@ const (
 	Overrun = 2 * Lanes
 	// A history holds the state at so many events, of which the last mostRewound can be taken back.
 	historyEvents, mostRewound = 192, 64
+	historyRoom                = historyEvents + Overrun
 )
 
 // The starts of a plane's parts.
@@ -37,6 +42,12 @@ type Function struct {
 	changing     []int
 	// passed counts the histories after those, of values that one stage works out for another.
 	passed int
+	// history is where a frame has the first.
+	history int
+	// given has the states that it reads from a row's series.
+	given []int
+	// Series is nil unless this is a Follow that has one.
+	Series *Series
 }
 
 // Functions are those of one program.
@@ -57,31 +68,33 @@ func (f *Function) Exists() bool { return f.code != nil }
 // NewFrame returns a frame of zeros, for the functions as they are now compiled.
 func (f *Functions) NewFrame() []float64 {
 	follow := &f[program.FnFollow]
-	return make([]float64, historyOf(follow.program, len(follow.changing)+follow.passed))
+	histories := len(follow.changing) + follow.passed
+	if s := follow.Series; s != nil {
+		histories = max(histories, len(s.Rest.changing)+s.Rest.passed)
+	}
+	return make([]float64, historyOf(follow.program, histories))
 }
 
 // historyOf returns where a frame has the k-th changing state before each of some events. The place before the first
-// history says how many of them have been followed.
+// history has the first of those events.
 func historyOf(p *program.Program, k int) int {
-	return len(p.Variables) + Lanes*p.Registers + 1 + k*(historyEvents+Overrun)
+	return len(p.Variables) + Lanes*p.Registers + 1 + k*historyRoom
 }
 
-// Run runs any function that Find does not.
+// Run runs any function that is not a search.
 func (f *Function) Run(frame []float64) {
 	if f.entry != 0 {
-		call(f.entry, &frame[0], nil, nil, 0, 0)
+		call(f.entry, &frame[0], nil, nil, nil, 0, 0)
 	} else {
 		f.interpret(frame, nil, nil)
 	}
 }
 
-// Find returns the first of the items [from, end) at which Acts, MayAct or Follow is not 0, or else the end. starts
+// Find returns the first of the items [from, end) at which Acts or MayAct is not 0, or else the end. starts
 // says where the plane of each market variable is.
 func (f *Function) Find(frame, planes []float64, starts []int, from, end int) int {
-	if f.keepsHistory {
-		return f.follow(frame, planes, starts, from, end)
-	} else if f.entry != 0 && from < end {
-		return min(end, call(f.entry, &frame[0], &planes[from], &starts[0], from, end))
+	if f.entry != 0 && from < end {
+		return min(end, call(f.entry, &frame[0], &planes[from], nil, &starts[0], from, end))
 	}
 	for from < end && !f.interpret(frame, planes[from:], starts) {
 		from++
@@ -89,29 +102,35 @@ func (f *Function) Find(frame, planes []float64, starts []int, from, end int) in
 	return min(from, end)
 }
 
-func (f *Function) follow(frame, planes []float64, starts []int, from, end int) int {
+// Follow is Find for that function, and leaves the state as it is before the item returned. Only a Series' Rest reads
+// the series.
+func (f *Function) Follow(frame, planes, series []float64, starts []int, from, end int) int {
+	if f.entry == 0 {
+		return f.Find(frame, planes, starts, from, end)
+	}
 	for stop := from; from == stop && from < end; {
-		if stop = end; end-from > historyEvents {
-			stop = min(from+historyEvents, end-mostRewound)
+		if stop = end; len(f.changing) > 0 {
+			stop = f.startHistory(frame, from, end)
 		}
-		for k, variable := range f.changing {
-			frame[historyOf(f.program, k)] = frame[variable]
-		}
-		followed := min(stop, call(f.entry, &frame[0], &planes[from], &starts[0], from, stop)) - from
-		f.recall(frame, followed)
-		from += followed
+		from = min(stop, call(f.entry, &frame[0], &planes[from], unsafe.SliceData(series), &starts[0], from, stop))
+		f.Rewind(frame, series, from)
 	}
 	return min(from, end)
 }
 
-func (f *Function) recall(frame []float64, followed int) {
-	frame[historyOf(f.program, 0)-1] = float64(followed)
+// startHistory returns how far that has room for.
+func (f *Function) startHistory(frame []float64, from, end int) int {
+	frame[f.history-1] = float64(from)
 	for k, variable := range f.changing {
-		frame[variable] = frame[historyOf(f.program, k)+followed]
+		frame[f.history+k*historyRoom] = frame[variable]
 	}
+	if end-from > historyEvents {
+		return min(from+historyEvents, end-mostRewound)
+	}
+	return end
 }
 
-// MostRewound is how far before the end given to Find the state can be taken back.
+// MostRewound is how far before the end given to Follow the state can be taken back.
 func (f *Function) MostRewound() int {
 	if f.keepsHistory {
 		return mostRewound
@@ -119,9 +138,14 @@ func (f *Function) MostRewound() int {
 	return 0
 }
 
-// Rewind takes back the last so many events that were followed.
-func (f *Function) Rewind(frame []float64, events int) {
-	f.recall(frame, int(frame[historyOf(f.program, 0)-1])-events)
+// Rewind takes the state back to before one of the last items that were followed.
+func (f *Function) Rewind(frame, series []float64, item int) {
+	for k, variable := range f.changing {
+		frame[variable] = frame[f.history+k*historyRoom+item-int(frame[f.history-1])]
+	}
+	for k, variable := range f.given {
+		frame[variable] = series[k*seriesEvents+item]
+	}
 }
 
 // interpret stops early if a search finds its item.

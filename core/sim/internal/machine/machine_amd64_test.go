@@ -164,11 +164,11 @@ func TestAFollowedStateStopsWhereItActsAndCanBeTakenBack(t *testing.T) {
 		for end := 1; end < 600; end += 7 {
 			for _, acts := range []int{0, end / 2, end - 1, end, 900} {
 				frame := heldFrame(p, f, programtest.Values{{Kind: program.VarParam}: float64(acts)})
-				found := follow.Find(frame, ones, starts, 0, end)
+				found := follow.Follow(frame, ones, nil, starts, 0, end)
 				require.Equal(t, min(acts, end), found)
 				require.Equal(t, float64(found), frame[state])
 				if back := max(0, end-follow.MostRewound()); back < found {
-					follow.Rewind(frame, found-back)
+					follow.Rewind(frame, nil, back)
 					require.Equal(t, float64(back), frame[state])
 				}
 			}
@@ -211,8 +211,8 @@ func TestAStateThatIsFollowedInStagesIsTheInterpreters(t *testing.T) {
 			plain, starts := machine.Interpreted(p), make([]int, len(p.Variables))
 			plainFrame, fastFrame := heldFrame(p, plain, nil), heldFrame(p, fast, nil)
 			for from := 0; from < 500; from++ {
-				found := plain[program.FnFollow].Find(plainFrame, planes, starts, from, 500)
-				require.Equal(t, found, fast[program.FnFollow].Find(fastFrame, planes, starts, from, 500), "seed %d", seed)
+				found := plain[program.FnFollow].Follow(plainFrame, planes, nil, starts, from, 500)
+				require.Equal(t, found, fast[program.FnFollow].Follow(fastFrame, planes, nil, starts, from, 500), seed)
 				for at, v := range p.Variables {
 					if from = found; v.Kind == program.VarState {
 						require.Equal(t, plainFrame[at], fastFrame[at], "seed %d", seed)

@@ -1,0 +1,105 @@
+package machine
+
+import (
+	"slices"
+
+	"fxt/core/policy/program"
+)
+
+// mostInSeries keeps the series of all lanes in a core's cache.
+const mostInSeries = 6
+
+var (
+	extractPair         = opcode{1, 3, 0x19, nil}
+	storeLow, storeHigh = opcode{1, 1, 0x13, nil}, opcode{1, 1, 0x17, nil}
+)
+
+// newSeries returns nil unless some of the state depends only on the market and the settings.
+func newSeries(f *Function, lanes int) *Series {
+	p, fixed := f.program, storedBy(f.program.Setup)
+	states := slices.DeleteFunc(storedBy(f.code), func(v int) bool { return p.Variables[v].Kind != program.VarState })
+	for count := -1; count != len(states); {
+		count = len(states)
+		varies := following(f.code, func(in program.Instruction) bool {
+			return in.Op == program.OpLoad && !p.Variables[in.A].OfMarket() && p.Variables[in.A].Kind >= program.VarDayLength &&
+				!slices.Contains(fixed, int(in.A)) && !slices.Contains(states, int(in.A))
+		})
+		for at, in := range f.code {
+			if in.Op == program.OpStore && varies[at] {
+				states = slices.DeleteFunc(states, func(v int) bool { return v == int(in.B) })
+			}
+		}
+	}
+	if len(states) == 0 || len(states) > mostInSeries || p.Follows(program.VarQueueAhead) {
+		return nil
+	}
+	s := &Series{
+		Rest:   Function{program: p, code: withStatesGiven(p, f.code, states), given: states},
+		update: Function{program: p, code: storing(f.code, states)}, reads: slices.Clone(states), lanes: lanes,
+	}
+	for _, in := range s.update.code {
+		if in.Op == program.OpLoad && !slices.Contains(s.reads, int(in.A)) {
+			s.reads = append(s.reads, int(in.A))
+		}
+	}
+	return s
+}
+
+// nextOf stands for the k-th given state after an event. It comes after the variables that stages pass.
+func nextOf(p *program.Program, k int) int { return len(p.Variables) + mostChanging + k }
+
+// withStatesGiven loads the next value of some states, in place of working it out and storing it.
+func withStatesGiven(p *program.Program, code []program.Instruction, states []int) []program.Instruction {
+	code, writer := slices.Clone(code), map[uint16]int{}
+	for at, in := range code {
+		if k := slices.Index(states, int(in.B)); in.Op != program.OpStore {
+			writer[in.To] = at
+		} else if k >= 0 {
+			code[writer[in.A]] = program.Instruction{Op: program.OpLoad, To: in.A, A: uint16(nextOf(p, k))}
+		}
+	}
+	return storing(code, slices.DeleteFunc(storedBy(code), func(v int) bool { return slices.Contains(states, v) }))
+}
+
+// inSeries is a number after the loop's first event in a series, at [R9 + 8 RCX + displacement].
+func inSeries(series, event int) operand {
+	return operand{memoryAt(8*(series*seriesEvents+event), 0x84, 0xc9).bytes, 1}
+}
+
+// givenAt returns where the lane's event has a state that is given, or its next value.
+func (a *assembler) givenAt(variable int) (_ operand, isGiven bool) {
+	if k := variable - nextOf(a.program, 0); k >= 0 {
+		return inSeries(k, a.lane+1), true
+	}
+	k := slices.Index(a.given, variable)
+	return inSeries(k, a.lane), k >= 0
+}
+
+// writeSeriesUpdate takes a wide frame's states from event to event, and writes them to each lane's series.
+func (a *assembler) writeSeriesUpdate(s *Series) {
+	a.lanes, a.isWide, a.changing = s.lanes, true, s.Rest.given
+	a.findSpares(s.update.code)
+	a.pin(a.changing)
+	start := len(a.bytes)
+	a.writeInstructions(s.update.code)
+	a.lanes = 1
+	a.writeLoopEnd(start)
+	a.lanes = s.lanes
+	for _, variable := range a.changing {
+		a.loadState(variable, kept)
+		a.write(storeAll, kept, 0, a.inHistory(variable, 0))
+	}
+	a.bytes = append(a.bytes, 0xc3) // RET
+	a.lanes, a.isWide, a.changing, a.pinned = 1, false, nil, nil
+}
+
+func (a *assembler) storeLanes(variable, from int) {
+	const pair = kept + 1
+	k, extract := slices.Index(a.changing, variable), extractPair
+	for lane := 0; lane < a.lanes; lane += 2 {
+		extract.immediate = []byte{byte(lane / 2)}
+		a.write(extract, from, 0, register(pair))
+		a.writeVEX(storeLow, pair, 0, inSeries(lane*len(a.changing)+k, 1), 0)
+		a.writeVEX(storeHigh, pair, 0, inSeries((lane+1)*len(a.changing)+k, 1), 0)
+	}
+}
