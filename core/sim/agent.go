@@ -15,6 +15,8 @@ type stepper struct {
 	// is handed each in turn, has neither.
 	chosen  [][]float32
 	actions []float32
+	// prefetchedTo is the end of the next step's events within its first window.
+	prefetchedTo int
 }
 
 // pauseAt applies what is due by a time, which is before the next event's, and returns that moment.
@@ -77,10 +79,11 @@ func (b *backtest) readObservation(out []float32) (reward float64) {
 		clear(out)
 		return math.NaN()
 	}
+	frame, shown := b.trader.frame, b.trader.of[program.VarShown][:len(out)+1]
 	for k := range out {
-		out[k] = float32(b.trader.result(program.VarShown, k))
+		out[k] = float32(frame[shown[k]])
 	}
-	return b.trader.result(program.VarShown, len(out))
+	return frame[shown[len(out)]]
 }
 
 // openEpisode follows the opening of its day.

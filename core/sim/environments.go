@@ -2,19 +2,21 @@ package sim
 
 import (
 	"context"
+	"runtime"
 
 	"fxt/core/parallel"
 	"fxt/core/sim/engine"
 	"fxt/core/tensor"
 )
 
-// environmentsAtOnce is a core's share of a move.
-const environmentsAtOnce = 64
+// A core takes from so few to so many environments at a time.
+const leastAtOnce, environmentsAtOnce = 16, 64
 
 // environments are those of engine.Environments, on the CPU.
 type environments struct {
 	*episodes
 	job       *engine.EnvironmentJob
+	crew      parallel.Crew
 	backtests []*backtest
 	// draws key each one's next episode.
 	draws   []uint64
@@ -73,13 +75,16 @@ func (e *environments) Close() {
 }
 
 func (e *environments) Move(move engine.Move, _ uintptr) error {
-	failures := make([]*engine.Failure, (e.job.Count+environmentsAtOnce-1)/environmentsAtOnce)
-	parallel.Spans(e.job.Count, environmentsAtOnce, func(from, to int) {
-		for k, first := from, &failures[from/environmentsAtOnce]; k < to; k++ {
+	atOnce := max(leastAtOnce, min(e.job.Count/(4*runtime.GOMAXPROCS(0)), environmentsAtOnce))
+	failures := make([]*engine.Failure, (e.job.Count+atOnce-1)/atOnce)
+	e.crew.Spans(e.job.Count, atOnce, func(from, to int) {
+		for k, first := from-prefetchStages, &failures[from/atOnce]; k < to; k++ {
 			if !move.Resets {
-				e.prefetch(e.backtests[k:to])
+				e.prefetch(e.backtests[from:to], k-from)
 			}
-			if failed := e.moveOne(k, &move); failed != nil && *first == nil {
+			if k < from {
+				continue
+			} else if failed := e.moveOne(k, &move); failed != nil && *first == nil {
 				*first = &engine.Failure{Environment: k, Fault: failed.trader.cause}
 			}
 		}

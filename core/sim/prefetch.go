@@ -5,49 +5,65 @@ import "fxt/core/sim/internal/machine"
 // Each environment is at other events, so a step would spend most of its time waiting for memory. These fetch what the
 // next few will read, in stages, as each stage says where the next lies.
 
-// mostPrefetched is about how many of a step's events stay in the cache until it runs.
-const mostPrefetched = 160
+const (
+	prefetchStages = 4
+	// timesPrefetched serves to find the end of most steps.
+	timesPrefetched = 136
+	// mostPrefetched bounds the items of a list, so that they stay in the cache until the step runs.
+	mostPrefetched = 128
+)
 
-// booksPrefetched is fewer: a book is large, and most are never read.
-const booksPrefetched = 16
-
-// prefetch is given the backtests that are yet to step, in order.
-func (e *episodes) prefetch(next []*backtest) {
-	if len(next) > 3 {
-		machine.PrefetchOne(next[3])
+// prefetch comes before the k-th of some backtests steps, and for each of the prefetchStages before the first.
+func (e *episodes) prefetch(backtests []*backtest, k int) {
+	has := func(ahead int) bool { return k+ahead >= 0 && k+ahead < len(backtests) }
+	if has(4) {
+		machine.PrefetchOne(backtests[k+4])
 	}
-	if len(next) > 2 {
-		b := next[2]
+	if has(3) {
+		b := backtests[k+3]
 		machine.PrefetchOne(b.stepper)
 		machine.PrefetchOne(b.trader)
 		machine.Prefetch(b.instruments)
-		machine.Prefetch(b.local[b.next-1 : min(len(b.local), b.next+mostPrefetched)])
+		machine.Prefetch(b.local[b.next-1 : min(len(b.local), b.next+timesPrefetched)])
 	}
-	if len(next) > 1 {
-		e.prefetchEvents(next[1])
+	if has(2) && !backtests[k+2].stepper.IsOver() {
+		e.prefetchEnds(backtests[k+2])
+	}
+	if has(1) && !backtests[k+1].stepper.IsOver() {
+		e.prefetchLists(backtests[k+1])
 	}
 }
 
-func (e *episodes) prefetchEvents(b *backtest) {
+// prefetchEnds fetches the step's first event, at which its orders mostly arrive, and its last, which it observes.
+func (e *episodes) prefetchEnds(b *backtest) {
 	after, t := b.stepper.Episode, e.job.Tape()
-	if after.IsOver() {
-		return
+	e.schedule.Next(&after, b.local)
+	from, last, w := b.next-1, int(after.Until)-1, e.windowOf(b, b.next)
+	b.stepper.prefetchedTo = min(last+1, w.end)
+	for _, event := range [...]int{from, last} {
+		machine.PrefetchOne(&w.index[min(event+1, w.end)-w.first])
+		machine.PrefetchOne(&t.Exchange[event])
+		machine.PrefetchOne(&t.Touches[event])
+		machine.PrefetchOne(&t.Books[event])
+	}
+	machine.Prefetch(w.changes[from-w.first : min(from+timesPrefetched, b.stepper.prefetchedTo)-w.first])
+	machine.PrefetchOne(&t.Records[from])
+	machine.PrefetchOne(&t.UsedAt[from])
+	for _, column := range e.job.Columns {
+		machine.PrefetchOne(&column[last])
 	}
 	machine.PrefetchOne(b.instruments[0])
 	machine.PrefetchOne(b.trader.managers[0])
 	machine.Prefetch(b.trader.frame[:len(b.trader.policy.Variables)])
-	e.schedule.Next(&after, b.local)
-	from, last, w := b.next-1, int(after.Until)-1, e.windowOf(b, b.next)
-	end := min(last+1, from+mostPrefetched, w.end)
-	machine.Prefetch(w.changes[from-w.first : end-w.first])
-	machine.Prefetch(w.index[from-w.first : end-w.first])
-	machine.Prefetch(t.Exchange[from:end])
-	machine.Prefetch(t.Touches[from:end])
-	machine.Prefetch(t.Records[from:end])
-	machine.PrefetchOne(&t.UsedAt[from])
-	machine.Prefetch(t.Books[from:min(end, from+booksPrefetched)])
-	machine.PrefetchOne(&t.Books[last])
-	for _, column := range e.job.Columns {
-		machine.PrefetchOne(&column[last])
+}
+
+func (e *episodes) prefetchLists(b *backtest) {
+	w := e.windowOf(b, b.next)
+	from, end := &w.index[b.next-w.first], &w.index[b.stepper.prefetchedTo-w.first]
+	machine.Prefetch(w.twiceMarks[from.mark : min(end.mark, from.mark+mostPrefetched)+1])
+	for side := range 2 {
+		machine.Prefetch(w.reaches[side][from.reaches[side] : min(end.reaches[side], from.reaches[side]+mostPrefetched)+1])
+		machine.Prefetch(w.falls[side][from.falls[side]:min(end.falls[side], from.falls[side]+mostPrefetched)])
 	}
+	machine.Prefetch(b.trader.managers[0].working)
 }

@@ -16,7 +16,9 @@ type layout struct {
 	ofMarket, pasts []int
 	// Windows have a plane for each of ofPlanes. The rest of ofMarket are read so seldom that they are looked up.
 	ofPlanes, lookedUp []int
-	restsIn            program.Function
+	// momentary has those of ofMarket that always differ between events: the clock and the trade.
+	momentary []int
+	restsIn   program.Function
 	// own has the places of each instrument's.
 	own []places
 	// horizons counts those that the program sizes by.
@@ -46,6 +48,9 @@ func newLayout(p *program.Program) *layout {
 		switch {
 		case v.OfMarket():
 			l.ofMarket = append(l.ofMarket, at)
+			if v.Kind == program.VarClock || v.Kind == program.VarTradePrice || v.Kind == program.VarTradeSize {
+				l.momentary = append(l.momentary, at)
+			}
 		case v.Kind == program.VarPast:
 			l.pasts = append(l.pasts, at)
 		case v.Kind == program.VarScale || v.Kind == program.VarWeight:
@@ -294,19 +299,20 @@ func (t *trader) read(at moment) {
 // lookUp comes before read, for a function that reads what has no plane.
 func (t *trader) lookUp(at moment) {
 	var alphas []float32
+	n, frame, variables, columns := t.managers[0].instrument, t.frame, t.policy.Variables, t.job.Columns
 	for _, place := range t.lookedUp {
-		switch n, series := t.managers[0].instrument, t.policy.Series(t.policy.Variables[place]); series.Kind {
+		switch v := &variables[place]; v.Kind {
+		case program.VarColumn:
+			frame[place] = columns[t.policy.Column(v.Index)][at.event]
 		case program.VarAlpha:
 			if alphas == nil {
 				alphas = t.job.Alphas.Window(t.alphas[:0], n.tape, at.event, at.event+1)
 			}
-			t.frame[place] = engine.AlphaOf(alphas[series.Index])
-		case program.VarColumn:
-			t.frame[place] = t.job.Columns[series.Index][at.event]
+			frame[place] = engine.AlphaOf(alphas[t.policy.Horizons[v.Index]])
 		case program.VarClock:
-			t.frame[place] = float64(at.now - t.day.Open)
+			frame[place] = float64(at.now - t.day.Open)
 		default:
-			t.frame[place] = marketValue(n.plan, n.tape, series, at.event)
+			frame[place] = marketValue(n.plan, n.tape, *v, at.event)
 		}
 	}
 }
@@ -324,17 +330,19 @@ func (m *orderManager) readQueues(event int) {
 
 // readSinceEvent replaces what differs between events: the clock, the trade, and any timed row that has come since.
 func (t *trader) readSinceEvent(at moment) {
-	updates := &t.job.Updates
-	isNewer := t.updates > 0 && updates.Times[t.updates-1] > t.local[at.event]
-	for _, place := range t.ofMarket {
-		switch series := t.policy.Series(t.policy.Variables[place]); {
-		case series.Kind == program.VarClock:
+	for _, place := range t.momentary {
+		if t.frame[place] = 0; t.policy.Variables[place].Kind == program.VarClock {
 			t.frame[place] = float64(at.now - t.day.Open)
-		case series.Kind == program.VarTradePrice || series.Kind == program.VarTradeSize:
-			t.frame[place] = 0
-		case series.Kind == program.VarAlpha && isNewer:
+		}
+	}
+	updates := &t.job.Updates
+	if t.updates == 0 || updates.Times[t.updates-1] <= t.local[at.event] {
+		return
+	}
+	for _, place := range t.ofMarket {
+		if series := t.policy.Series(t.policy.Variables[place]); series.Kind == program.VarAlpha {
 			t.frame[place] = engine.AlphaOf(updates.Alphas[(t.updates-1)*t.job.Horizons()+int(series.Index)])
-		case series.Kind == program.VarColumn && isNewer:
+		} else if series.Kind == program.VarColumn {
 			t.frame[place] = updates.Columns[series.Index][t.updates-1]
 		}
 	}

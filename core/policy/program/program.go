@@ -411,10 +411,18 @@ func (l Line) Quote(message string) string {
 func (p *Policy) Series(v Variable) Variable {
 	if v.Kind == VarAlpha {
 		v.Index = uint16(p.Horizons[v.Index])
-	} else if v.Kind == VarColumn && p.Columns != nil {
-		v.Index = p.Columns[v.Index]
+	} else if v.Kind == VarColumn {
+		v.Index = p.Column(v.Index)
 	}
 	return v
+}
+
+// Column returns the job's own number for one of the program's.
+func (p *Policy) Column(index uint16) uint16 {
+	if p.Columns == nil {
+		return index
+	}
+	return p.Columns[index]
 }
 
 // Inputs has the bit of each input that the policy reads.

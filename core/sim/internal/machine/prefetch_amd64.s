@@ -6,6 +6,7 @@ TEXT ·prefetch(SB), NOSPLIT, $0-24
 	MOVQ bytes+8(FP), BX
 	MOVQ stride+16(FP), CX
 	ADDQ AX, BX
+	ANDQ $-64, AX
 next:
 	PREFETCHT0 (AX)
 	ADDQ CX, AX
