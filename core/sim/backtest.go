@@ -58,6 +58,8 @@ func (b *backtest) advance(w *window, until int) {
 			if b.skips {
 				if b.skipTo(b.nextWake(w, end)); b.next == end {
 					break
+				} else if b.stepper != nil {
+					n.prefetchEvent(w, b.next)
 				}
 			}
 			event := b.next

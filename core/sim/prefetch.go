@@ -41,12 +41,11 @@ func (e *episodes) prefetchEnds(b *backtest) {
 	from, last, w := b.next-1, int(after.Until)-1, e.windowOf(b, b.next)
 	b.stepper.prefetchedTo = min(last+1, w.end)
 	for _, event := range [...]int{from, last} {
-		machine.PrefetchOne(&w.index[min(event+1, w.end)-w.first])
-		machine.PrefetchOne(&t.Exchange[event])
+		machine.Prefetch(w.index[min(event, w.end-1)-w.first:][:2])
+		machine.Prefetch(t.Exchange[event:min(event+9, t.Len())])
 		machine.PrefetchOne(&t.Touches[event])
 		machine.PrefetchOne(&t.Books[event])
 	}
-	machine.Prefetch(w.changes[from-w.first : min(from+timesPrefetched, b.stepper.prefetchedTo)-w.first])
 	machine.PrefetchOne(&t.Records[from])
 	machine.PrefetchOne(&t.UsedAt[from])
 	for _, column := range e.job.Columns {
@@ -55,6 +54,15 @@ func (e *episodes) prefetchEnds(b *backtest) {
 	machine.PrefetchOne(b.instruments[0])
 	machine.PrefetchOne(b.trader.managers[0])
 	machine.Prefetch(b.trader.frame[:len(b.trader.policy.Variables)])
+}
+
+// prefetchEvent is for one within a step, so that the waits for its parts overlap.
+func (n *instrument) prefetchEvent(w *window, event int) {
+	machine.PrefetchOne(&w.changes[event-w.first])
+	machine.PrefetchOne(&w.index[event-w.first])
+	machine.PrefetchOne(&n.tape.Records[event])
+	machine.PrefetchOne(&n.tape.Touches[event])
+	machine.PrefetchOne(&n.tape.Exchange[event])
 }
 
 func (e *episodes) prefetchLists(b *backtest) {
