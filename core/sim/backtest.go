@@ -56,7 +56,7 @@ func (b *backtest) advance(w *window, until int) {
 		end := min(until, int(segment.End))
 		for ; b.next < end && steps < mostSteps; steps++ {
 			if b.skips {
-				if b.skipTo(b.nextWake(w, end)); b.next == end {
+				if b.skipTo(&n.exchange, b.nextWake(w, end)); b.next == end {
 					break
 				} else if b.stepper != nil {
 					n.prefetchEvent(w, b.next)
@@ -78,6 +78,9 @@ func (b *backtest) advance(w *window, until int) {
 	}
 	if b.trader != nil {
 		b.trader.releasePlanes()
+		if b.next == w.end {
+			b.trader.follower.DropSeries()
+		}
 	}
 	for k := 0; b.next == w.end && k < len(b.instruments); k++ {
 		n := b.instruments[k]
@@ -87,19 +90,23 @@ func (b *backtest) advance(w *window, until int) {
 
 // step applies the next event, or stops, a request or a timer that come before it.
 func (b *backtest) step(w *window) {
-	event, t := b.next, b.trader
-	if b.beforeEvent(w, b.local[event]) {
+	event, n := b.next, b.instruments[0]
+	own, changes := event, w.changesAt(event)
+	if t := b.trader; b.joint != nil || t != nil && t.hasTimers {
+		if b.beforeEvent(w, b.local[event]) {
+			return
+		}
+		n, own = b.instrumentOf(event)
+	} else if n.quietUntil() < n.tape.Exchange[event] && n.receiveDue(event) {
 		return
 	}
-	n, own := b.instrumentOf(event)
-	changes := w.changesAt(event)
 	if n.applyEvent(own, changes); b.joint != nil {
 		b.mark(n, own)
 	} else if !b.marksLate {
 		n.mark(w.twiceMark(event))
 	}
-	if t != nil {
-		t.onEvent(w, event)
+	if t := b.trader; t != nil && (event >= t.followedTo || t.hasNews(b.local[event])) {
+		t.onEvent(w, event, changes)
 	}
 	b.next++
 }

@@ -133,6 +133,7 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	for k, at := range s.pasts {
 		s.starts[at] = b.planeStart(len(b.series) + k)
 	}
+	s.follower = machine.NewFollower(&s.Functions[program.FnFollow], s.frame, s.starts)
 	s.lookbacks = make([]int, policy.Count(program.VarLookback))
 	t := &trader{
 		strategy: s, job: b.job, local: of.local, row: of.row, log: of.log, sizer: newSizer(of.row, b.job.Horizons()),
@@ -148,7 +149,9 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 		t.hosted = newHosted(b.host, policy, len(s.of[program.VarAnswer]))
 	}
 	t.hasTimers = of.row.Interval > 0 || len(b.job.Updates.Times) > 0 || s.hearsOfFills || s.has(program.VarWake)
-	t.prepares = s.declares && (t.hosted != nil || t.log != nil || policy.Count(program.VarTake, program.VarFault) > 0)
+	for function, leaves := range s.leavesResults {
+		t.prepares[function] = s.declares && (leaves || t.hosted != nil || t.log != nil)
+	}
 	t.bindSettings(params)
 	return t
 }

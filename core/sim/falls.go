@@ -21,10 +21,8 @@ type fall struct {
 func leastFallen(falls []fall, price int32) int64 {
 	least := uint64(math.MaxUint64) // which tape.Unknown is too
 	for k := range falls {
-		size := min(least, uint64(falls[k].size))
-		if uint32(price-falls[k].lowest) <= falls[k].span {
-			least = size
-		}
+		misses := (int64(falls[k].span) - int64(uint32(price-falls[k].lowest))) >> 63 // a branch would be mispredicted
+		least = min(least, uint64(falls[k].size)|uint64(misses))
 	}
 	return int64(least)
 }
@@ -40,18 +38,19 @@ func appendFalls(falls []fall, t *tape.Tape, event, side int) []fall {
 	}
 	unseen := int64(math.MaxInt32)
 	if event > 0 && t.Tradable(event-1) {
-		before := t.Books[event-1][side][:t.Depth]
-		for k, level := range before {
-			if level == book[side][k] {
-				continue
-			}
+		before, after := &t.Books[event-1][side], &book[side]
+		if *before == *after {
+			return falls
+		}
+		for k := firstChanged(before, after, 0); k < t.Depth; k = firstChanged(before, after, k+1) {
+			level := before[k]
 			shown, rank := book.Shown(side, level.Price, t.Depth), direction*int64(level.Price)
 			if shown != tape.Unknown && shown < int64(level.Size) {
 				add(rank, rank, uint32(shown))
 			}
 		}
 		last := before[t.Depth-1]
-		if last.Size == 0 || last == book[side][t.Depth-1] {
+		if last.Size == 0 || last == after[t.Depth-1] {
 			return falls
 		}
 		unseen = direction*int64(last.Price) - 1
@@ -67,4 +66,14 @@ func appendFalls(falls []fall, t *tape.Tape, event, side int) []fall {
 		}
 	}
 	return falls
+}
+
+// firstChanged is apart from its caller so that its loop keeps to registers.
+//
+//go:noinline
+func firstChanged(before, after *[tape.MaxDepth]tape.Level, from int) int {
+	for uint(from) < tape.MaxDepth && before[from] == after[from] {
+		from++
+	}
+	return from
 }

@@ -20,16 +20,11 @@ func fillSeries(room *machine.SeriesRoom, rows []*backtest, w *window) {
 	if first == nil || first.Functions[program.FnFollow].Series == nil {
 		return
 	}
-	series, frames := first.Functions[program.FnFollow].Series, make([][]float64, 0, machine.Lanes)
-	alike := slices.DeleteFunc(slices.Clone(rows), func(b *backtest) bool {
-		t := b.trader
-		return t.layout != first.layout || !t.canFollow || t.row.Interval != 0 || !slices.Equal(t.starts, first.starts)
-	})
-	if len(alike) < leastInLanes {
-		return
-	}
-	for _, b := range alike {
-		frames = append(frames, b.trader.frame)
+	alike := make([]*machine.Follower, 0, machine.Lanes)
+	for _, b := range rows {
+		if t := b.trader; t.layout == first.layout && t.canFollow && t.row.Interval == 0 && slices.Equal(t.starts, first.starts) {
+			alike = append(alike, &t.follower)
+		}
 	}
 	var passed []int
 	for _, event := range w.untradable {
@@ -37,8 +32,7 @@ func fillSeries(room *machine.SeriesRoom, rows []*backtest, w *window) {
 			passed = append(passed, event-w.first)
 		}
 	}
-	series.Fill(room, frames, w.planes, first.starts, passed, rows[0].next-w.first, w.end-w.first)
-	for k, b := range alike {
-		b.trader.series, b.trader.seriesEnd = series.Of(room, k), w.end
+	if len(alike) >= leastInLanes {
+		first.Functions[program.FnFollow].Series.Fill(room, alike, w.planes, passed, rows[0].next-w.first, w.end-w.first)
 	}
 }

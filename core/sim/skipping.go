@@ -4,6 +4,7 @@ import (
 	"fxt/core/market/tape"
 	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
+	"fxt/core/sim/internal/machine"
 )
 
 // nextWake returns the next event at which this backtest can act, or else the end. At the events before it, step would
@@ -86,8 +87,8 @@ func (b *backtest) skipIdleTimers(w *window) {
 }
 
 // skipTo passes over the events before the one that nextWake gave.
-func (b *backtest) skipTo(wake int) {
-	if x := &b.instruments[0].exchange; x.watched&queueChanges != 0 {
+func (b *backtest) skipTo(x *exchange, wake int) {
+	if x.watched&queueChanges != 0 {
 		x.moveQueuesInTurn(b.next, wake)
 	}
 	b.next = wake
@@ -167,32 +168,29 @@ func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 // events that end a search concern only the exchange, so it goes on past them as far as rewind can take back.
 func (t *trader) follow(w *window, from, end, horizon int) int {
 	t.refresh()
-	code := &t.Functions[program.FnFollow]
-	if from < t.seriesEnd && code.Series.Agrees(t.frame, t.series, from-w.first) {
-		code = &code.Series.Rest
+	if t.settled = false; len(w.untradable) > 0 {
+		horizon = w.firstUntradable(from, horizon)
 	}
-	t.follower = code
-	end = w.firstUntradable(from, min(horizon, end+code.MostRewound()))
 	planes := w.planes
 	if t.followsPast {
-		planes = t.planesWithPast(w, from, end)
+		planes = t.planesWithPast(w, from, min(horizon, end+machine.MostRewound))
 	}
-	if t.settled = false; t.followsQueues {
-		t.followedTo = t.followQueues(w, planes, from, end)
+	if t.followsQueues {
+		t.followedTo = t.followQueues(w, planes, from, min(end, horizon))
 	} else {
-		t.followedTo = w.first + code.Follow(t.frame, planes, t.series, t.starts, from-w.first, end-w.first)
+		t.followedTo = w.first + t.follower.Follow(planes, from-w.first, end-w.first, horizon-w.first)
 	}
 	return t.followedTo
 }
 
 // followQueues goes one event at a time, as it must ask the exchange at each.
 func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
-	for code := &t.Functions[program.FnFollow]; event < end; event++ {
+	for ; event < end; event++ {
 		t.deliver(moment{w, event, t.local[event], false}) // a place shows once its order is confirmed
 		for _, m := range t.managers {
 			m.readQueues(event)
 		}
-		if at := event - w.first; code.Follow(t.frame, planes, nil, t.starts, at, at+1) == at {
+		if at := event - w.first; t.follower.Follow(planes, at, at+1, at+1) == at {
 			break
 		}
 	}
@@ -202,7 +200,7 @@ func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
 // rewind leaves the state as it is at a moment, before anything that the program reads changes there.
 func (t *trader) rewind(at moment) {
 	if next := at.event + int(count(at.between)); next < t.followedTo {
-		t.follower.Rewind(t.frame, t.series, next-at.w.first)
+		t.follower.Rewind(next - at.w.first)
 		t.followedTo = next
 	}
 }

@@ -27,6 +27,8 @@ type layout struct {
 	quotes, declares, hearsOfFills, onlyTakes, onlyReadsTouch, readsClock, readsQueues, holdsOrders bool
 	// decides is false if Decide can do nothing, as with most agents.
 	decides bool
+	// leavesResults says which functions leave unwritten a taking order or a fault that another may have written.
+	leavesResults [program.Functions]bool
 	// These say what Follow reads that no window has.
 	followsPast, followsQueues bool
 }
@@ -38,9 +40,11 @@ func newLayout(p *program.Program) *layout {
 		readsClock: p.ReadsClock(), readsQueues: p.Count(program.VarQueueAhead) > 0, holdsOrders: p.HoldsOrders(),
 	}
 	l.restsIn, l.followsPast, l.followsQueues = p.RestsIn(), p.Follows(program.VarPast), p.Follows(program.VarQueueAhead)
-	l.decides = slices.ContainsFunc(p.Decide, func(in program.Instruction) bool {
-		return in.Op == program.OpStore && p.Variables[in.B].Kind != program.VarChanged
-	})
+	l.decides = countStores(p, p.Decide, program.VarChanged) < countStores(p, p.Decide)
+	for function, code := range p.Code() {
+		kinds := []program.Kind{program.VarTake, program.VarLimit, program.VarFault}
+		l.leavesResults[function] = countStores(p, code, kinds...) < p.Count(kinds...)
+	}
 	for instrument := range max(1, len(p.Instruments)) {
 		l.own = append(l.own, placesOf(p, instrument))
 	}
@@ -61,6 +65,16 @@ func newLayout(p *program.Program) *layout {
 		l.lookUpAllBut(p.Decide, p.Follow, p.Day, p.Fill, p.Look)
 	}
 	return l
+}
+
+// countStores counts those of some kinds, or else all.
+func countStores(p *program.Program, code []program.Instruction, kinds ...program.Kind) (stores int) {
+	for _, in := range code {
+		if in.Op == program.OpStore && (kinds == nil || slices.Contains(kinds, p.Variables[in.B].Kind)) {
+			stores++
+		}
+	}
+	return stores
 }
 
 // lookUpAllBut leaves planes only for what some functions read.
@@ -161,11 +175,7 @@ type strategy struct {
 	ownPlanes *ownPlanes
 	// followedTo is the first event that the state has yet to take in, if it is ahead of the exchange.
 	followedTo int
-	// follower is what took it there.
-	follower *machine.Function
-	// series is the row's part of a machine.Series, for the window that ends at seriesEnd.
-	series    []float64
-	seriesEnd int
+	follower   machine.Follower
 }
 
 // planeCell is a market variable, and the place in a window's planes of its value at the first event.

@@ -30,8 +30,8 @@ type trader struct {
 	// canFollow says that the program has a Follow, and that the row's settings let it serve.
 	canFollow bool
 
-	// prepares is set if any function needs prepare.
-	prepares bool
+	// prepares says which functions need prepare.
+	prepares [program.Functions]bool
 
 	// timer is when the row's settings next have it decide between events, and wake when the strategy has.
 	timer, wake int64
@@ -57,7 +57,7 @@ type trader struct {
 func (t *trader) openDay(day *engine.Day) {
 	t.day, t.orders, t.updates, t.stale, t.settled, t.kept = day, 0, 0, true, false, false
 	t.faulted, t.closed, t.lastTimer, t.wokenAfter, t.followedTo = false, false, 0, -1, 0
-	t.opensAt, t.seriesEnd = int(day.FirstTradable), 0
+	t.opensAt = int(day.FirstTradable)
 	for _, m := range t.managers {
 		m.known = m.ledger.account
 	}
@@ -89,6 +89,16 @@ func (t *trader) nextNews() int64 {
 		}
 	}
 	return next
+}
+
+// hasNews reports whether any report or answer is due.
+func (t *trader) hasNews(now int64) bool {
+	for _, m := range t.managers {
+		if m.inFlight.nextNews <= now {
+			return true
+		}
+	}
+	return false
 }
 
 // deliver takes in the reports and answers that are due.
@@ -125,9 +135,11 @@ func (t *trader) nextOnStride(event int) int {
 	return event
 }
 
-func (t *trader) onEvent(w *window, event int) {
-	at, changes := moment{w, event, t.local[event], false}, w.changesAt(event)
-	t.deliver(at)
+func (t *trader) onEvent(w *window, event int, changes engine.Changes) {
+	at := moment{w, event, t.local[event], false}
+	if t.hasNews(at.now) {
+		t.deliver(at)
+	}
 	if event == t.opensAt {
 		if !t.started {
 			t.call(program.FnStart, at)
@@ -213,7 +225,7 @@ func (t *trader) call(function program.Function, at moment) {
 	if !code.Exists() || t.faulted {
 		return
 	}
-	if t.read(at); t.prepares {
+	if t.read(at); t.prepares[function] {
 		t.prepare(function, at)
 	}
 	code.Run(t.frame)

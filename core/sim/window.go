@@ -221,11 +221,10 @@ func (w *window) fallsOf(side, from, end int) []fall {
 
 // firstUntradable returns the first such of the events [from, end), or else the end.
 func (w *window) firstUntradable(from, end int) int {
-	if len(w.untradable) == 0 || w.untradable[len(w.untradable)-1] < from {
-		return end
+	if at, _ := slices.BinarySearch(w.untradable, from); at < len(w.untradable) {
+		return min(end, w.untradable[at])
 	}
-	at, _ := slices.BinarySearch(w.untradable, from)
-	return min(end, w.untradable[at])
+	return end
 }
 
 // firstWith returns the first of the events [from, end) that has one of some changes, or else the end.

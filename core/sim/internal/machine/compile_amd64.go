@@ -38,8 +38,8 @@ func compile(all []*Functions, lanes int) (free func()) {
 				if s := newSeries(&f[k], lanes); s != nil {
 					series[&f[k]], entries[&s.update] = s, len(a.bytes)
 					a.writeSeriesUpdate(s)
-					entries[&s.Rest] = len(a.bytes)
-					a.writeFollow(&s.Rest, lanes)
+					entries[&s.rest] = len(a.bytes)
+					a.writeFollow(&s.rest, lanes)
 				}
 			} else {
 				a.writeFunction(f[k].code)

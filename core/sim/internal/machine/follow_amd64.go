@@ -28,7 +28,7 @@ func (a *assembler) writeFollow(f *Function, lanes int) {
 		a.writeFunction(f.code)
 		return
 	}
-	f.keepsHistory, f.changing, f.passed, f.history = true, a.changing, len(staged.passed), historyOf(a.program, 0)
+	f.rewinds, f.changing, f.passed, f.history = MostRewound, a.changing, len(staged.passed), historyOf(a.program, 0)
 	a.changing = slices.Concat(a.changing, staged.passed)
 	a.writeStages(staged.stages, 0, lanes)
 	start := len(a.bytes)

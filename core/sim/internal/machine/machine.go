@@ -6,11 +6,7 @@
 // and then its value at each event.
 package machine
 
-import (
-	"unsafe"
-
-	"fxt/core/policy/program"
-)
+import "fxt/core/policy/program"
 
 const (
 	// MaxBlocks is the most blocks that a plane holds.
@@ -19,9 +15,11 @@ const (
 	Lanes = 8
 	// Overrun is how far a search may read past its end.
 	Overrun = 2 * Lanes
-	// A history holds the state at so many events, of which the last mostRewound can be taken back.
-	historyEvents, mostRewound = 192, 64
-	historyRoom                = historyEvents + Overrun
+	// MostRewound is the most events that a Follower can take back.
+	MostRewound = 64
+	// A history holds the state at so many events.
+	historyEvents = 192
+	historyRoom   = historyEvents + Overrun
 )
 
 // The starts of a plane's parts.
@@ -37,9 +35,10 @@ type Function struct {
 	code    []program.Instruction
 	// entry is 0 unless there is machine code.
 	entry uintptr
-	// If that follows several events at once, it keeps a history of the variables that are changing.
-	keepsHistory bool
-	changing     []int
+	// If that follows several events at once, it keeps a history of the variables that are changing, and can take so
+	// many events back.
+	rewinds  int
+	changing []int
 	// passed counts the histories after those, of values that one stage works out for another.
 	passed int
 	// history is where a frame has the first.
@@ -70,15 +69,14 @@ func (f *Functions) NewFrame() []float64 {
 	follow := &f[program.FnFollow]
 	histories := len(follow.changing) + follow.passed
 	if s := follow.Series; s != nil {
-		histories = max(histories, len(s.Rest.changing)+s.Rest.passed)
+		histories = max(histories, len(s.rest.changing)+s.rest.passed)
 	}
 	return make([]float64, historyOf(follow.program, histories))
 }
 
-// historyOf returns where a frame has the k-th changing state before each of some events. The place before the first
-// history has the first of those events.
+// historyOf returns where a frame has the k-th changing state before each of some events.
 func historyOf(p *program.Program, k int) int {
-	return len(p.Variables) + Lanes*p.Registers + 1 + k*historyRoom
+	return len(p.Variables) + Lanes*p.Registers + k*historyRoom
 }
 
 // Run runs any function that is not a search.
@@ -100,52 +98,6 @@ func (f *Function) Find(frame, planes []float64, starts []int, from, end int) in
 		from++
 	}
 	return min(from, end)
-}
-
-// Follow is Find for that function, and leaves the state as it is before the item returned. Only a Series' Rest reads
-// the series.
-func (f *Function) Follow(frame, planes, series []float64, starts []int, from, end int) int {
-	if f.entry == 0 {
-		return f.Find(frame, planes, starts, from, end)
-	}
-	for stop := from; from == stop && from < end; {
-		if stop = end; len(f.changing) > 0 {
-			stop = f.startHistory(frame, from, end)
-		}
-		from = min(stop, call(f.entry, &frame[0], &planes[from], unsafe.SliceData(series), &starts[0], from, stop))
-		f.Rewind(frame, series, from)
-	}
-	return min(from, end)
-}
-
-// startHistory returns how far that has room for.
-func (f *Function) startHistory(frame []float64, from, end int) int {
-	frame[f.history-1] = float64(from)
-	for k, variable := range f.changing {
-		frame[f.history+k*historyRoom] = frame[variable]
-	}
-	if end-from > historyEvents {
-		return min(from+historyEvents, end-mostRewound)
-	}
-	return end
-}
-
-// MostRewound is how far before the end given to Follow the state can be taken back.
-func (f *Function) MostRewound() int {
-	if f.keepsHistory {
-		return mostRewound
-	}
-	return 0
-}
-
-// Rewind takes the state back to before one of the last items that were followed.
-func (f *Function) Rewind(frame, series []float64, item int) {
-	for k, variable := range f.changing {
-		frame[variable] = frame[f.history+k*historyRoom+item-int(frame[f.history-1])]
-	}
-	for k, variable := range f.given {
-		frame[variable] = series[k*seriesEvents+item]
-	}
 }
 
 // interpret stops early if a search finds its item.

@@ -160,15 +160,16 @@ func TestAFollowedStateStopsWhereItActsAndCanBeTakenBack(t *testing.T) {
 		follow, starts := &f[program.FnFollow], make([]int, len(p.Variables))
 		ones := slices.Repeat([]float64{1}, machine.Events+1000)
 		state := slices.Index(p.Variables, program.Variable{Kind: program.VarState})
-		require.Positive(t, follow.MostRewound())
+		require.Positive(t, follow.Rewinds())
 		for end := 1; end < 600; end += 7 {
 			for _, acts := range []int{0, end / 2, end - 1, end, 900} {
 				frame := heldFrame(p, f, programtest.Values{{Kind: program.VarParam}: float64(acts)})
-				found := follow.Follow(frame, ones, nil, starts, 0, end)
+				follower := machine.NewFollower(follow, frame, starts)
+				found := follower.Follow(ones, 0, end, end)
 				require.Equal(t, min(acts, end), found)
 				require.Equal(t, float64(found), frame[state])
-				if back := max(0, end-follow.MostRewound()); back < found {
-					follow.Rewind(frame, nil, back)
+				if back := max(0, end-follow.Rewinds()); back < found {
+					follower.Rewind(back)
 					require.Equal(t, float64(back), frame[state])
 				}
 			}
@@ -210,16 +211,17 @@ func TestAStateThatIsFollowedInStagesIsTheInterpreters(t *testing.T) {
 			fast, free := compiled(t, p, lanes)
 			plain, starts := machine.Interpreted(p), make([]int, len(p.Variables))
 			plainFrame, fastFrame := heldFrame(p, plain, nil), heldFrame(p, fast, nil)
+			follower := machine.NewFollower(&fast[program.FnFollow], fastFrame, starts)
 			for from := 0; from < 500; from++ {
-				found := plain[program.FnFollow].Follow(plainFrame, planes, nil, starts, from, 500)
-				require.Equal(t, found, fast[program.FnFollow].Follow(fastFrame, planes, nil, starts, from, 500), seed)
+				found := plain[program.FnFollow].Find(plainFrame, planes, starts, from, 500)
+				require.Equal(t, found, follower.Follow(planes, from, 500, 500), "seed %d", seed)
 				for at, v := range p.Variables {
 					if from = found; v.Kind == program.VarState {
 						require.Equal(t, plainFrame[at], fastFrame[at], "seed %d", seed)
 					}
 				}
 			}
-			if free(); machine.Stages(p) > 1 && fast[program.FnFollow].MostRewound() > 0 {
+			if free(); machine.Stages(p) > 1 && fast[program.FnFollow].Rewinds() > 0 {
 				staged++
 			}
 		}

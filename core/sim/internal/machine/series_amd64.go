@@ -34,7 +34,7 @@ func newSeries(f *Function, lanes int) *Series {
 		return nil
 	}
 	s := &Series{
-		Rest:   Function{program: p, code: withStatesGiven(p, f.code, states), given: states},
+		rest:   Function{program: p, code: withStatesGiven(p, f.code, states), given: states},
 		update: Function{program: p, code: storing(f.code, states)}, reads: slices.Clone(states), lanes: lanes,
 	}
 	for _, in := range s.update.code {
@@ -77,7 +77,7 @@ func (a *assembler) givenAt(variable int) (_ operand, isGiven bool) {
 
 // writeSeriesUpdate takes a wide frame's states from event to event, and writes them to each lane's series.
 func (a *assembler) writeSeriesUpdate(s *Series) {
-	a.lanes, a.isWide, a.changing = s.lanes, true, s.Rest.given
+	a.lanes, a.isWide, a.changing = s.lanes, true, s.rest.given
 	a.findSpares(s.update.code)
 	a.pin(a.changing)
 	start := len(a.bytes)

@@ -52,21 +52,23 @@ func TestRowsThatFollowTheirSeriesGetTheInterpretersStates(t *testing.T) {
 				continue
 			}
 			var frames, plainFrames [][]float64
+			var rows []*machine.Follower
 			for range 1 + r.IntN(machine.Lanes) {
 				own := programtest.Values{
 					{Kind: program.VarParam}: r.Float64(), {Kind: program.VarPosition}: r.Float64(), {Kind: program.VarState}: r.Float64(),
 				}
 				frames, plainFrames = append(frames, heldFrame(p, fast, own)), append(plainFrames, heldFrame(p, plain, own))
+				rows = append(rows, new(machine.NewFollower(&fast[program.FnFollow], frames[len(rows)], starts)))
 			}
-			s.Fill(&room, frames, planes, starts, passed, 0, events)
+			s.Fill(&room, rows, planes, passed, 0, events)
 			for row, frame := range frames {
-				series, plainFrame := s.Of(&room, row), plainFrames[row]
+				plainFrame := plainFrames[row]
 				for from := 0; from < events; from++ {
 					next, _ := slices.BinarySearch(passed, from)
 					end := append(passed, events)[next]
-					require.True(t, s.Agrees(frame, series, from), seed)
-					found := plain[program.FnFollow].Follow(plainFrame, planes, nil, starts, from, end)
-					require.Equal(t, found, s.Rest.Follow(frame, planes, series, starts, from, end), seed)
+					found := plain[program.FnFollow].Find(plainFrame, planes, starts, from, end)
+					require.Equal(t, found, rows[row].Follow(planes, from, end, end), seed)
+					require.True(t, rows[row].FollowedSeries(), seed)
 					for at, v := range p.Variables {
 						if v.Kind == program.VarColumn {
 							frame[at], plainFrame[at] = planes[machine.Events+found], planes[machine.Events+found]
