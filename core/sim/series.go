@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sync"
 
-	"fxt/core/policy/program"
 	"fxt/core/sim/internal/machine"
 )
 
@@ -17,7 +16,7 @@ var spareRooms = sync.Pool{New: func() any { return new(machine.SeriesRoom) }}
 // first one's program and inputs.
 func fillSeries(room *machine.SeriesRoom, rows []*backtest, w *window) {
 	first := rows[0].trader
-	if first == nil || first.Functions[program.FnFollow].Series == nil {
+	if first == nil || first.Functions.Series() == nil {
 		return
 	}
 	alike := make([]*machine.Follower, 0, machine.Lanes)
@@ -33,6 +32,6 @@ func fillSeries(room *machine.SeriesRoom, rows []*backtest, w *window) {
 		}
 	}
 	if len(alike) >= leastInLanes {
-		first.Functions[program.FnFollow].Series.Fill(room, alike, w.planes, passed, rows[0].next-w.first, w.end-w.first)
+		first.Functions.Series().Fill(room, alike, w.planes, passed, rows[0].next-w.first, w.end-w.first)
 	}
 }

@@ -12,7 +12,9 @@ import (
 // bit of a mask register in the second. The first registers of a program are the processor's, and the rest live in the
 // frame.
 type assembler struct {
-	bytes    []byte
+	bytes []byte
+	// entries says where each function starts.
+	entries  map[*uintptr]int
 	program  *program.Program
 	literals int
 	lanes    int
@@ -134,6 +136,8 @@ func (a *assembler) writeBody(op opcode, first int, third operand) {
 	a.bytes = append(append(a.bytes, third.bytes[1:]...), op.immediate...)
 }
 
+func (a *assembler) enter(entry *uintptr) { a.entries[entry] = len(a.bytes) }
+
 func (a *assembler) writeLiterals(p *program.Program) {
 	a.program, a.literals = p, len(a.bytes)
 	a.bytes, _ = binary.Append(a.bytes, binary.LittleEndian, p.Literals) // numbers always have a size
@@ -234,12 +238,16 @@ func (a *assembler) writeFunction(code []program.Instruction) {
 }
 
 func (a *assembler) writeInstructions(code []program.Instruction) {
-	for _, in := range code {
+	for at, in := range code {
+		if a.answersTruth(code[at:]) {
+			a.writeExit(code[at+2].A, true)
+			return
+		}
 		switch to := min(int(in.To), kept); {
 		case in.Op == program.OpStore && slices.Contains(a.changing, int(in.B)):
 			a.storeState(int(in.B), a.read(in.A, 0))
-		case in.Op == program.OpStore && a.program.Variables[in.B].Kind == program.VarFound:
-			a.writeExit(a.read(in.A, 0))
+		case a.storesFound(in):
+			a.writeExit(in.A, false)
 		case in.Op == program.OpStore:
 			a.write(storeOne, a.read(in.A, 0), 0, a.inFrame(int(in.B)))
 		case a.lanes == Lanes && in.Op.GivesTruth():
@@ -253,6 +261,19 @@ func (a *assembler) writeInstructions(code []program.Instruction) {
 			}
 		}
 	}
+}
+
+// answersTruth reports whether all that code does is to store a truth, as a number, in VarFound.
+func (a *assembler) answersTruth(code []program.Instruction) bool {
+	is := func(in program.Instruction, number float64) bool {
+		return in.Op == program.OpLiteral && a.program.Literals[in.A] == number
+	}
+	return len(code) == 4 && is(code[0], 1) && is(code[1], 0) && code[2].Op == program.OpSelect && code[2].B == code[0].To &&
+		code[2].C == code[1].To && a.storesFound(code[3]) && code[3].A == code[2].To
+}
+
+func (a *assembler) storesFound(in program.Instruction) bool {
+	return in.Op == program.OpStore && int(in.B) < len(a.program.Variables) && a.program.Variables[in.B].Kind == program.VarFound
 }
 
 func (a *assembler) writeEnd(start int) {
@@ -306,15 +327,25 @@ func (a *assembler) writeTruth(in program.Instruction) {
 }
 
 // writeExit returns, with the first item whose answer is not 0 in RCX, if there is one.
-func (a *assembler) writeExit(answers int) {
+func (a *assembler) writeExit(answers uint16, isTruth bool) {
 	const zero = kept + 1
-	a.write(xor, zero, zero, register(zero))
+	var truths int
+	switch {
+	case isTruth && a.lanes == Lanes:
+		truths = a.readTruth(answers, 0)
+	case isTruth:
+		truths = a.read(answers, 0)
+	default:
+		if a.lanes < Lanes {
+			truths = zero
+		}
+		a.write(xor, zero, zero, register(zero))
+		a.write(opcodes[program.OpLess], truths, zero, register(a.read(answers, 0)))
+	}
 	if a.lanes == Lanes {
-		a.write(opcodes[program.OpLess], 0, zero, register(answers))
-		a.writeVEX(truthBits, 0, 0, register(0), 0)
+		a.writeVEX(truthBits, 0, 0, register(truths), 0)
 	} else {
-		a.write(opcodes[program.OpLess], zero, zero, register(answers))
-		a.write(signs, 0, 0, register(zero))
+		a.write(signs, 0, 0, register(truths))
 	}
 	a.bytes = append(a.bytes,
 		0x85, 0xc0, // TEST EAX, EAX

@@ -25,25 +25,20 @@ func Compile(all []*Functions) (free func()) {
 }
 
 func compile(all []*Functions, lanes int) (free func()) {
-	var a assembler
-	entries, series := map[*Function]int{}, map[*Function]*Series{}
+	a, compiled := assembler{entries: map[*uintptr]int{}}, map[*Function]*follows{}
 	for _, f := range all {
 		a.writeLiterals(f[0].program)
 		for k := range program.Functions {
-			if a.lanes, a.searches = 1, k >= program.FnActs && k <= program.FnFollow; a.searches && k != program.FnFollow {
+			if a.lanes, a.searches = 1, k == program.FnActs || k == program.FnMayAct; a.searches {
 				a.lanes = lanes
 			}
-			if entries[&f[k]] = len(a.bytes); k == program.FnFollow {
-				a.writeFollow(&f[k], lanes)
-				if s := newSeries(&f[k], lanes); s != nil {
-					series[&f[k]], entries[&s.update] = s, len(a.bytes)
-					a.writeSeriesUpdate(s)
-					entries[&s.rest] = len(a.bytes)
-					a.writeFollow(&s.rest, lanes)
-				}
-			} else {
+			if k != program.FnFollow {
+				a.enter(&f[k].entry)
 				a.writeFunction(f[k].code)
 			}
+		}
+		if follow := &f[program.FnFollow]; follow.Exists() {
+			compiled[follow] = a.writeFollows(follow, lanes)
 		}
 	}
 	memory, err := unix.Mmap(-1, 0, len(a.bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
@@ -51,8 +46,11 @@ func compile(all []*Functions, lanes int) (free func()) {
 		return func() {}
 	}
 	if copy(memory, a.bytes); cpu.X86.HasAVX2 && unix.Mprotect(memory, unix.PROT_READ|unix.PROT_EXEC) == nil {
-		for function, at := range entries {
-			function.entry, function.Series = uintptr(unsafe.Pointer(&memory[at])), series[function]
+		for entry, at := range a.entries {
+			*entry = uintptr(unsafe.Pointer(&memory[at]))
+		}
+		for follow, code := range compiled {
+			follow.follows = code
 		}
 	}
 	return func() { _ = unix.Munmap(memory) } // which fails only for memory that is not mapped

@@ -9,27 +9,46 @@ import (
 // These bound the code that is repeated for each lane, and the history in a frame.
 const mostUnrolled, mostChanging = 200, 16
 
+// writeFollows writes each case, and again for rows that have their series.
+func (a *assembler) writeFollows(f *Function, lanes int) *follows {
+	truths, cases := f.program.FollowCases()
+	made := &follows{truths: truths, cases: make([]followCase, len(cases)), series: newSeries(f, lanes)}
+	if a.searches = true; made.series != nil {
+		made.series.cases = make([]followCase, len(cases))
+		a.writeSeriesUpdate(made.series)
+	}
+	for k, p := range cases {
+		a.writeLiterals(p)
+		made.frameSize = max(made.frameSize, a.writeFollow(&made.cases[k], p.Follow, lanes))
+		if s := made.series; s != nil {
+			a.given, s.cases[k].given = s.states, s.states
+			made.frameSize = max(made.frameSize, a.writeFollow(&s.cases[k], withStatesGiven(p, s.states), lanes))
+			a.given = nil
+		}
+	}
+	return made
+}
+
 // writeFollow has only the state go from one event to the next. The rest, which is mostly the larger part, then tests
 // several events at once. The state runs a turn of the loop ahead, so that the test has nothing to wait for.
-func (a *assembler) writeFollow(f *Function, lanes int) {
-	a.given = f.given
-	defer func() { a.given = nil }()
+func (a *assembler) writeFollow(c *followCase, code []program.Instruction, lanes int) (frameSize int) {
+	a.enter(&c.entry)
+	a.lanes, c.history = 1, historyOf(a.program, 0)
 	// It also stores VarFound. A program that reads its queues is followed one event at a time.
-	if len(storedBy(f.code)) > mostChanging+1 || a.program.Follows(program.VarQueueAhead) {
-		a.writeFunction(f.code)
-		return
+	if len(storedBy(code)) > mostChanging+1 || a.program.Follows(program.VarQueueAhead) {
+		a.writeFunction(code)
+		return c.history
 	}
-	staged, inTurn := stageFollow(a.program, f.code), 0
+	staged, inTurn := stageFollow(a.program, code), 0
+	var changing []int
 	for _, s := range staged.stages {
-		a.changing, inTurn = append(a.changing, storedBy(s.inTurn)...), inTurn+len(s.inTurn)
+		changing, inTurn = append(changing, storedBy(s.inTurn)...), inTurn+len(s.inTurn)
 	}
-	if inTurn > mostUnrolled || 4*inTurn > 3*len(f.code) {
-		a.changing = nil
-		a.writeFunction(f.code)
-		return
+	if inTurn > mostUnrolled || 4*inTurn > 3*len(code) {
+		a.writeFunction(code)
+		return c.history
 	}
-	f.rewinds, f.changing, f.passed, f.history = MostRewound, a.changing, len(staged.passed), historyOf(a.program, 0)
-	a.changing = slices.Concat(a.changing, staged.passed)
+	c.rewinds, c.changing, a.changing = MostRewound, changing, slices.Concat(changing, staged.passed)
 	a.writeStages(staged.stages, 0, lanes)
 	start := len(a.bytes)
 	a.writeStages(staged.stages, lanes, lanes)
@@ -40,6 +59,7 @@ func (a *assembler) writeFollow(f *Function, lanes int) {
 	a.bytes = append(a.bytes, 0x49, 0x83, 0xc0, byte(8*lanes)) // ADD R8, the lanes' bytes
 	a.writeEnd(start)
 	a.changing = nil
+	return historyOf(a.program, len(changing)+len(staged.passed))
 }
 
 func storedBy(code []program.Instruction) (variables []int) {

@@ -5,6 +5,25 @@ import (
 	"unsafe"
 )
 
+// follows is the machine code of a Follow.
+type follows struct {
+	// truths and cases are those of Program.FollowCases.
+	truths    []int
+	cases     []followCase
+	series    *Series
+	frameSize int
+}
+
+type followCase struct {
+	entry uintptr
+	// If it follows several events at once, it keeps a history of the states that are changing, and can take so many
+	// events back. history is where a frame has the first.
+	rewinds, history int
+	changing         []int
+	// given has the states that it reads from a row's series.
+	given []int
+}
+
 // Follower takes one row's state from event to event.
 type Follower struct {
 	follow *Function
@@ -13,7 +32,7 @@ type Follower struct {
 	// series is nil unless Series.Fill has given it one for the present planes.
 	series []float64
 	// last is the code that ran last, from the item first on.
-	last  *Function
+	last  *followCase
 	first int
 }
 
@@ -29,12 +48,18 @@ func (f *Follower) DropSeries() { f.series = nil }
 // there is none before the end, it goes on towards the horizon as far as Rewind can take back, and returns where it
 // stopped.
 func (f *Follower) Follow(planes []float64, from, end, horizon int) int {
-	code := f.follow
-	if code.entry == 0 {
-		return code.Find(f.frame, planes, f.starts, from, min(end, horizon))
-	} else if f.series != nil && f.agreesAt(from) {
-		code = &code.Series.rest
+	compiled := f.follow.follows
+	if compiled == nil {
+		return f.follow.Find(f.frame, planes, f.starts, from, min(end, horizon))
 	}
+	cases, place := compiled.cases, 0
+	if f.series != nil && f.agreesAt(compiled.series.states, from) {
+		cases = compiled.series.cases
+	}
+	for k, truth := range compiled.truths {
+		place |= int(f.frame[truth]) << (k & 63)
+	}
+	code := &cases[place]
 	f.last, end = code, min(horizon, end+code.rewinds)
 	for stop := from; from == stop && from < end; {
 		if stop = end; len(code.changing) > 0 {
@@ -48,8 +73,8 @@ func (f *Follower) Follow(planes []float64, from, end, horizon int) int {
 
 // agreesAt reports whether the state before an item is that of the series, which then holds from there on. A timer or
 // another function may have changed it.
-func (f *Follower) agreesAt(item int) bool {
-	for _, variable := range f.follow.Series.rest.given {
+func (f *Follower) agreesAt(states []int, item int) bool {
+	for _, variable := range states {
 		if math.Float64bits(f.frame[variable]) != math.Float64bits(f.series[item]) {
 			return false
 		}

@@ -35,18 +35,8 @@ type Function struct {
 	code    []program.Instruction
 	// entry is 0 unless there is machine code.
 	entry uintptr
-	// If that follows several events at once, it keeps a history of the variables that are changing, and can take so
-	// many events back.
-	rewinds  int
-	changing []int
-	// passed counts the histories after those, of values that one stage works out for another.
-	passed int
-	// history is where a frame has the first.
-	history int
-	// given has the states that it reads from a row's series.
-	given []int
-	// Series is nil unless this is a Follow that has one.
-	Series *Series
+	// follows takes its place in a Follow.
+	follows *follows
 }
 
 // Functions are those of one program.
@@ -67,11 +57,18 @@ func (f *Function) Exists() bool { return f.code != nil }
 // NewFrame returns a frame of zeros, for the functions as they are now compiled.
 func (f *Functions) NewFrame() []float64 {
 	follow := &f[program.FnFollow]
-	histories := len(follow.changing) + follow.passed
-	if s := follow.Series; s != nil {
-		histories = max(histories, len(s.rest.changing)+s.rest.passed)
+	if follow.follows != nil {
+		return make([]float64, follow.follows.frameSize)
 	}
-	return make([]float64, historyOf(follow.program, histories))
+	return make([]float64, historyOf(follow.program, 0))
+}
+
+// Series returns nil unless the machine code of Follow has one.
+func (f *Functions) Series() *Series {
+	if compiled := f[program.FnFollow].follows; compiled != nil {
+		return compiled.series
+	}
+	return nil
 }
 
 // historyOf returns where a frame has the k-th changing state before each of some events.

@@ -6,8 +6,10 @@ const seriesEvents = MaxBlocks*32 + Overrun + Lanes
 // Series works out ahead, with a row in each lane, the states that depend only on the market and the settings, such as
 // a moving average. For one row that is a chain of operations that each wait for the last.
 type Series struct {
-	// update does that, and rest is Follow for a row that is given those states before each event.
-	update, rest Function
+	states []int
+	update Function
+	// cases are those of Follow, for a row that is given the states before each event.
+	cases []followCase
 	// reads lists the variables of a frame that update reads.
 	reads []int
 	lanes int
@@ -22,7 +24,7 @@ type SeriesRoom struct {
 // Fill gives rows their series from an item, before which their states now are, to the end. Those stay as they are at
 // the items in passed, which ascend. The rows must read the same planes.
 func (s *Series) Fill(room *SeriesRoom, rows []*Follower, planes []float64, passed []int, from, end int) {
-	p, size := s.update.program, len(s.rest.given)*seriesEvents
+	p, size := s.update.program, len(s.states)*seriesEvents
 	room.wide, room.series = atLeast(room.wide, Lanes*(len(p.Variables)+p.Registers)), atLeast(room.series, Lanes*size)
 	for k, row := range rows {
 		row.series = room.series[k*size:][:size]
@@ -38,7 +40,7 @@ func (s *Series) Fill(room *SeriesRoom, rows []*Follower, planes []float64, pass
 }
 
 func (s *Series) fillLanes(wide, series, planes []float64, starts, passed []int, from, end int) {
-	for states := s.rest.given; from <= end; from++ {
+	for states := s.states; from <= end; from++ {
 		for k := range s.lanes * len(states) {
 			series[k*seriesEvents+from] = wide[Lanes*states[k%len(states)]+k/len(states)]
 		}

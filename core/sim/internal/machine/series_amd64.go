@@ -34,8 +34,7 @@ func newSeries(f *Function, lanes int) *Series {
 		return nil
 	}
 	s := &Series{
-		rest:   Function{program: p, code: withStatesGiven(p, f.code, states), given: states},
-		update: Function{program: p, code: storing(f.code, states)}, reads: slices.Clone(states), lanes: lanes,
+		states: states, update: Function{program: p, code: storing(f.code, states)}, reads: slices.Clone(states), lanes: lanes,
 	}
 	for _, in := range s.update.code {
 		if in.Op == program.OpLoad && !slices.Contains(s.reads, int(in.A)) {
@@ -49,8 +48,8 @@ func newSeries(f *Function, lanes int) *Series {
 func nextOf(p *program.Program, k int) int { return len(p.Variables) + mostChanging + k }
 
 // withStatesGiven loads the next value of some states, in place of working it out and storing it.
-func withStatesGiven(p *program.Program, code []program.Instruction, states []int) []program.Instruction {
-	code, writer := slices.Clone(code), map[uint16]int{}
+func withStatesGiven(p *program.Program, states []int) []program.Instruction {
+	code, writer := slices.Clone(p.Follow), map[uint16]int{}
 	for at, in := range code {
 		if k := slices.Index(states, int(in.B)); in.Op != program.OpStore {
 			writer[in.To] = at
@@ -77,7 +76,8 @@ func (a *assembler) givenAt(variable int) (_ operand, isGiven bool) {
 
 // writeSeriesUpdate takes a wide frame's states from event to event, and writes them to each lane's series.
 func (a *assembler) writeSeriesUpdate(s *Series) {
-	a.lanes, a.isWide, a.changing = s.lanes, true, s.rest.given
+	a.enter(&s.update.entry)
+	a.lanes, a.isWide, a.changing = s.lanes, true, s.states
 	a.findSpares(s.update.code)
 	a.pin(a.changing)
 	start := len(a.bytes)

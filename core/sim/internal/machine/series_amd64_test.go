@@ -46,7 +46,7 @@ func TestRowsThatFollowTheirSeriesGetTheInterpretersStates(t *testing.T) {
 				}
 			}
 			fast, free := compiled(t, p, lanes)
-			plain, s, starts := machine.Interpreted(p), fast[program.FnFollow].Series, make([]int, len(p.Variables))
+			plain, s, starts := machine.Interpreted(p), fast.Series(), make([]int, len(p.Variables))
 			if s == nil {
 				free()
 				continue
