@@ -15,7 +15,7 @@ type stepper struct {
 	// is handed each in turn, has neither.
 	chosen  [][]float32
 	actions []float32
-	// prefetchedTo is the end of the next step's events within its first window.
+	// prefetchedTo is the end of the next step's events whose lists are fetched.
 	prefetchedTo int
 }
 

@@ -9,8 +9,8 @@ const (
 	prefetchStages = 4
 	// timesPrefetched serves to find the end of most steps.
 	timesPrefetched = 136
-	// mostPrefetched bounds the items of a list, so that they stay in the cache until the step runs.
-	mostPrefetched = 128
+	// mostPrefetched bounds the events, so that their lists stay in the cache until the step runs.
+	mostPrefetched = 1024
 )
 
 // prefetch comes before the k-th of some backtests steps, and for each of the prefetchStages before the first.
@@ -39,9 +39,13 @@ func (e *episodes) prefetchEnds(b *backtest) {
 	after, t := b.stepper.Episode, e.job.Tape()
 	e.schedule.Next(&after, b.local)
 	from, last, w := b.next-1, int(after.Until)-1, e.windowOf(b, b.next)
-	b.stepper.prefetchedTo = min(last+1, w.end)
+	b.stepper.prefetchedTo = min(last+1, w.end, b.next+mostPrefetched)
 	for _, event := range [...]int{from, last} {
-		machine.Prefetch(w.index[min(event, w.end-1)-w.first:][:2])
+		at := min(event, b.stepper.prefetchedTo-1) - w.first
+		machine.Prefetch(w.index[at:][:2])
+		if e.listsFalls {
+			machine.PrefetchOne(&w.fallsAt[at+1])
+		}
 		machine.Prefetch(t.Exchange[event:min(event+9, t.Len())])
 		machine.PrefetchOne(&t.Touches[event])
 		machine.PrefetchOne(&t.Books[event])
@@ -61,6 +65,9 @@ func (n *instrument) prefetchEvent(w *window, event int) {
 	machine.PrefetchOne(&w.changes[event-w.first])
 	machine.PrefetchOne(&w.index[event-w.first])
 	machine.PrefetchOne(&n.tape.Records[event])
+	if n.exchange.readsFalls {
+		machine.PrefetchOne(&w.fallsAt[event-w.first])
+	}
 	machine.PrefetchOne(&n.tape.Touches[event])
 	machine.PrefetchOne(&n.tape.Exchange[event])
 }
@@ -68,10 +75,12 @@ func (n *instrument) prefetchEvent(w *window, event int) {
 func (e *episodes) prefetchLists(b *backtest) {
 	w := e.windowOf(b, b.next)
 	from, end := &w.index[b.next-w.first], &w.index[b.stepper.prefetchedTo-w.first]
-	machine.Prefetch(w.twiceMarks[from.mark : min(end.mark, from.mark+mostPrefetched)+1])
+	machine.Prefetch(w.twiceMarks[from.mark : end.mark+1])
 	for side := range 2 {
-		machine.Prefetch(w.reaches[side][from.reaches[side] : min(end.reaches[side], from.reaches[side]+mostPrefetched)+1])
-		machine.Prefetch(w.falls[side][from.falls[side]:min(end.falls[side], from.falls[side]+mostPrefetched)])
+		machine.Prefetch(w.reaches[side][from.reaches[side] : end.reaches[side]+1])
+		if e.listsFalls {
+			machine.Prefetch(w.fallsOf(side, b.next, b.stepper.prefetchedTo))
+		}
 	}
 	machine.Prefetch(b.trader.managers[0].working)
 }

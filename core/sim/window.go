@@ -26,19 +26,14 @@ type window struct {
 	// twiceMarks has an item for each run of events with one mark.
 	twiceMarks []int64
 	reaches    [2][]reach
-	falls      [2][]fall
 	// index has each event's places in those, and then the end's.
-	index      []listPlaces
+	index []listPlaces
+	// fallsAt has the same for the falls, if those are listed.
+	falls      [2][]fall
+	fallsAt    [][2]uint32
 	untradable []int
 	// planes has a plane for each series.
 	planes []float64
-}
-
-// listPlaces has an event's own mark, and the first of the other items from that event on.
-type listPlaces struct {
-	mark    uint16
-	reaches [2]uint16
-	falls   [2]uint32
 }
 
 // reading is what a batch's windows hold.
@@ -73,39 +68,6 @@ func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 	for from := 0; from < end-w.first; from += engine.BlockEvents {
 		alphas = r.loadBlock(w, day, from, min(end-w.first, from+engine.BlockEvents), alphas)
 	}
-}
-
-func (r *reading) loadLists(w *window, day *engine.Day) {
-	t := &r.job.Tape().Tape
-	for side := range 2 {
-		w.reaches[side], w.falls[side] = w.reaches[side][:0], w.falls[side][:0]
-	}
-	for event := w.first; event < w.end; event++ {
-		changes := engine.ChangesAt(t, event, r.queues)
-		if w.changes[event-w.first] = changes; changes&engine.Tradable == 0 {
-			w.untradable = append(w.untradable, event)
-		}
-		if event == w.first || changes&engine.Moved != 0 && !t.ShowsNoPrice(event) {
-			w.twiceMarks = append(w.twiceMarks, t.TwiceMark(t.LastPriced(int(day.Begin), event)))
-		}
-		w.writeIndex(event)
-		for side := 0; r.rests && changes != engine.Tradable && side < 2; side++ {
-			appendReach(w, t, event, side)
-		}
-		for side := 0; r.listsFalls && changes&engine.Tradable != 0 && side < 2; side++ {
-			w.falls[side] = appendFalls(w.falls[side], t, event, side)
-		}
-	}
-	w.writeIndex(w.end)
-	for side := range 2 {
-		w.reaches[side] = linkReaches(w.reaches[side], w.end-w.first)
-	}
-}
-
-func (w *window) writeIndex(event int) {
-	places := &w.index[event-w.first]
-	places.mark, places.reaches[0], places.reaches[1] = uint16(len(w.twiceMarks)-1), uint16(len(w.reaches[0])), uint16(len(w.reaches[1]))
-	places.falls[0], places.falls[1] = uint32(len(w.falls[0])), uint32(len(w.falls[1]))
 }
 
 func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []float32) []float32 {
@@ -216,7 +178,7 @@ func (w *window) twiceMarksOf(from, end int) []int64 {
 
 // fallsOf returns a side's at the events [from, end).
 func (w *window) fallsOf(side, from, end int) []fall {
-	return w.falls[side][w.index[from-w.first].falls[side]:w.index[end-w.first].falls[side]]
+	return w.falls[side][w.fallsAt[from-w.first][side]:w.fallsAt[end-w.first][side]]
 }
 
 // firstUntradable returns the first such of the events [from, end), or else the end.
