@@ -115,7 +115,7 @@ func TestSkippingChangesNothingOnALongMarket(t *testing.T) {
 		require.Positive(t, requireSameAsReference(t, job, data.Len(), string(kind)))
 	}
 	for k, s := range simtest.Benchmarked(t, "../..") {
-		rows := slices.Repeat([]engine.Row{simtest.DefaultRow()}, 3)
+		rows := slices.Repeat([]engine.Row{simtest.DefaultRow()}, 11) // which fill the lanes of a series, and then part of them
 		rows[1].Latency, rows[2].QueueModel = 2e9, engine.Proportional
 		job := simtest.NewJob(t, data, rows...)
 		job.Policies = []program.Policy{simtest.CompileStrategy(t, s, 5)}

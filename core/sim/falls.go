@@ -2,8 +2,10 @@ package sim
 
 import (
 	"math"
+	"slices"
 
 	"fxt/core/market/tape"
+	"fxt/core/sim/engine"
 )
 
 // rowsToListFalls is how many rows that rest orders save as much time by a window's falls as it takes to list them.
@@ -25,6 +27,28 @@ func leastFallen(falls []fall, price int32) int64 {
 		least = min(least, uint64(falls[k].size)|uint64(misses))
 	}
 	return int64(least)
+}
+
+// firstShortening returns the first of the events [from, end) whose book may shorten a queue, or else the end.
+func (x *exchange) firstShortening(from, end int) int {
+	if !x.readsFalls || x.row.QueueModel == engine.Fifo {
+		return from
+	}
+	for side := range 2 {
+		w, orders := x.window, &x.resting[side]
+		for k := 0; k < orders.levels() && orders.queued > 0; k++ {
+			level := orders.level(k)
+			at := slices.IndexFunc(w.fallsOf(side, from, end), func(f fall) bool {
+				return uint32(level.first.price-f.lowest) <= f.span && math.Float64bits(float64(f.size)) < level.mostAhead
+			})
+			if at >= 0 && level.queued > 0 {
+				for end = from; len(w.fallsOf(side, from, end+1)) <= at; {
+					end++
+				}
+			}
+		}
+	}
+	return end
 }
 
 // appendFalls lists those of one side at a tradable event. After an event that is not, the whole book comes into view.

@@ -91,16 +91,39 @@ func (t *trader) releasePlanes() {
 
 // findEarlier is eventAgo for each event from one on, which is not before the day's first tradable one.
 func (t *trader) findEarlier(lookback int, earlier []int, from int) {
+	half, back := len(earlier)/2, int64(t.result(program.VarLookback, lookback))
+	if back == 0 || int(t.day.FirstTradable) == len(t.local)-1 { // a merge reads the event after the earlier one
+		for k := range earlier {
+			earlier[k] = from + k
+		}
+		return
+	}
 	t.lookbacks[lookback] = t.eventAgo(lookback, from, t.local[from])
-	mergeTimes(earlier, t.local, from, t.lookbacks[lookback], int64(t.result(program.VarLookback, lookback)))
+	first, second := timeMerge{0, t.lookbacks[lookback]}, timeMerge{half, t.eventAgo(lookback, from+half, t.local[from+half])}
+	mergeTimes(earlier, t.local[from:], t.local[1:], back, first, second)
 }
 
-// mergeTimes moves on either the present event or the earlier one, without a branch, which the times would defeat.
-func mergeTimes(earlier []int, local []int64, from, last int, back int64) {
-	for event, end := from, from+len(earlier); event < end; {
-		earlier[event-from] = last
-		moves := int(count(local[min(last+1, event)] <= local[event]-back) & count(last < event))
-		last, event = last+moves, event+1-moves
+// timeMerge is at one of the present events, which leads back to the event last or a later one.
+type timeMerge struct{ at, last int }
+
+// next moves on either the present event or the earlier one, without a branch, which the times would defeat.
+func (m timeMerge) next(earlier []int, present, following []int64, back int64) timeMerge {
+	earlier[m.at] = m.last
+	stays := int((present[m.at] - back - following[m.last]) >> 63)
+	return timeMerge{m.at - stays, m.last + 1 + stays}
+}
+
+// mergeTimes does two halves in one loop, as each move waits for the one before.
+func mergeTimes(earlier []int, present, following []int64, back int64, first, second timeMerge) {
+	half := second.at
+	for first.at < half && second.at < len(earlier) {
+		first, second = first.next(earlier, present, following, back), second.next(earlier, present, following, back)
+	}
+	for first.at < half {
+		first = first.next(earlier, present, following, back)
+	}
+	for second.at < len(earlier) {
+		second = second.next(earlier, present, following, back)
 	}
 }
 

@@ -183,14 +183,17 @@ func (t *trader) follow(w *window, from, end, horizon int) int {
 	return t.followedTo
 }
 
-// followQueues goes one event at a time, as it must ask the exchange at each.
+// followQueues must ask the exchange again at each event that may change a place in a queue.
 func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
-	for ; event < end; event++ {
-		t.deliver(moment{w, event, t.local[event], false}) // a place shows once its order is confirmed
+	for event < end {
+		t.deliver(moment{w, event, t.local[event], false})
+		stop := min(end, event+64) // which bounds the search of a quiet side
 		for _, m := range t.managers {
 			m.readQueues(event)
+			stop = m.exchange.firstShortening(event+1, stop)
+			stop = firstAfter(t.local, m.inFlight.nextNews-1, event+1, stop) // a place shows once its order is confirmed
 		}
-		if at := event - w.first; t.follower.Follow(planes, at, at+1, at+1) == at {
+		if event = w.first + t.follower.Follow(planes, event-w.first, stop-w.first, stop-w.first); event < stop {
 			break
 		}
 	}
