@@ -26,6 +26,8 @@ type backtest struct {
 	stepper *stepper
 	log     *recorder
 	skips   bool
+	// marksLate is set if the marks wait until the account changes, or the loop ends.
+	marksLate bool
 
 	day *engine.Day
 	// next is the first event that has yet to be applied, and segment is its.
@@ -45,16 +47,29 @@ const mostSteps = 1 << 16
 // advance is the event loop. It applies the events before until, which the window holds, unless that takes too many
 // steps.
 func (b *backtest) advance(w *window, until int) {
-	for steps := 0; b.next < until && steps < mostSteps; steps++ {
+	n := b.instruments[0]
+	if n.exchange.window = w; b.marksLate {
+		n.markTo(w, b.next) // a pause may have changed the account
+	}
+	for steps := 0; b.next < until && steps < mostSteps; {
 		segment := &b.segments[b.segment]
 		end := min(until, int(segment.End))
-		if b.skips {
-			b.skipTo(w, b.nextWake(w, end))
-		}
-		if b.next < end {
+		for ; b.next < end && steps < mostSteps; steps++ {
+			if b.skips {
+				if b.skipTo(&n.exchange, b.nextWake(w, end)); b.next == end {
+					break
+				} else if b.stepper != nil {
+					n.prefetchEvent(w, b.next)
+				}
+			}
 			event := b.next
-			b.step(w)
+			if b.step(w); b.marksLate && n.isUnmarked() {
+				n.markTo(w, event)
+			}
 			b.logAccount(2 * event)
+		}
+		if b.marksLate {
+			n.markTo(w, b.next)
 		}
 		if b.next == int(segment.End) {
 			b.endSegment(w, segment)
@@ -63,30 +78,35 @@ func (b *backtest) advance(w *window, until int) {
 	}
 	if b.trader != nil {
 		b.trader.releasePlanes()
+		if b.next == w.end {
+			b.trader.follower.DropSeries()
+		}
 	}
-	if b.stepper != nil { // whose books are not in the cache, and whose orders seldom last
-		return
-	}
-	for _, n := range b.instruments {
-		n.exchange.passOver(n.nextAt(b.next), n.nextAt(b.next)) // while those books are in the cache
+	for k := 0; b.next == w.end && k < len(b.instruments); k++ {
+		n := b.instruments[k]
+		n.exchange.passOver(n.nextAt(b.next), n.nextAt(b.next))
 	}
 }
 
 // step applies the next event, or stops, a request or a timer that come before it.
 func (b *backtest) step(w *window) {
-	event, t := b.next, b.trader
-	if b.beforeEvent(w, b.local[event]) {
+	event, n := b.next, b.instruments[0]
+	own, changes := event, w.changesAt(event)
+	if t := b.trader; b.joint != nil || t != nil && t.hasTimers {
+		if b.beforeEvent(w, b.local[event]) {
+			return
+		}
+		n, own = b.instrumentOf(event)
+	} else if n.quietUntil() < n.tape.Exchange[event] && n.receiveDue(event) {
 		return
 	}
-	n, own := b.instrumentOf(event)
-	changes := w.changesAt(event)
 	if n.applyEvent(own, changes); b.joint != nil {
 		b.mark(n, own)
-	} else if changes&engine.Moved != 0 || n.isUnmarked() || !b.skips {
+	} else if !b.marksLate {
 		n.mark(w.twiceMark(event))
 	}
-	if t != nil {
-		t.onEvent(w, event)
+	if t := b.trader; t != nil && (event >= t.followedTo || t.hasNews(b.local[event])) {
+		t.onEvent(w, event, changes)
 	}
 	b.next++
 }

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 
+	"fxt/core/market/tape"
 	"fxt/core/parallel"
 	"fxt/core/policy/program"
 	"fxt/core/sched/priority"
@@ -18,7 +19,7 @@ const (
 	// Rows are shared out in so many groups for each core. A group this many times as busy as the mean fills a core.
 	groupsPerCore = 8
 	// A quiet row takes less time over a window than it takes to yield and report progress.
-	rowsPerReport = 16
+	rowsPerReport = 2 * machine.Lanes
 )
 
 // speed chooses among ways of running that give the same results.
@@ -26,7 +27,14 @@ type speed struct {
 	compiles, skips bool
 	// windowEvents is how many events are loaded at once, up to maxWindowEvents.
 	windowEvents int
+	// rowsToListFalls is how many must read their queues from a window's falls for it to have any.
+	rowsToListFalls int
 }
+
+var (
+	fastest  = speed{compiles: true, skips: true, windowEvents: maxWindowEvents, rowsToListFalls: rowsToListFalls}
+	plainest = speed{windowEvents: maxWindowEvents}
+)
 
 // batch is rows that go through the events together, and so share their windows.
 type batch struct {
@@ -54,12 +62,15 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 		b.ownRows = append(b.ownRows, b.rows)
 	}
 	b.rows = b.ownRows[0]
+	queueing := 0
 	for k := range b.rows {
 		if row := &b.rows[k]; job.Rests(row) {
-			b.queues = b.queues || row.QueueModel == engine.Proportional
+			b.rests, b.queues = true, b.queues || row.QueueModel == engine.Proportional
 			b.windowEvents = min(b.windowEvents, restingWindowEvents)
+			queueing += int(count(row.QueueModel == engine.RiskAverse))
 		}
 	}
+	b.listsFalls = s.skips && job.Joint == nil && queueing > 0 && queueing >= s.rowsToListFalls
 	b.job, b.events = job, min(job.Events(), b.windowEvents)+1
 	var functions []*machine.Functions
 	for k := 0; k < len(b.rows) && len(job.Policies) > 0; k++ {
@@ -84,17 +95,21 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 	job := b.job
 	made := &backtest{
 		segments: job.Plan.Segments, local: job.Local(), joint: job.Joint, log: log, skips: b.skips, kellyCaps: kellyCaps,
-		logs: job.LogsAccounts,
+		logs: job.LogsAccounts, marksLate: b.skips && job.Joint == nil,
 	}
 	for number, part := range job.Parts() {
 		n := &instrument{plan: part.Plan, tape: &part.Tape().Tape, row: b.ownRows[number][k], log: log}
 		if job.Joint != nil {
 			n.track, n.log = &job.Joint.Tracks[number], log.newPart()
 		}
-		n.inFlight = inFlight{row: &n.row, script: job.Script, recorded: newRecordedLatency(&part.Latency)}
+		n.inFlight = newInFlight(&n.row, job.Script, &part.Latency)
 		n.ledger = ledger{terms: &n.plan.Terms, tick: n.tape.Tick, row: &n.row, log: n.log, funding: &part.Funding}
 		n.exchange = exchange{tape: n.tape, book: liquidity{tape: n.tape}, row: &n.row, ledger: &n.ledger, log: n.log}
+		for group := range n.exchange.resting {
+			n.exchange.resting[group].direction = tape.Direction(group & 1)
+		}
 		n.exchange.defers = b.skips && n.row.QueueModel != engine.Proportional
+		n.exchange.readsFalls = n.exchange.defers && b.listsFalls
 		made.instruments = append(made.instruments, n)
 	}
 	if made.row = &made.instruments[0].row; len(job.Policies) > 0 {
@@ -112,10 +127,13 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	s.variables, s.starts = variables{&s.own[0], s.Functions.NewFrame()}, make([]int, len(policy.Variables))
 	for _, at := range s.ofPlanes {
 		s.starts[at] = b.planeStart(slices.Index(b.series, policy.Series(policy.Variables[at])))
+		s.planeCells = append(s.planeCells, planeCell{&s.frame[at], s.starts[at] + machine.Events})
 	}
+	s.changedCell, s.faultCell = s.cell(program.VarChanged, 0, 0), s.cell(program.VarFault, 0, 0)
 	for k, at := range s.pasts {
 		s.starts[at] = b.planeStart(len(b.series) + k)
 	}
+	s.follower = machine.NewFollower(&s.Functions[program.FnFollow], s.frame, s.starts)
 	s.lookbacks = make([]int, policy.Count(program.VarLookback))
 	t := &trader{
 		strategy: s, job: b.job, local: of.local, row: of.row, log: of.log, sizer: newSizer(of.row, b.job.Horizons()),
@@ -125,15 +143,15 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	for number, n := range of.instruments {
 		t.canFollow = t.canFollow && (n.exchange.defers || !s.followsQueues)
 		n.exchange.toTrader, n.inFlight.eachFill = &n.inFlight, s.hearsOfFills
-		t.managers = append(t.managers, &orderManager{
-			instrument: n, number: number, trader: t, variables: variables{&s.own[number], s.frame},
-			working: s.own[number].newSlots(),
-		})
+		t.managers = append(t.managers, newOrderManager(t, n, number))
 	}
 	if policy.Host != 0 {
 		t.hosted = newHosted(b.host, policy, len(s.of[program.VarAnswer]))
 	}
 	t.hasTimers = of.row.Interval > 0 || len(b.job.Updates.Times) > 0 || s.hearsOfFills || s.has(program.VarWake)
+	for function, leaves := range s.leavesResults {
+		t.prepares[function] = s.declares && (leaves || t.hosted != nil || t.log != nil)
+	}
 	t.bindSettings(params)
 	return t
 }
@@ -157,9 +175,16 @@ type dayRun struct {
 // newWindows returns enough for one of so many runs to keep its share of the cores busy.
 func newWindows(runs int) []window { return make([]window, 2+runtime.GOMAXPROCS(0)/runs) }
 
-// groupRows is how many neighbouring rows a core takes through a window at a time. A grid's neighbours act at much the
-// same events, and run about 15% faster one after another than apart.
-func (b *batch) groupRows() int { return 1 + (len(b.rows)-1)/(groupsPerCore*runtime.GOMAXPROCS(0)) }
+// groupRows is how many neighbouring rows a core takes through a window at a time, while so many days run. A grid's
+// neighbours act at much the same events, and run about 15% faster one after another than apart.
+func (b *batch) groupRows(days int) int {
+	cores := runtime.GOMAXPROCS(0)
+	rows := 1 + (len(b.rows)*days-1)/(groupsPerCore*cores)
+	if len(b.rows)*days < 2*machine.Lanes*cores { // whole lanes would leave cores idle
+		return rows
+	}
+	return (rows + machine.Lanes - 1) / machine.Lanes * machine.Lanes
+}
 
 func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(backtestEvents int)) error {
 	if err := b.chooseActions(ctx); err != nil {
@@ -178,7 +203,9 @@ func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(back
 	clear(outcomes)
 	period := 0
 	for days := range slices.Chunk(plan.Days, len(runs)) {
-		err := parallel.Each(ctx, len(days), func(r int) error { return b.runDay(ctx, &runs[r], &days[r], advanced) })
+		err := parallel.Each(ctx, len(days), func(r int) error {
+			return b.runDay(ctx, &runs[r], &days[r], b.groupRows(len(days)), advanced)
+		})
 		if err != nil {
 			return err
 		}
@@ -199,15 +226,20 @@ func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(back
 	return nil
 }
 
-func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, advanced func(int)) error {
+func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupRows int, advanced func(int)) error {
 	for _, opening := range run.backtests {
 		opening.openDay(day)
 	}
-	groups := slices.Collect(slices.Chunk(run.backtests, b.groupRows()))
+	groups := slices.Collect(slices.Chunk(run.backtests, groupRows))
 	return b.eachWindow(ctx, day, run.windows, len(groups), func(ctx context.Context, group int, w *window) error {
+		room := spareRooms.Get().(*machine.SeriesRoom)
+		defer spareRooms.Put(room)
 		for rows := range slices.Chunk(groups[group], rowsPerReport) {
 			events := len(rows) * (w.end - rows[0].next)
-			for _, row := range rows {
+			for k, row := range rows {
+				if k%machine.Lanes == 0 {
+					fillSeries(room, rows[k:min(len(rows), k+machine.Lanes)], w)
+				}
 				if err := row.reach(ctx, w, w.end); err != nil {
 					return err
 				}

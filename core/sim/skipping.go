@@ -1,53 +1,71 @@
 package sim
 
 import (
-	"sort"
-
 	"fxt/core/market/tape"
 	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
+	"fxt/core/sim/internal/machine"
 )
 
 // nextWake returns the next event at which this backtest can act, or else the end. At the events before it, step would
 // only mark the position, move queues, deliver reports that lead to nothing, and update the program's state. The last
 // two it does itself.
 func (b *backtest) nextWake(w *window, end int) int {
-	t, horizon := b.trader, end
+	t, from, horizon := b.trader, b.next, end
 	if b.joint != nil {
 		end = b.nextJointWake(w, end)
 	} else {
-		n := b.instruments[0]
-		x := &n.exchange
-		if end = firstAfter(n.tape.Exchange, n.quietUntil(), b.next, end); end == b.next {
-			return end
-		}
-		if x.watched = 0; x.rests() || x.holdsStops() {
-			x.watched = x.changesThatMatter(b.next)
-			end = w.firstWith(x.watched&^queueChanges, b.next, end)
-		}
+		end = b.instruments[0].nextWake(from, end)
 	}
-	if t == nil {
+	if t == nil || end == from {
 		return end
-	} else if t.opens && b.next <= int(b.day.FirstTradable) {
-		end = min(end, int(b.day.FirstTradable))
 	}
-	if t.hasTimers && t.declares {
-		end = firstAfter(b.local, t.nextTimer()-1, b.next, end)
+	if end = min(end, t.opensAt); t.hasTimers && t.declares {
+		end = firstAfter(b.local, t.nextTimer()-1, from, end)
 	} else if t.hasTimers {
-		end = firstAfter(b.local, t.timer, b.next, end)
+		end = firstAfter(b.local, t.timer, from, end)
 	}
-	for from := b.next; from < end; t.deliver(moment{w, from, b.local[from], false}) {
-		wake := firstAfter(b.local, t.nextNews()-1, from, end)
-		if from < wake && b.row.Interval == 0 && t.canAct() {
-			if decision := t.nextDecision(w, from, wake, horizon); decision < wake {
+	if end == from || end <= t.followedTo && t.nextNews() > b.local[end-1] {
+		return end
+	}
+	return t.nextWake(w, from, end, horizon)
+}
+
+// nextWake returns the first of the events [from, end) before which something is due, or that can act on an order.
+func (n *instrument) nextWake(from, end int) int {
+	x, times, quiet := &n.exchange, n.tape.Exchange, n.quietUntil()
+	if quiet < times[from] {
+		return from
+	}
+	if x.watched = 0; x.holdsStops() || !x.defers && x.rests() {
+		x.watched = x.changesThatMatter(from)
+		end = x.window.firstWith(x.watched&^queueChanges, from, end)
+	} else {
+		if x.resting[tape.Bid].reachedAt <= from {
+			x.findReach(tape.Bid, from, end)
+		}
+		if x.resting[tape.Ask].reachedAt <= from {
+			x.findReach(tape.Ask, from, end)
+		}
+		end = min(end, x.resting[tape.Bid].reachedAt, x.resting[tape.Ask].reachedAt)
+	}
+	return firstAfter(times, quiet, from, end)
+}
+
+// nextWake returns the first of the events [from, end) at which the program must run, or else the end.
+func (t *trader) nextWake(w *window, from, end, horizon int) int {
+	for {
+		news := firstAfter(t.local, t.nextNews()-1, from, end)
+		if from < news && t.row.Interval == 0 && t.canAct() {
+			if decision := t.nextDecision(w, from, news, horizon); decision < news {
 				return decision
 			}
 		}
-		if from = wake; from == end {
-			break
+		if from = news; from == end || t.declares && t.quotes && t.decides { // which must then state its orders again
+			return from
 		}
+		t.deliver(moment{w, from, t.local[from], false})
 	}
-	return end
 }
 
 // skipIdleTimers passes over the timers that could only repeat the one that has just fired.
@@ -69,25 +87,23 @@ func (b *backtest) skipIdleTimers(w *window) {
 }
 
 // skipTo passes over the events before the one that nextWake gave.
-func (b *backtest) skipTo(w *window, wake int) {
-	if b.next >= wake || b.joint != nil {
-		b.next = wake
-		return
+func (b *backtest) skipTo(x *exchange, wake int) {
+	if x.watched&queueChanges != 0 {
+		x.moveQueuesInTurn(b.next, wake)
 	}
-	n := b.instruments[0]
-	if n.exchange.watched == 0 || n.isUnmarked() { // or else no event here has moved the mark
-		n.mark(w.twiceMarksOf(b.next, wake)...)
-	}
-	for x, side := &n.exchange, 0; x.watched&queueChanges != 0 && side < 2; side++ {
+	b.next = wake
+}
+
+func (x *exchange) moveQueuesInTurn(from, end int) {
+	for side := range 2 {
 		own, orders := x.watched&((engine.TouchFell|engine.QueueChanged)<<side), &x.resting[side]
-		for event := b.next; own != 0 && orders.queued > 0; event++ {
-			if event = w.firstWith(own, event, wake); event == wake {
+		for event := from; own != 0 && orders.queued > 0; event++ {
+			if event = x.window.firstWith(own, event, end); event == end {
 				break
 			}
 			x.moveQueues(orders, event, event+1)
 		}
 	}
-	b.next = wake
 }
 
 const queueChanges = 3 * (engine.TouchFell | engine.QueueChanged)
@@ -123,7 +139,7 @@ func watchedOn(side int, isAtTouch, crosses bool) engine.Changes {
 // end or an event after it. It may look as far as the horizon.
 func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 	// A program that has changed its state is likely to again.
-	searches := t.Functions[program.FnActs].Exists() && t.result(program.VarChanged, 0) == 0
+	searches := *t.changedCell == 0 && t.Functions[program.FnActs].Exists()
 	switch {
 	case from < t.followedTo:
 		return t.followedTo
@@ -152,28 +168,32 @@ func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 // events that end a search concern only the exchange, so it goes on past them as far as rewind can take back.
 func (t *trader) follow(w *window, from, end, horizon int) int {
 	t.refresh()
-	code := &t.Functions[program.FnFollow]
-	end = w.firstUntradable(from, min(horizon, end+code.MostRewound()))
+	if t.settled = false; len(w.untradable) > 0 {
+		horizon = w.firstUntradable(from, horizon)
+	}
 	planes := w.planes
 	if t.followsPast {
-		planes = t.planesWithPast(w, from, end)
+		planes = t.planesWithPast(w, from, min(horizon, end+machine.MostRewound))
 	}
-	if t.settled = false; t.followsQueues {
-		t.followedTo = t.followQueues(w, planes, from, end)
+	if t.followsQueues {
+		t.followedTo = t.followQueues(w, planes, from, min(end, horizon))
 	} else {
-		t.followedTo = w.first + code.Find(t.frame, planes, t.starts, from-w.first, end-w.first)
+		t.followedTo = w.first + t.follower.Follow(planes, from-w.first, end-w.first, horizon-w.first)
 	}
 	return t.followedTo
 }
 
-// followQueues goes one event at a time, as it must ask the exchange at each.
+// followQueues must ask the exchange again at each event that may change a place in a queue.
 func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
-	for code := &t.Functions[program.FnFollow]; event < end; event++ {
-		t.deliver(moment{w, event, t.local[event], false}) // a place shows once its order is confirmed
+	for event < end {
+		t.deliver(moment{w, event, t.local[event], false})
+		stop := min(end, event+64) // which bounds the search of a quiet side
 		for _, m := range t.managers {
 			m.readQueues(event)
+			stop = m.exchange.firstShortening(event+1, stop)
+			stop = firstAfter(t.local, m.inFlight.nextNews-1, event+1, stop) // a place shows once its order is confirmed
 		}
-		if at := event - w.first; code.Find(t.frame, planes, t.starts, at, at+1) == at {
+		if event = w.first + t.follower.Follow(planes, event-w.first, stop-w.first, stop-w.first); event < stop {
 			break
 		}
 	}
@@ -183,7 +203,7 @@ func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
 // rewind leaves the state as it is at a moment, before anything that the program reads changes there.
 func (t *trader) rewind(at moment) {
 	if next := at.event + int(count(at.between)); next < t.followedTo {
-		t.Functions[program.FnFollow].Rewind(t.frame, t.followedTo-next)
+		t.follower.Rewind(next - at.w.first)
 		t.followedTo = next
 	}
 }
@@ -197,16 +217,25 @@ func firstAfter(times []int64, limit int64, from, end int) int {
 	return searchAfter(times, limit, from, end)
 }
 
-// searchAfter is apart so that firstAfter is inlined.
+// searchAfter is apart so that firstAfter is inlined. It has few branches, which the times would defeat.
 func searchAfter(times []int64, limit int64, from, end int) int {
-	for near := min(end, from+8); from < near; from++ {
-		if times[from] > limit {
-			return from
+	if from+8 > len(times) {
+		for from < end && times[from] <= limit {
+			from++
 		}
+		return from
+	} else if near := (*[8]int64)(times[from:]); near[7] > limit {
+		k := 4 * count(near[3] <= limit)
+		k += 2 * count(near[(k+1)&7] <= limit)
+		return min(end, from+int(k+count(near[k&7] <= limit)))
 	}
-	reach := 8
-	for ; from+reach < end && times[from+reach] <= limit; reach *= 2 {
-		from += reach
+	step := 16
+	for ; from+step < end && times[from+step] <= limit; step *= 2 {
+		from += step
 	}
-	return from + sort.Search(min(reach, end-from), func(k int) bool { return times[from+k] > limit })
+	// The item at from is not after the limit, and that a step later is, or is past the end.
+	for step /= 2; step > 0; step /= 2 {
+		from += step & -int(count(times[min(from+step, len(times)-1)] <= limit))
+	}
+	return min(end, from+1)
 }

@@ -16,13 +16,19 @@ type layout struct {
 	ofMarket, pasts []int
 	// Windows have a plane for each of ofPlanes. The rest of ofMarket are read so seldom that they are looked up.
 	ofPlanes, lookedUp []int
-	restsIn            program.Function
+	// momentary has those of ofMarket that always differ between events: the clock and the trade.
+	momentary []int
+	restsIn   program.Function
 	// own has the places of each instrument's.
 	own []places
 	// horizons counts those that the program sizes by.
 	horizons int
 
-	quotes, declares, opens, hearsOfFills, onlyTakes, onlyReadsTouch, readsClock, readsQueues, holdsOrders bool
+	quotes, declares, hearsOfFills, onlyTakes, onlyReadsTouch, readsClock, readsQueues, holdsOrders bool
+	// decides is false if Decide can do nothing, as with most agents.
+	decides bool
+	// leavesResults says which functions leave unwritten a taking order or a fault that another may have written.
+	leavesResults [program.Functions]bool
 	// These say what Follow reads that no window has.
 	followsPast, followsQueues bool
 }
@@ -30,10 +36,15 @@ type layout struct {
 func newLayout(p *program.Program) *layout {
 	l := &layout{
 		Functions: machine.Interpreted(p), quotes: p.Quotes(), declares: p.Declares, hearsOfFills: p.Fill != nil,
-		opens: p.Start != nil || p.Day != nil, onlyTakes: p.OnlyTakes(), onlyReadsTouch: p.ReadsOnlyTheTouch(),
+		onlyTakes: p.OnlyTakes(), onlyReadsTouch: p.ReadsOnlyTheTouch(),
 		readsClock: p.ReadsClock(), readsQueues: p.Count(program.VarQueueAhead) > 0, holdsOrders: p.HoldsOrders(),
 	}
 	l.restsIn, l.followsPast, l.followsQueues = p.RestsIn(), p.Follows(program.VarPast), p.Follows(program.VarQueueAhead)
+	l.decides = countStores(p, p.Decide, program.VarChanged) < countStores(p, p.Decide)
+	for function, code := range p.Code() {
+		kinds := []program.Kind{program.VarTake, program.VarLimit, program.VarFault}
+		l.leavesResults[function] = countStores(p, code, kinds...) < p.Count(kinds...)
+	}
 	for instrument := range max(1, len(p.Instruments)) {
 		l.own = append(l.own, placesOf(p, instrument))
 	}
@@ -41,6 +52,9 @@ func newLayout(p *program.Program) *layout {
 		switch {
 		case v.OfMarket():
 			l.ofMarket = append(l.ofMarket, at)
+			if v.Kind == program.VarClock || v.Kind == program.VarTradePrice || v.Kind == program.VarTradeSize {
+				l.momentary = append(l.momentary, at)
+			}
 		case v.Kind == program.VarPast:
 			l.pasts = append(l.pasts, at)
 		case v.Kind == program.VarScale || v.Kind == program.VarWeight:
@@ -51,6 +65,16 @@ func newLayout(p *program.Program) *layout {
 		l.lookUpAllBut(p.Decide, p.Follow, p.Day, p.Fill, p.Look)
 	}
 	return l
+}
+
+// countStores counts those of some kinds, or else all.
+func countStores(p *program.Program, code []program.Instruction, kinds ...program.Kind) (stores int) {
+	for _, in := range code {
+		if in.Op == program.OpStore && (kinds == nil || slices.Contains(kinds, p.Variables[in.B].Kind)) {
+			stores++
+		}
+	}
+	return stores
 }
 
 // lookUpAllBut leaves planes only for what some functions read.
@@ -74,9 +98,12 @@ type places struct {
 	// firstSlots says where each group's orders start among the instrument's.
 	firstSlots [program.Groups + 1]int
 	// groups lists those that have any, in the order in which they get room.
-	groups        []int
+	groups        []slotGroup
 	takes, quotes bool
 }
+
+// slotGroup is a group, and its slots [first, end).
+type slotGroup struct{ number, first, end int }
 
 func placesOf(p *program.Program, instrument int) places {
 	own, indexes := p.Of(instrument), program.MaxHorizons
@@ -84,8 +111,11 @@ func placesOf(p *program.Program, instrument int) places {
 	for group, count := range own.Orders {
 		l.firstSlots[group+1], indexes = l.firstSlots[group]+count, max(indexes, 1+program.Slot(0, count))
 	}
-	l.groups = slices.DeleteFunc([]int{program.SellStops, program.BuyStops, program.Bids, program.Asks},
-		func(group int) bool { return own.Orders[group] == 0 })
+	for _, group := range []int{program.SellStops, program.BuyStops, program.Bids, program.Asks} {
+		if own.Orders[group] > 0 {
+			l.groups = append(l.groups, slotGroup{group, l.firstSlots[group], l.firstSlots[group+1]})
+		}
+	}
 	spare := []uint16{uint16(len(p.Variables))}
 	for kind := range l.of {
 		l.of[kind] = slices.Repeat(spare, max(indexes, 1+p.Count(program.Kind(kind))))
@@ -114,6 +144,15 @@ func (v *variables) set(kind program.Kind, index int, value float64) {
 }
 func (v *variables) result(kind program.Kind, index int) float64 { return v.frame[v.of[kind][index]] }
 
+// cell returns where a variable is, which is quicker to use again than set and result. If the program lacks it, that is
+// a number of its own.
+func (v *variables) cell(kind program.Kind, index int, otherwise float64) *float64 {
+	if !v.has(kind) {
+		return &otherwise
+	}
+	return &v.frame[v.of[kind][index]]
+}
+
 func (l *places) has(kind program.Kind) bool { return l.kinds>>kind&1 != 0 }
 
 // strategy is one row's program, with the values of its variables.
@@ -123,6 +162,9 @@ type strategy struct {
 	policy *program.Policy
 	// starts says where each market variable's plane is in a window.
 	starts []int
+	// inputs has those of ofPlanes.
+	planeCells             []planeCell
+	changedCell, faultCell *float64
 	// stale is set when what the trader knows has changed since the frame was filled.
 	stale bool
 	// alphas is room for those of one event.
@@ -133,6 +175,13 @@ type strategy struct {
 	ownPlanes *ownPlanes
 	// followedTo is the first event that the state has yet to take in, if it is ahead of the exchange.
 	followedTo int
+	follower   machine.Follower
+}
+
+// planeCell is a market variable, and the place in a window's planes of its value at the first event.
+type planeCell struct {
+	value *float64
+	first int
 }
 
 // bindSettings fills in the variables that never change.
@@ -173,19 +222,23 @@ func (t *trader) setting(v program.Variable, params []float64) float64 {
 // refresh brings the frame up to date with what the trader knows.
 func (t *trader) refresh() {
 	if t.stale {
-		frame, scales, weights := t.frame, t.of[program.VarScale], t.of[program.VarWeight]
-		for index, h := range t.policy.Horizons[:t.horizons] {
-			frame[scales[index]], frame[weights[index]] = t.sizer.scales[h], t.sizer.weights[h]
-		}
-		if t.has(program.VarMeanWeight) {
-			t.set(program.VarMeanWeight, 0, t.sizer.meanWeight())
-		}
-		for _, m := range t.managers {
-			m.readKnowledge()
-		}
-		t.Functions[program.FnHold].Run(t.frame)
-		t.stale = false
+		t.hold()
 	}
+}
+
+func (t *trader) hold() {
+	for index, h := range t.policy.Horizons[:t.horizons] {
+		t.set(program.VarScale, index, t.sizer.scales[h])
+		t.set(program.VarWeight, index, t.sizer.weights[h])
+	}
+	if t.has(program.VarMeanWeight) {
+		t.set(program.VarMeanWeight, 0, t.sizer.meanWeight())
+	}
+	for _, m := range t.managers {
+		m.readKnowledge()
+	}
+	t.Functions[program.FnHold].Run(t.frame)
+	t.stale = false
 }
 
 func (m *orderManager) readKnowledge() {
@@ -238,8 +291,9 @@ type moment struct {
 
 // read fills in all that a function may read.
 func (t *trader) read(at moment) {
-	for _, place := range t.ofPlanes {
-		t.frame[place] = at.w.planes[t.starts[place]+machine.Events+at.event-at.w.first]
+	planes := at.w.planes[at.event-at.w.first:]
+	for _, cell := range t.planeCells {
+		*cell.value = planes[cell.first]
 	}
 	if at.between {
 		t.readSinceEvent(at)
@@ -255,19 +309,20 @@ func (t *trader) read(at moment) {
 // lookUp comes before read, for a function that reads what has no plane.
 func (t *trader) lookUp(at moment) {
 	var alphas []float32
+	n, frame, variables, columns := t.managers[0].instrument, t.frame, t.policy.Variables, t.job.Columns
 	for _, place := range t.lookedUp {
-		switch n, series := t.managers[0].instrument, t.policy.Series(t.policy.Variables[place]); series.Kind {
+		switch v := &variables[place]; v.Kind {
+		case program.VarColumn:
+			frame[place] = columns[t.policy.Column(v.Index)][at.event]
 		case program.VarAlpha:
 			if alphas == nil {
 				alphas = t.job.Alphas.Window(t.alphas[:0], n.tape, at.event, at.event+1)
 			}
-			t.frame[place] = engine.AlphaOf(alphas[series.Index])
-		case program.VarColumn:
-			t.frame[place] = t.job.Columns[series.Index][at.event]
+			frame[place] = engine.AlphaOf(alphas[t.policy.Horizons[v.Index]])
 		case program.VarClock:
-			t.frame[place] = float64(at.now - t.day.Open)
+			frame[place] = float64(at.now - t.day.Open)
 		default:
-			t.frame[place] = marketValue(n.plan, n.tape, series, at.event)
+			frame[place] = marketValue(n.plan, n.tape, *v, at.event)
 		}
 	}
 }
@@ -285,17 +340,19 @@ func (m *orderManager) readQueues(event int) {
 
 // readSinceEvent replaces what differs between events: the clock, the trade, and any timed row that has come since.
 func (t *trader) readSinceEvent(at moment) {
-	updates := &t.job.Updates
-	isNewer := t.updates > 0 && updates.Times[t.updates-1] > t.local[at.event]
-	for _, place := range t.ofMarket {
-		switch series := t.policy.Series(t.policy.Variables[place]); {
-		case series.Kind == program.VarClock:
+	for _, place := range t.momentary {
+		if t.frame[place] = 0; t.policy.Variables[place].Kind == program.VarClock {
 			t.frame[place] = float64(at.now - t.day.Open)
-		case series.Kind == program.VarTradePrice || series.Kind == program.VarTradeSize:
-			t.frame[place] = 0
-		case series.Kind == program.VarAlpha && isNewer:
+		}
+	}
+	updates := &t.job.Updates
+	if t.updates == 0 || updates.Times[t.updates-1] <= t.local[at.event] {
+		return
+	}
+	for _, place := range t.ofMarket {
+		if series := t.policy.Series(t.policy.Variables[place]); series.Kind == program.VarAlpha {
 			t.frame[place] = engine.AlphaOf(updates.Alphas[(t.updates-1)*t.job.Horizons()+int(series.Index)])
-		case series.Kind == program.VarColumn && isNewer:
+		} else if series.Kind == program.VarColumn {
 			t.frame[place] = updates.Columns[series.Index][t.updates-1]
 		}
 	}

@@ -23,9 +23,14 @@ type window struct {
 	// first is the event before those to be run, if the day has one, since a timer reads it.
 	first, end int
 	changes    []engine.Changes
-	// twiceMarks has an item for each run of events with one mark, and markAt has each event's place in it.
+	// twiceMarks has an item for each run of events with one mark.
 	twiceMarks []int64
-	markAt     []uint16
+	reaches    [2][]reach
+	// index has each event's places in those, and then the end's.
+	index []listPlaces
+	// fallsAt has the same for the falls, if those are listed.
+	falls      [2][]fall
+	fallsAt    [][2]uint32
 	untradable []int
 	// planes has a plane for each series.
 	planes []float64
@@ -39,6 +44,8 @@ type reading struct {
 	events int
 	// queues is set if any row's queues move event by event, and bounds if any row searches by blocks.
 	queues, bounds bool
+	// rests is set if any row may rest orders.
+	rests, listsFalls bool
 }
 
 func (r *reading) planeStart(series int) int {
@@ -48,7 +55,7 @@ func (r *reading) planeStart(series int) int {
 // load fills a window for the events [begin, end) of a day.
 func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 	if w.changes == nil {
-		w.changes, w.markAt = make([]engine.Changes, r.events+8), make([]uint16, r.events)
+		w.changes, w.index = make([]engine.Changes, r.events+8), make([]listPlaces, r.events+1)
 		w.planes = make([]float64, r.planeStart(max(1, len(r.series))))
 	}
 	w.first, w.end, w.twiceMarks, w.untradable = max(int(day.Begin), begin-1), end, w.twiceMarks[:0], w.untradable[:0]
@@ -56,6 +63,7 @@ func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 		r.loadJoint(w, day)
 		return
 	}
+	r.loadLists(w, day)
 	var alphas []float32
 	for from := 0; from < end-w.first; from += engine.BlockEvents {
 		alphas = r.loadBlock(w, day, from, min(end-w.first, from+engine.BlockEvents), alphas)
@@ -65,15 +73,6 @@ func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []float32) []float32 {
 	t, first := &r.job.Tape().Tape, w.first+from
 	alphas = r.job.Alphas.Window(alphas, t, first, w.first+to)
-	for at := from; at < to; at++ {
-		if w.changes[at] = engine.ChangesAt(t, w.first+at, r.queues); w.changes[at]&engine.Tradable == 0 {
-			w.untradable = append(w.untradable, w.first+at)
-		}
-		if at == 0 || w.changes[at]&engine.Moved != 0 && !t.ShowsNoPrice(w.first+at) {
-			w.twiceMarks = append(w.twiceMarks, t.TwiceMark(t.LastPriced(int(day.Begin), w.first+at)))
-		}
-		w.markAt[at] = uint16(len(w.twiceMarks) - 1)
-	}
 	for s, series := range r.series {
 		plane := w.planes[r.planeStart(s):]
 		values, index := plane[machine.Events+from:machine.Events+to], int(series.Index)
@@ -170,20 +169,24 @@ func marketValue(plan *engine.Plan, t *tape.Tape, series program.Variable, event
 
 func (w *window) changesAt(event int) engine.Changes { return w.changes[event-w.first] }
 func (w *window) isTradable(event int) bool          { return w.changesAt(event)&engine.Tradable != 0 }
-func (w *window) twiceMark(event int) int64          { return w.twiceMarks[w.markAt[event-w.first]] }
+func (w *window) twiceMark(event int) int64          { return w.twiceMarks[w.index[event-w.first].mark] }
 
 // twiceMarksOf returns the marks that the events [from, end) pass through. There must be such an event.
 func (w *window) twiceMarksOf(from, end int) []int64 {
-	return w.twiceMarks[w.markAt[from-w.first] : w.markAt[end-1-w.first]+1]
+	return w.twiceMarks[w.index[from-w.first].mark : w.index[end-1-w.first].mark+1]
+}
+
+// fallsOf returns a side's at the events [from, end).
+func (w *window) fallsOf(side, from, end int) []fall {
+	return w.falls[side][w.fallsAt[from-w.first][side]:w.fallsAt[end-w.first][side]]
 }
 
 // firstUntradable returns the first such of the events [from, end), or else the end.
 func (w *window) firstUntradable(from, end int) int {
-	if len(w.untradable) == 0 || w.untradable[len(w.untradable)-1] < from {
-		return end
+	if at, _ := slices.BinarySearch(w.untradable, from); at < len(w.untradable) {
+		return min(end, w.untradable[at])
 	}
-	at, _ := slices.BinarySearch(w.untradable, from)
-	return min(end, w.untradable[at])
+	return end
 }
 
 // firstWith returns the first of the events [from, end) that has one of some changes, or else the end.

@@ -12,7 +12,9 @@ import (
 // bit of a mask register in the second. The first registers of a program are the processor's, and the rest live in the
 // frame.
 type assembler struct {
-	bytes    []byte
+	bytes []byte
+	// entries says where each function starts.
+	entries  map[*uintptr]int
 	program  *program.Program
 	literals int
 	lanes    int
@@ -23,6 +25,10 @@ type assembler struct {
 	changing []int
 	pinned   map[int]int
 	lane     int
+	// given has the states that it reads from a row's series. While the code that fills those is written, isWide is set,
+	// and a lane is a row.
+	given  []int
+	isWide bool
 
 	// A value that a function loads more than once stays in one of the spare registers, while those last.
 	spare  []int
@@ -97,7 +103,13 @@ func memoryAt(displacement int, addressing ...byte) operand {
 	return operand{bytes: binary.LittleEndian.AppendUint32(addressing, uint32(displacement))}
 }
 
-func inFrame(index int) operand { return memoryAt(8*index, 0x87) } // [RDI + displacement]
+// inFrame is at [RDI + displacement].
+func (a *assembler) inFrame(variable int) operand {
+	if a.isWide {
+		variable *= Lanes
+	}
+	return memoryAt(8*variable, 0x87)
+}
 
 func (a *assembler) write(op opcode, first, second int, third operand) {
 	if a.lanes == Lanes {
@@ -124,6 +136,8 @@ func (a *assembler) writeBody(op opcode, first int, third operand) {
 	a.bytes = append(append(a.bytes, third.bytes[1:]...), op.immediate...)
 }
 
+func (a *assembler) enter(entry *uintptr) { a.entries[entry] = len(a.bytes) }
+
 func (a *assembler) writeLiterals(p *program.Program) {
 	a.program, a.literals = p, len(a.bytes)
 	a.bytes, _ = binary.Append(a.bytes, binary.LittleEndian, p.Literals) // numbers always have a size
@@ -140,8 +154,15 @@ func (a *assembler) loadOf(in program.Instruction) (_ load, loads bool) {
 
 // load returns the register that has a value: a spare one, or else the one offered.
 func (a *assembler) load(l load, to int) int {
+	forAll, forEach := broadcast, loadAll
+	if a.lanes == 1 {
+		forAll, forEach = loadTwice, loadTwice
+	}
 	if l.op == program.OpLoad && slices.Contains(a.changing, l.index) {
 		a.loadState(l.index, to)
+		return to
+	} else if place, isGiven := a.givenAt(l.index); l.op == program.OpLoad && isGiven {
+		a.write(forEach, to, 0, place)
 		return to
 	}
 	ofMarket := a.searches && l.op != program.OpLiteral && a.program.Variables[l.index].InPlanes()
@@ -150,29 +171,29 @@ func (a *assembler) load(l load, to int) int {
 	} else if a.loads[l] > 1 && len(a.spare) > 0 && (!ofMarket || a.pinned == nil) {
 		to, a.loaded[l], a.spare = a.spare[0], a.spare[0], a.spare[1:]
 	}
-	op := broadcast
-	if a.lanes == 1 {
-		op = loadTwice
+	market, own := forEach, forAll
+	if a.isWide {
+		market, own = forAll, forEach
 	}
 	switch {
 	case l.op == program.OpLiteral:
-		a.write(op, to, 0, memoryAt(0, 0x05)) // the displacement counts from the instruction's end
+		a.write(forAll, to, 0, memoryAt(0, 0x05)) // the displacement counts from the instruction's end
 		binary.LittleEndian.PutUint32(a.bytes[len(a.bytes)-4:], uint32(a.literals+8*l.index-len(a.bytes)))
 	case ofMarket:
 		// RAX gets the plane's start, and the value is at [RSI + 8 RAX + part].
 		a.bytes = binary.LittleEndian.AppendUint32(append(a.bytes, 0x48, 0x8b, 0x83), 8*uint32(l.index))
-		if a.lanes > 1 {
-			op = loadAll
-		}
-		a.write(op, to, 0, memoryAt(8*(partRead[l.op]+a.lane), 0x84, 0xc6))
+		a.write(market, to, 0, memoryAt(8*(partRead[l.op]+a.lane), 0x84, 0xc6))
 	default:
-		a.write(op, to, 0, inFrame(l.index))
+		a.write(own, to, 0, a.inFrame(l.index))
 	}
 	return to
 }
 
 func (a *assembler) spilled(r uint16) operand {
-	return inFrame(len(a.program.Variables) + Lanes*int(r))
+	if a.isWide {
+		return a.inFrame(len(a.program.Variables) + int(r))
+	}
+	return a.inFrame(len(a.program.Variables) + Lanes*int(r))
 }
 
 // read returns the processor's register that has a program's, which it loads into a scratch one if need be.
@@ -217,14 +238,18 @@ func (a *assembler) writeFunction(code []program.Instruction) {
 }
 
 func (a *assembler) writeInstructions(code []program.Instruction) {
-	for _, in := range code {
+	for at, in := range code {
+		if a.answersTruth(code[at:]) {
+			a.writeExit(code[at+2].A, true)
+			return
+		}
 		switch to := min(int(in.To), kept); {
 		case in.Op == program.OpStore && slices.Contains(a.changing, int(in.B)):
 			a.storeState(int(in.B), a.read(in.A, 0))
-		case in.Op == program.OpStore && a.program.Variables[in.B].Kind == program.VarFound:
-			a.writeExit(a.read(in.A, 0))
+		case a.storesFound(in):
+			a.writeExit(in.A, false)
 		case in.Op == program.OpStore:
-			a.write(storeOne, a.read(in.A, 0), 0, inFrame(int(in.B)))
+			a.write(storeOne, a.read(in.A, 0), 0, a.inFrame(int(in.B)))
 		case a.lanes == Lanes && in.Op.GivesTruth():
 			a.writeTruth(in)
 		default:
@@ -236,6 +261,19 @@ func (a *assembler) writeInstructions(code []program.Instruction) {
 			}
 		}
 	}
+}
+
+// answersTruth reports whether all that code does is to store a truth, as a number, in VarFound.
+func (a *assembler) answersTruth(code []program.Instruction) bool {
+	is := func(in program.Instruction, number float64) bool {
+		return in.Op == program.OpLiteral && a.program.Literals[in.A] == number
+	}
+	return len(code) == 4 && is(code[0], 1) && is(code[1], 0) && code[2].Op == program.OpSelect && code[2].B == code[0].To &&
+		code[2].C == code[1].To && a.storesFound(code[3]) && code[3].A == code[2].To
+}
+
+func (a *assembler) storesFound(in program.Instruction) bool {
+	return in.Op == program.OpStore && int(in.B) < len(a.program.Variables) && a.program.Variables[in.B].Kind == program.VarFound
 }
 
 func (a *assembler) writeEnd(start int) {
@@ -289,15 +327,25 @@ func (a *assembler) writeTruth(in program.Instruction) {
 }
 
 // writeExit returns, with the first item whose answer is not 0 in RCX, if there is one.
-func (a *assembler) writeExit(answers int) {
+func (a *assembler) writeExit(answers uint16, isTruth bool) {
 	const zero = kept + 1
-	a.write(xor, zero, zero, register(zero))
+	var truths int
+	switch {
+	case isTruth && a.lanes == Lanes:
+		truths = a.readTruth(answers, 0)
+	case isTruth:
+		truths = a.read(answers, 0)
+	default:
+		if a.lanes < Lanes {
+			truths = zero
+		}
+		a.write(xor, zero, zero, register(zero))
+		a.write(opcodes[program.OpLess], truths, zero, register(a.read(answers, 0)))
+	}
 	if a.lanes == Lanes {
-		a.write(opcodes[program.OpLess], 0, zero, register(answers))
-		a.writeVEX(truthBits, 0, 0, register(0), 0)
+		a.writeVEX(truthBits, 0, 0, register(truths), 0)
 	} else {
-		a.write(opcodes[program.OpLess], zero, zero, register(answers))
-		a.write(signs, 0, 0, register(zero))
+		a.write(signs, 0, 0, register(truths))
 	}
 	a.bytes = append(a.bytes,
 		0x85, 0xc0, // TEST EAX, EAX

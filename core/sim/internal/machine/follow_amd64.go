@@ -9,25 +9,46 @@ import (
 // These bound the code that is repeated for each lane, and the history in a frame.
 const mostUnrolled, mostChanging = 200, 16
 
+// writeFollows writes each case, and again for rows that have their series.
+func (a *assembler) writeFollows(f *Function, lanes int) *follows {
+	truths, cases := f.program.FollowCases()
+	made := &follows{truths: truths, cases: make([]followCase, len(cases)), series: newSeries(f, lanes)}
+	if a.searches = true; made.series != nil {
+		made.series.cases = make([]followCase, len(cases))
+		a.writeSeriesUpdate(made.series)
+	}
+	for k, p := range cases {
+		a.writeLiterals(p)
+		made.frameSize = max(made.frameSize, a.writeFollow(&made.cases[k], p.Follow, lanes))
+		if s := made.series; s != nil {
+			a.given, s.cases[k].given = s.states, s.states
+			made.frameSize = max(made.frameSize, a.writeFollow(&s.cases[k], withStatesGiven(p, s.states), lanes))
+			a.given = nil
+		}
+	}
+	return made
+}
+
 // writeFollow has only the state go from one event to the next. The rest, which is mostly the larger part, then tests
 // several events at once. The state runs a turn of the loop ahead, so that the test has nothing to wait for.
-func (a *assembler) writeFollow(f *Function, lanes int) {
+func (a *assembler) writeFollow(c *followCase, code []program.Instruction, lanes int) (frameSize int) {
+	a.enter(&c.entry)
+	a.lanes, c.history = 1, historyOf(a.program, 0)
 	// It also stores VarFound. A program that reads its queues is followed one event at a time.
-	if len(storedBy(f.code)) > mostChanging+1 || a.program.Follows(program.VarQueueAhead) {
-		a.writeFunction(f.code)
-		return
+	if len(storedBy(code)) > mostChanging+1 || a.program.Follows(program.VarQueueAhead) {
+		a.writeFunction(code)
+		return c.history
 	}
-	staged, inTurn := stageFollow(a.program, f.code), 0
+	staged, inTurn := stageFollow(a.program, code), 0
+	var changing []int
 	for _, s := range staged.stages {
-		a.changing, inTurn = append(a.changing, storedBy(s.inTurn)...), inTurn+len(s.inTurn)
+		changing, inTurn = append(changing, storedBy(s.inTurn)...), inTurn+len(s.inTurn)
 	}
-	if inTurn > mostUnrolled || 4*inTurn > 3*len(f.code) {
-		a.changing = nil
-		a.writeFunction(f.code)
-		return
+	if inTurn > mostUnrolled || 4*inTurn > 3*len(code) {
+		a.writeFunction(code)
+		return c.history
 	}
-	f.keepsHistory, f.changing, f.passed = true, a.changing, len(staged.passed)
-	a.changing = slices.Concat(a.changing, staged.passed)
+	c.rewinds, c.changing, a.changing = MostRewound, changing, slices.Concat(changing, staged.passed)
 	a.writeStages(staged.stages, 0, lanes)
 	start := len(a.bytes)
 	a.writeStages(staged.stages, lanes, lanes)
@@ -38,6 +59,7 @@ func (a *assembler) writeFollow(f *Function, lanes int) {
 	a.bytes = append(a.bytes, 0x49, 0x83, 0xc0, byte(8*lanes)) // ADD R8, the lanes' bytes
 	a.writeEnd(start)
 	a.changing = nil
+	return historyOf(a.program, len(changing)+len(staged.passed))
 }
 
 func storedBy(code []program.Instruction) (variables []int) {
@@ -62,20 +84,27 @@ func (a *assembler) writeStages(stages []stage, from, lanes int) {
 // writeUpdates takes the state through the events [from, end), counted from the loop's first.
 func (a *assembler) writeUpdates(update []program.Instruction, from, end int) {
 	a.findSpares(slices.Repeat(update, 2))
-	a.pinned, a.lane = map[int]int{}, from
-	own := storedBy(update)
-	for _, variable := range own[:min(len(own), len(a.spare))] {
-		a.write(loadTwice, a.spare[0], 0, a.inHistory(variable, from))
-		a.pinned[variable], a.spare = a.spare[0], a.spare[1:]
-	}
-	for ; a.lane < end; a.lane++ {
+	a.lane = from
+	for a.pin(storedBy(update)); a.lane < end; a.lane++ {
 		a.writeInstructions(update)
 	}
 	a.pinned, a.lane = nil, 0
 }
 
-// inHistory is a state before an event, at [R8 + displacement].
+// pin keeps states in the spare registers, while those last.
+func (a *assembler) pin(states []int) {
+	a.pinned = map[int]int{}
+	for _, variable := range states[:min(len(states), len(a.spare))] {
+		a.loadState(variable, a.spare[0])
+		a.pinned[variable], a.spare = a.spare[0], a.spare[1:]
+	}
+}
+
+// inHistory is a state before an event, at [R8 + displacement]. A wide frame has only the latest.
 func (a *assembler) inHistory(variable, event int) operand {
+	if a.isWide {
+		return a.inFrame(variable)
+	}
 	place := memoryAt(8*(historyOf(a.program, slices.Index(a.changing, variable))+event), 0x80)
 	return operand{place.bytes, 1}
 }
@@ -94,12 +123,16 @@ func (a *assembler) loadState(variable, to int) {
 
 // storeState writes it as it is after the lane's event, or else what a stage passes on for each event of several.
 func (a *assembler) storeState(variable, from int) {
-	if a.lanes > 1 {
-		a.write(storeAll, from, 0, a.inHistory(variable, a.lane))
-		return
+	at, isPinned := a.pinned[variable]
+	if a.isWide {
+		a.storeLanes(variable, from)
 	}
-	a.write(storeOne, from, 0, a.inHistory(variable, a.lane+1))
-	if at, isPinned := a.pinned[variable]; isPinned {
+	if a.lanes == 1 {
+		a.write(storeOne, from, 0, a.inHistory(variable, a.lane+1))
+	} else if !isPinned {
+		a.write(storeAll, from, 0, a.inHistory(variable, a.lane))
+	}
+	if isPinned {
 		a.write(loadAll, at, 0, register(from))
 	}
 }

@@ -15,8 +15,11 @@ const (
 	Lanes = 8
 	// Overrun is how far a search may read past its end.
 	Overrun = 2 * Lanes
-	// A history holds the state at so many events, of which the last mostRewound can be taken back.
-	historyEvents, mostRewound = 192, 64
+	// MostRewound is the most events that a Follower can take back.
+	MostRewound = 64
+	// A history holds the state at so many events.
+	historyEvents = 192
+	historyRoom   = historyEvents + Overrun
 )
 
 // The starts of a plane's parts.
@@ -32,11 +35,8 @@ type Function struct {
 	code    []program.Instruction
 	// entry is 0 unless there is machine code.
 	entry uintptr
-	// If that follows several events at once, it keeps a history of the variables that are changing.
-	keepsHistory bool
-	changing     []int
-	// passed counts the histories after those, of values that one stage works out for another.
-	passed int
+	// follows takes its place in a Follow.
+	follows *follows
 }
 
 // Functions are those of one program.
@@ -57,71 +57,44 @@ func (f *Function) Exists() bool { return f.code != nil }
 // NewFrame returns a frame of zeros, for the functions as they are now compiled.
 func (f *Functions) NewFrame() []float64 {
 	follow := &f[program.FnFollow]
-	return make([]float64, historyOf(follow.program, len(follow.changing)+follow.passed))
+	if follow.follows != nil {
+		return make([]float64, follow.follows.frameSize)
+	}
+	return make([]float64, historyOf(follow.program, 0))
 }
 
-// historyOf returns where a frame has the k-th changing state before each of some events. The place before the first
-// history says how many of them have been followed.
+// Series returns nil unless the machine code of Follow has one.
+func (f *Functions) Series() *Series {
+	if compiled := f[program.FnFollow].follows; compiled != nil {
+		return compiled.series
+	}
+	return nil
+}
+
+// historyOf returns where a frame has the k-th changing state before each of some events.
 func historyOf(p *program.Program, k int) int {
-	return len(p.Variables) + Lanes*p.Registers + 1 + k*(historyEvents+Overrun)
+	return len(p.Variables) + Lanes*p.Registers + k*historyRoom
 }
 
-// Run runs any function that Find does not.
+// Run runs any function that is not a search.
 func (f *Function) Run(frame []float64) {
 	if f.entry != 0 {
-		call(f.entry, &frame[0], nil, nil, 0, 0)
+		call(f.entry, &frame[0], nil, nil, nil, 0, 0)
 	} else {
 		f.interpret(frame, nil, nil)
 	}
 }
 
-// Find returns the first of the items [from, end) at which Acts, MayAct or Follow is not 0, or else the end. starts
+// Find returns the first of the items [from, end) at which Acts or MayAct is not 0, or else the end. starts
 // says where the plane of each market variable is.
 func (f *Function) Find(frame, planes []float64, starts []int, from, end int) int {
-	if f.keepsHistory {
-		return f.follow(frame, planes, starts, from, end)
-	} else if f.entry != 0 && from < end {
-		return min(end, call(f.entry, &frame[0], &planes[from], &starts[0], from, end))
+	if f.entry != 0 && from < end {
+		return min(end, call(f.entry, &frame[0], &planes[from], nil, &starts[0], from, end))
 	}
 	for from < end && !f.interpret(frame, planes[from:], starts) {
 		from++
 	}
 	return min(from, end)
-}
-
-func (f *Function) follow(frame, planes []float64, starts []int, from, end int) int {
-	for stop := from; from == stop && from < end; {
-		if stop = end; end-from > historyEvents {
-			stop = min(from+historyEvents, end-mostRewound)
-		}
-		for k, variable := range f.changing {
-			frame[historyOf(f.program, k)] = frame[variable]
-		}
-		followed := min(stop, call(f.entry, &frame[0], &planes[from], &starts[0], from, stop)) - from
-		f.recall(frame, followed)
-		from += followed
-	}
-	return min(from, end)
-}
-
-func (f *Function) recall(frame []float64, followed int) {
-	frame[historyOf(f.program, 0)-1] = float64(followed)
-	for k, variable := range f.changing {
-		frame[variable] = frame[historyOf(f.program, k)+followed]
-	}
-}
-
-// MostRewound is how far before the end given to Find the state can be taken back.
-func (f *Function) MostRewound() int {
-	if f.keepsHistory {
-		return mostRewound
-	}
-	return 0
-}
-
-// Rewind takes back the last so many events that were followed.
-func (f *Function) Rewind(frame []float64, events int) {
-	f.recall(frame, int(frame[historyOf(f.program, 0)-1])-events)
 }
 
 // interpret stops early if a search finds its item.
