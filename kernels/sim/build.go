@@ -86,17 +86,6 @@ func (b *build) rowsInShared() bool {
 	return !b.searches && !b.script && bytes <= mostSharedBytes
 }
 
-// waves is how many times over it pays to fill the device, whose last warps leave most of it idle. Rows that follow a
-// state take longest over a day, and makers most of all.
-func (b *build) waves() int {
-	if b.follows && b.quotes {
-		return 32
-	} else if b.follows {
-		return 16
-	}
-	return 4
-}
-
 // readsAccount reports whether it needs more of a report than the position.
 func (b *build) readsAccount() bool {
 	return b.program == nil || b.steps || b.program.Count(program.VarEntryPrice, program.VarTickValue, program.VarAnchor,

@@ -79,12 +79,15 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 	return chunks
 }
 
+// waves is how many times over it pays to fill the device, whose last warps leave most of it idle.
+const waves = 4
+
 // spread fills the device with few rows: first by running up to so many days side by side, and then by giving each warp
 // fewer.
 func (r *run) spread(c *chunk, mostDays int) {
 	warps, rows := max(1, r.engine.Units*c.build.warpsPerUnit()), len(c.indexes)
 	if c.daysAtOnce = 1; !c.carriesOver && r.engine.Units > 0 && r.Events() >= r.engine.LeastDayEvents*len(r.Plan.Days) {
-		wanted := (c.build.waves()*warps*c.build.rowsPerWarp() + rows - 1) / rows
+		wanted := (waves*warps*c.build.rowsPerWarp() + rows - 1) / rows
 		turns := (len(r.Plan.Days)-1)/max(1, min(mostDays, wanted)) + 1
 		c.daysAtOnce = (len(r.Plan.Days) + turns - 1) / turns
 	}
