@@ -1,5 +1,11 @@
 // One group's resting orders, in order of service. Mirrors core/sim/resting.go.
 
+// These compare the lots ahead by their bits, as most GPUs are slow at float64. kUnknown is then more than any number.
+FXT_FN bool isQueued(const Order& o) { return bitsOfDouble(o.ahead) != 0; }
+FXT_FN double atMost(double ahead, double shown) {
+  return doubleOfBits(lesser(bitsOfDouble(ahead), bitsOfDouble(shown)));
+}
+
 // A policy's are in an array, and a script's in a tree.
 struct RestingOrders : OrderList {
   static constexpr bool kSeveral = Strategy::kScript || kLadder;
@@ -19,11 +25,11 @@ struct RestingOrders : OrderList {
 
   FXT_FN void set(const Context& c, int group, int k, const Order& o) {
     Order& place = at(c, group, k);
-    queued += kSeveral * ((o.ahead != 0) - (place.ahead != 0)), place = o;
+    queued += kSeveral * (isQueued(o) - isQueued(place)), place = o;
   }
 
   FXT_FN int countQueued(const Context& c, int side) const {
-    return kSeveral ? queued : size() & (at(c, side, 0).ahead != 0);
+    return kSeveral ? queued : size() & isQueued(at(c, side, 0));
   }
 
   // find returns -1 unless the order rests. A script's is found by its request.
@@ -54,17 +60,15 @@ struct RestingOrders : OrderList {
         at(c, group, k) = at(c, group, k - 1);
       at(c, group, k) = o;
     }
-    ++count, queued += kSeveral && o.ahead != 0;
+    ++count, queued += kSeveral && isQueued(o);
   }
 
   FXT_FN void remove(const Context& c, int group, int k) {
-    if (kSeveral) queued -= at(c, group, k).ahead != 0;
+    if (kSeveral) queued -= isQueued(at(c, group, k));
     if (Strategy::kScript) root = OrderTree(c, group & 1).remove(root, k);
     FXT_ROLLED
     for (--count; kLadder && k < count; ++k) at(c, group, k) = at(c, group, k + 1);
   }
-
-  static FXT_FN double atMost(double ahead, double shown) { return ahead == kUnknown ? shown : lesser(ahead, shown); }
 
   // moveNearQueues is moveQueues for the orders whose lots are cached. It returns whether there are no others.
   FXT_FN bool moveNearQueues(const Context& c, int side, const NearLots& near, Touch touch) {
@@ -84,8 +88,8 @@ struct RestingOrders : OrderList {
       if (k % 8 == 7 && k >= count) break;
       Order& o = at(c, side, k);
       const u32 shown = near.at(side, o.price, touch);
-      const double ahead = o.ahead = shown == kNotCached ? o.ahead : atMost(o.ahead, shown);
-      const bool waits = (k < count) & (ahead != 0);
+      o.ahead = shown == kNotCached ? o.ahead : atMost(o.ahead, shown);
+      const bool waits = (k < count) & isQueued(o);
       queued += waits, isDone &= !waits | (shown != kNotCached);
     }
     return isDone;
@@ -97,12 +101,11 @@ struct RestingOrders : OrderList {
       Order o = at(c, side, k);
       const i64 shown = c.books.shown(event, side, o.price, depth);
       if (shown == kUnknown) return;
-      if (o.ahead == 0 && kSeveral) continue;
-      const double before = o.ahead;
+      if (kSeveral && !isQueued(o)) continue;
       if (Strategy::kProportional && c.queueModel == kProportional && o.ahead != kUnknown)
         shareCancels(c, side, event, shown, o);
       o.ahead = atMost(o.ahead, double(shown));
-      if (o.ahead != before) set(c, side, k, o);
+      set(c, side, k, o);
       if (--left; !kSeveral) return;
     }
   }
