@@ -24,6 +24,7 @@ import (
 	"fxt/core/sim/engine"
 	"fxt/core/sim/simtest"
 	"fxt/kernels/cuda"
+	"fxt/kernels/internal/abi"
 	"fxt/kernels/internal/device"
 	"fxt/kernels/internal/host"
 )
@@ -198,13 +199,14 @@ func TestRestingOrdersAreIdenticalOnWideAndDeepBooks(t *testing.T) {
 		for seed := range *seeds / 2 {
 			random := simtest.NewRandom(seed)
 			events := random.Market(700)
-			wider, deeper := []int64{1, 7, 20}[seed%3], []uint32{1, math.MaxUint32 / 11}[seed%2]
+			wider, deeper := []int64{1, 7, 20}[seed%3], []uint64{1, math.MaxUint32 / 8}[seed%2]
+			deepen := func(size uint32) uint32 { return uint32(min(math.MaxUint32, uint64(size)*deeper)) }
 			for k := range events.Events {
 				e := &events.Events[k]
-				e.Price, e.Size = e.Price*wider, e.Size*deeper
+				e.Price, e.Size = e.Price*wider, deepen(e.Size)
 				for depth := range market.MaxDepth {
 					for _, level := range []*market.Level{&e.Bids[depth], &e.Asks[depth]} {
-						level.Price, level.Size = level.Price*wider, level.Size*deeper
+						level.Price, level.Size = level.Price*wider, deepen(level.Size)
 					}
 				}
 			}
@@ -259,6 +261,15 @@ func TestTheBenchmarksStrategiesAreIdenticalOnALongMarket(t *testing.T) {
 				require.Greater(t, fillsOf(requireIdentical(t, g, job, fmt.Sprint("strategy ", k))), 2*len(rows))
 			}
 		}
+	})
+}
+
+func TestWarpsThatTakeTurnsGiveTheSameResults(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, d device.Driver) {
+		random, g := simtest.NewRandom(1), newTestGPU(d)
+		job := random.Job(t, simtest.Quotes, random.Market(100).Dataset(t), 12*abi.WarpLanes)
+		g.Units, g.LaunchTime, g.Separate = 1, 0, true
+		require.Positive(t, fillsOf(requireIdentical(t, g, job, "in turns")))
 	})
 }
 

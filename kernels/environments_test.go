@@ -54,7 +54,7 @@ func TestEnvironmentsGiveIdenticalEpisodes(t *testing.T) {
 	agents := simtest.Agents(t, "..", *seeds/3)
 	onEachDevice(t, func(t *testing.T, d device.Driver) {
 		var held atomic.Int64
-		t.Cleanup(func() { require.Greater(t, held.Load(), int64(100**seeds)) })
+		t.Cleanup(func() { require.Greater(t, held.Load(), int64(100*len(agents))) })
 		for k, agent := range agents {
 			t.Run(fmt.Sprint(k), func(t *testing.T) {
 				t.Parallel()

@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"math"
+	"time"
 	"unsafe"
 
 	"fxt/core/market/tape"
@@ -50,15 +51,22 @@ func eventsWithin(days []engine.Day, reach int64) (events int64) {
 	return events
 }
 
-// Warps that fill the device only a few times over would leave much of it idle at the end. They take short turns
-// instead, and so finish together. Those that search are balanced already.
 const mostWavesInTurns, turnsPerLaunch = 8, 8
 
-func (r *run) launchUntilFinished(ctx context.Context, c *chunk, l *abi.Launch) error {
-	warps, room, turn := c.warps*int(l.DayCount), r.engine.Units*c.build.warpsPerUnit(), 0
-	if l.FirstWarp, l.Nanoseconds = 0, r.engine.LaunchTime.Nanoseconds(); !c.build.searches && warps > room && warps <= mostWavesInTurns*room {
-		turn, l.Nanoseconds = room, l.Nanoseconds/turnsPerLaunch
+// turns returns how long a launch of so many warps lasts, and by how many the first of the next moves on. Warps that fill
+// the device only a few times over would leave much of it idle at the end. They take short turns instead, and so finish
+// together. Those that search are balanced already.
+func (e *Launcher) turns(b *build, warps int) (length time.Duration, shift int) {
+	if room := e.Units * b.warpsPerUnit(); !b.searches && warps > room && warps <= mostWavesInTurns*room {
+		return e.LaunchTime / turnsPerLaunch, room
 	}
+	return e.LaunchTime, 0
+}
+
+func (r *run) launchUntilFinished(ctx context.Context, c *chunk, l *abi.Launch) error {
+	warps := c.warps * int(l.DayCount)
+	length, shift := r.engine.turns(&c.build, warps)
+	l.FirstWarp, l.Nanoseconds = 0, length.Nanoseconds()
 	for pace := make([]abi.Pace, 1); pace[0].Finished == 0 && r.Err == nil; l.Opening = abi.StaysOpen {
 		if err := priority.Yield(ctx); err != nil {
 			return err
@@ -68,7 +76,7 @@ func (r *run) launchUntilFinished(ctx context.Context, c *chunk, l *abi.Launch) 
 		r.RunKernel(c.kernel, warps*abi.WarpLanes, unsafe.Pointer(l))
 		r.Read(tape.BytesOf(pace), l.Pace)
 		r.drainAccounts(c, int(pace[0].Logged))
-		l.FirstWarp = (l.FirstWarp + int64(turn)) % int64(warps)
+		l.FirstWarp = (l.FirstWarp + int64(shift)) % int64(warps)
 	}
 	return r.Err
 }

@@ -78,7 +78,7 @@ const mostSharedBytes = 37 << 10
 
 // rowsInShared reports whether a warp has room in shared memory for its rows' orders and ledgers, beside its events.
 func (b *build) rowsInShared() bool {
-	const timeline, books, row, slot = 2560, 4096, 160, 56 // at most, in bytes
+	const timeline, books, row, slot = 2560, 4096, 160, 56 // about, in bytes
 	bytes := timeline
 	for _, n := range b.instruments {
 		bytes += books + abi.WarpLanes*(row+slot*max(2, n.slots()))

@@ -192,10 +192,18 @@ struct Exchange {
 
   // moveNearQueues returns those of some changes that may move other queues.
   FXT_FN int moveNearQueues(const Context& c, const NearLots& near, Touch touch, int changes) {
-    const auto isDone = [&](int side, RestingOrders& orders) {
-      return (kLadder && !(changes & queueChanges(side))) || orders.moveNearQueues(c, side, near, touch);
+    int left = 0;
+    const auto move = [&](int side) {
+      RestingOrders orders = resting(c, side);
+      left |= orders.moveNearQueues(c, side, near, touch) ? 0 : queueChanges(side);
+      putBack(c, side, orders);
     };
-    return changes & ((isDone(kBid, bids) ? 0 : queueChanges(kBid)) | (isDone(kAsk, asks) ? 0 : queueChanges(kAsk)));
+    if (!kLadder) move(kBid), move(kAsk);
+    FXT_ROLLED
+    for (int side = 0; kLadder && side < 2; ++side) {
+      if (changes & queueChanges(side)) move(side);
+    }
+    return changes & left;
   }
 
   FXT_FN void moveQueues(const Context& c, int event, int changes) {

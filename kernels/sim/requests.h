@@ -34,29 +34,37 @@ template <int kCount> FXT_FN auto leastBits() {
   }
 }
 
+// Room is the lots that each side has left under max_lots. An array would be indexed, and so lie in memory.
+struct Room {
+  i64 bids, asks;
+
+  FXT_FN i64 of(int side) const { return side == kBid ? bids : asks; }
+  FXT_FN void set(int side, i64 lots) { bids = side == kBid ? lots : bids, asks = side == kAsk ? lots : asks; }
+};
+
 struct Requests {
   const Context& c;
   InFlight& inFlight;
   u32& orders;
   i64 now;
   bool cuts;
-  i64 toWant[2], toSend[2];
+  Room toWant, toSend;
   // complete is cleared if an order must wait, and passedOver set if a group is taken to be as it was.
   bool complete = true, passedOver = false;
 
   FXT_FN void findRoom(i64 position, i32 take) {
     cuts = Strategy::kCuts && c.row.maxLotsGiven;
     if (!cuts) return;
-    toSend[kBid] = toWant[kBid] = i64(c.row.maxLots) - position - greater(0, take);
-    toSend[kAsk] = toWant[kAsk] = i64(c.row.maxLots) + position - greater(0, -take);
+    toSend.bids = toWant.bids = i64(c.row.maxLots) - position - greater(0, take);
+    toSend.asks = toWant.asks = i64(c.row.maxLots) + position - greater(0, -take);
     FXT_UNROLLED_TWICE
     for (int k = 0; k < kSlots; ++k) {
       const i32 lots = exposure(c.orders.working[k]), side = sideOfGroup(groupOf(k));
-      toSend[kBid] -= side == kBid ? lots : 0, toSend[kAsk] -= side == kAsk ? lots : 0;
+      toSend.bids -= side == kBid ? lots : 0, toSend.asks -= side == kAsk ? lots : 0;
     }
   }
 
-  FXT_FN bool fits(int side) const { return !cuts || (side == kBid ? toSend[kBid] : toSend[kAsk]) >= 0; }
+  FXT_FN bool fits(int side) const { return !cuts || toSend.of(side) >= 0; }
 
   // keepAll passes over a ladder's groups that want what they did, if they were kept to that.
   FXT_FN void keepAll(const Wants& wants, const Wants& last, bool kept, const double (&tags)[2]) {
@@ -69,6 +77,12 @@ struct Requests {
     passedOver = changed != ~0u;
     if (changed >> kSellStops & 1) keep<kSellStops>(wants, 0);
     if (changed >> kBuyStops & 1) keep<kBuyStops>(wants, 0);
+    // A copy for each side would overflow the cache of instructions.
+    if (kLadder && Strategy::kBidOrders == Strategy::kAskOrders) {
+      FXT_ROLLED
+      for (u32 sides = changed & 3; sides != 0; sides &= sides - 1) keep<kBids>(wants, 0, lowestBit(sides));
+      return;
+    }
     if (changed >> kBids & 1) keep<kBids>(wants, tags[kBid]);
     if (changed >> kAsks & 1) keep<kAsks>(wants, tags[kAsk]);
   }
@@ -96,32 +110,39 @@ struct Requests {
   }
 
   // readWants lists a group's, nearest first, with one for each price. Any of them may have 0 lots.
-  template <int kGroup, int kCount> FXT_FN void readWants(const Wants& all, Want (&wants)[kCount]) {
+  template <int kGroup, int kCount> FXT_FN void readWants(const Wants& all, int group, Want (&wants)[kCount]) {
     bool isSorted = true;
-    i32 before = i32(directionOf(kGroup & 1) * 0x7fffffff);
+    i32 before = i32(directionOf(group & 1) * 0x7fffffff);
     FXT_UNROLLED
     for (int k = 0; k < kCount; ++k) {
-      const Want w = wants[k] = Want{all.prices[firstSlot(kGroup) + k], all.lots[firstSlot(kGroup) + k]};
-      isSorted &= w.lots == 0 || !atLeastAsGood(kGroup & 1, w.price, before), before = w.lots == 0 ? before : w.price;
+      const int slot = firstSlot(kGroup) + k, next = lesser(slot + kCount, kSlots);
+      Want w{all.prices[slot], all.lots[slot]};
+      if (group != kGroup) w = Want{all.prices[next], all.lots[next]};
+      isSorted &= w.lots == 0 || !atLeastAsGood(group & 1, w.price, before), before = w.lots == 0 ? before : w.price;
+      wants[k] = w;
     }
-    if (kCount > 1 && !isSorted) sort(kGroup, wants, kCount);
-    i64& room = toWant[sideOfGroup(kGroup)];
+    if (kCount > 1 && !isSorted) sort(group, wants, kCount);
+    i64 room = toWant.of(sideOfGroup(group));
     FXT_UNROLLED
     for (int k = 0; cuts && k < kCount; ++k) room -= wants[k].lots = lesser<i64>(wants[k].lots, greater<i64>(0, room));
+    toWant.set(sideOfGroup(group), room);
   }
 
-  template <int kGroup> FXT_FN void keep(const Wants& all, double tag) {
-    constexpr int kFirst = firstSlot(kGroup), kCount = firstSlot(kGroup + 1) - kFirst;
+  // keep also serves the group after its own, if that has as many slots.
+  template <int kGroup> FXT_FN void keep(const Wants& all, double tag, int group = kGroup) {
+    constexpr int kCount = firstSlot(kGroup + 1) - firstSlot(kGroup);
     if constexpr (kCount > 0) {
       Want wants[kCount];
-      readWants<kGroup>(all, wants);
-      i64& room = toSend[sideOfGroup(kGroup)];
+      readWants<kGroup>(all, group, wants);
+      i64 room = toSend.of(sideOfGroup(group));
       if (kCount > 1) {
-        match(kGroup, wants, room);
+        match(group, wants, room);
       } else {
-        const bool matters = (c.orders.working[kFirst].id != 0) | ((wants[0].lots != 0) & (!cuts | (room > 0)));
-        request(kFirst, wants[0].lots != 0 ? wants[0] : Want{}, room, tag, matters);
+        const int slot = firstSlot(group);
+        const bool matters = (c.orders.working[slot].id != 0) | ((wants[0].lots != 0) & (!cuts | (room > 0)));
+        request(slot, wants[0].lots != 0 ? wants[0] : Want{}, room, tag, matters);
       }
+      toSend.set(sideOfGroup(group), room);
     }
   }
 

@@ -84,9 +84,9 @@ struct RestingOrders : OrderList {
     bool isDone = true;
     queued = 0;
     FXT_UNROLLED
-    for (int k = 0; k < (side == kBid ? Strategy::kBidOrders : Strategy::kAskOrders); ++k) {
+    for (int k = 0; k < greater(Strategy::kBidOrders, Strategy::kAskOrders); ++k) {
       if (k % 8 == 7 && k >= count) break;
-      Order& o = at(c, side, k);
+      Order& o = at(c, side, lesser(k, count - 1));
       const u32 shown = near.at(side, o.price, touch);
       o.ahead = shown == kNotCached ? o.ahead : atMost(o.ahead, shown);
       const bool waits = (k < count) & isQueued(o);

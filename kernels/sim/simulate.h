@@ -29,6 +29,7 @@ struct Shared {
   };
   TimelineCache events;
 };
+static_assert(sizeof(Shared) <= 48 << 10);
 
 // Deadline ends a launch in time, however slow its policy, and before its log of accounts is full.
 struct Deadline {
@@ -127,7 +128,7 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
     if (Strategy::kRolls) c.each([&](auto& n) FXT_LAMBDA { n.findContract(warpShuffleInt(b.next, 0)); });
     FXT_ROLLED
     for (;;) {
-      if (kInStep) warpSync();
+      if (kInStep) warpSync();  // so the compiler knows that the lanes are together, and drops its checks of that
       if (!isAnyBefore(c, b, end + early) || deadline.passed) break;
       bool runs = hasRow && (kInStep || b.next < end);
       if constexpr (Strategy::kSteps) {

@@ -3,6 +3,7 @@ package program_test
 import (
 	"flag"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -131,4 +132,21 @@ func TestAQuoteActsOnlyIfItsOrderMustAndCanChange(t *testing.T) {
 			{Kind: program.VarWorkingLots}: c.workingLots, {Kind: program.VarWorkingPrice}: c.workingPrice,
 		}), name)
 	}
+}
+
+func TestAChoiceAmongHeldValuesIsWorkedOutAheadOfTheEvents(t *testing.T) {
+	g := program.NewGraph()
+	bid, position := g.Load(program.VarBid, 0), g.Load(program.VarPosition, 0)
+	roundsAtEvents := func(lots *program.Node) bool {
+		take := lots.ByCase(func(lots *program.Node) *program.Node { return lots.Apply(program.OpTrunc).Sub(position) })
+		p := program.Decision{Take: take}.Compile()
+		for price, want := range map[float64]float64{99: 2 - 5, 101: -1 - 5} {
+			event := programtest.Values{{Kind: program.VarBid}: price, {Kind: program.VarPosition}: 5}
+			require.Equal(t, want, programtest.Run(p, p.Decide, event).Of(program.VarTake, 0))
+		}
+		return slices.ContainsFunc(p.Decide, func(in program.Instruction) bool { return in.Op == program.OpTrunc })
+	}
+	isCheap := bid.Less(g.Number(100))
+	require.False(t, roundsAtEvents(isCheap.Select(position.Mul(g.Number(0.5)), g.Number(-1.5))))
+	require.True(t, roundsAtEvents(isCheap.Select(bid.Div(g.Number(40)), g.Number(-1.5))))
 }
