@@ -55,6 +55,10 @@ func build(compiler *cuda.Compiler, kernel *abi.Kernel) ([]byte, error) {
 			return image, nil
 		}
 	}
+	if kernel.HopperBytes > 0 {
+		compiler = new(*compiler)
+		compiler.Architecture = hopper + "a"
+	}
 	image, err := compiler.Compile(kernel.Text(), headers(), options...)
 	if err == nil && path != "" && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
 		sum := sha256.Sum256(image)

@@ -20,7 +20,7 @@ import (
 	"fxt/kernels/sim"
 )
 
-const leastCapability = 75
+const leastCapability, hopper = 75, "sm_90"
 
 // GPUs returns the usable GPUs, and why any other is left out. It serves as that field of a sched.Scheduler.
 func GPUs() ([]sched.GPU, error) { return findGPUs() }
@@ -78,9 +78,13 @@ type gpu struct {
 	name string
 }
 
-func newGPU(driver device.Driver, name string, multiprocessors int) *gpu {
-	d := device.New(driver)
-	return &gpu{d, sim.NewLauncher(d, multiprocessors), samplers{Device: d}, models{Device: d}, name}
+func newGPU(card device.Driver, name string, multiprocessors int) *gpu {
+	d := device.New(card)
+	g := &gpu{d, sim.NewLauncher(d, multiprocessors), samplers{Device: d}, models{Device: d}, name}
+	if compiling, ok := card.(*driver); ok && compiling.compiler.Architecture == hopper {
+		g.HopperUnits = multiprocessors
+	}
+	return g
 }
 
 func (g *gpu) ID() string    { return g.Driver.ID() }
@@ -133,7 +137,7 @@ func (d *driver) loaded(kernel *abi.Kernel) (*cuda.Kernel, error) {
 	var loaded *cuda.Kernel
 	image, err := build(d.compiler, kernel)
 	if err == nil {
-		loaded, err = d.LoadImage(image, kernel.Entry())
+		loaded, err = d.LoadImage(image, kernel.Entry(), kernel.HopperBytes)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w %s: %w", engine.ErrNoKernel, kernel.Name, err)

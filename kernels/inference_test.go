@@ -94,12 +94,27 @@ func requireWithin[T float32 | float64](t *testing.T, want []T, got []float32, t
 	require.True(t, worst <= tolerance, "%s is off by %g", name, worst)
 }
 
+// withEachKernel returns a GPU for each kernel of inference that the driver can run.
+func withEachKernel(d device.Driver) []*gpu {
+	portable, onHopper := newTestGPU(d), newTestGPU(d)
+	portable.HopperUnits = 0
+	if isHost(d) {
+		onHopper.HopperUnits = 1
+	} else if onHopper.HopperUnits == 0 {
+		return []*gpu{portable}
+	}
+	return []*gpu{portable, onHopper}
+}
+
 func requireLikeCPU(t *testing.T, d device.Driver, job *cfc.Inference, name string) {
 	tolerance := alphaTolerance
 	if job.Embed {
 		tolerance = embedTolerance
 	}
-	requireWithin(t, inferred(t, cfc.CPU{}, job), inferred(t, newTestGPU(d), job), tolerance, name)
+	want := inferred(t, cfc.CPU{}, new(*job))
+	for _, g := range withEachKernel(d) {
+		requireWithin(t, want, inferred(t, g, new(*job)), tolerance, fmt.Sprint(name, ", Hopper: ", g.HopperUnits > 0))
+	}
 }
 
 func TestInferenceMatchesTheCPU(t *testing.T) {
@@ -107,14 +122,14 @@ func TestInferenceMatchesTheCPU(t *testing.T) {
 		for seed, c := range []struct {
 			horizons, blocks int
 			embed, streams   bool
-		}{{5, 19, false, false}, {1, 1, false, false}, {8, 5, false, true}, {3, 16, true, false}} {
+		}{{5, 83, false, false}, {1, 1, false, false}, {8, 5, false, true}, {3, 16, true, false}} {
 			data := threeDays(t, 30_011)
 			if seed == 1 {
 				data = simtest.NewRandom(seed).Market(3000).Dataset(t) // some of its books cannot be traded
 			}
 			job := &cfc.Inference{
 				Data: data, Weights: unevenWeights(seed, c.horizons), Horizons: c.horizons,
-				Embed: c.embed, Streams: c.streams, Blocks: cfc.Blocks(data),
+				Embed: c.embed, Streams: c.streams,
 			}
 			if isHost(d) {
 				job.Blocks = shortBlocks(data, c.blocks)
@@ -124,7 +139,18 @@ func TestInferenceMatchesTheCPU(t *testing.T) {
 	})
 }
 
-func TestInferenceMatchesTheCPUInItsBuildForTheOldestGPUs(t *testing.T) {
+func TestInferenceTakesEveryBlockByDefault(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, d device.Driver) {
+		data := simtest.NewRandom(1).Market(12).Dataset(t)
+		for _, streams := range []bool{false, true} {
+			job := &cfc.Inference{Data: data, Weights: unevenWeights(1, 2), Horizons: 2, Streams: streams}
+			requireLikeCPU(t, d, job, fmt.Sprint("streams ", streams))
+			require.Len(t, inferred(t, newTestGPU(d), job), 2*data.Len())
+		}
+	})
+}
+
+func TestTheNetworkMatchesTheCPUInItsBuildForTheOldestGPUs(t *testing.T) {
 	gpu := firstGPU(t)
 	compiler := *gpu.compiler
 	compiler.Architecture = fmt.Sprint("compute_", leastCapability)
@@ -135,6 +161,7 @@ func TestInferenceMatchesTheCPUInItsBuildForTheOldestGPUs(t *testing.T) {
 	data := threeDays(t, 30_011)
 	job := &cfc.Inference{Data: data, Weights: unevenWeights(0, 5), Horizons: 5, Blocks: cfc.Blocks(data)}
 	requireLikeCPU(t, oldest, job, "oldest")
+	requireGradientLikeCPU(t, oldest, trainingOf(data, 21, 17, 5), 1)
 }
 
 func TestInferenceTakesWeightsBeyondTheRangeOfHalves(t *testing.T) {
@@ -166,17 +193,19 @@ func TestABlocksAlphasDependOnNoOtherBlock(t *testing.T) {
 		if !isHost(d) {
 			count = 140_000 // more than one launch takes
 		}
-		job := &cfc.Inference{Data: data, Weights: unevenWeights(1, 2), Horizons: 2, Blocks: shortBlocks(data, count)}
-		var done int
-		job.Advance = func(blocks int) { done = blocks }
-		together := inferred(t, newTestGPU(d), job)
-		require.Equal(t, count, done)
+		for _, g := range withEachKernel(d) {
+			job := &cfc.Inference{Data: data, Weights: unevenWeights(1, 2), Horizons: 2, Blocks: shortBlocks(data, count)}
+			var done int
+			job.Advance = func(blocks int) { done = blocks }
+			together := inferred(t, g, job)
+			require.Equal(t, count, done)
 
-		last := job.Blocks[count-1]
-		want := together[2*last.Out:]
-		last.Out = 0
-		job.Blocks = []cfc.Block{last}
-		require.Equal(t, want, inferred(t, newTestGPU(d), job))
+			last := job.Blocks[count-1]
+			want := together[2*last.Out:]
+			last.Out = 0
+			job.Blocks = []cfc.Block{last}
+			require.Equal(t, want, inferred(t, g, job))
+		}
 	})
 }
 

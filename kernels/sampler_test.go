@@ -91,9 +91,9 @@ func TestSamplersAreIdenticalOnRandomMarkets(t *testing.T) {
 				data = data.Slice(data.Len()/3, data.Len()-7)
 				t.Cleanup(data.Close)
 			}
-			o := label.Options{BatchSize: 1 + random.IntN(26), SeqLen: 1 + random.IntN(9), Seed: int64(seed) - 5}
+			o := label.Options{BatchSize: 1 + random.IntN(40), SeqLen: 1 + random.IntN(4<<(seed%5)), Seed: int64(seed) - 5}
 			o.CostTicks = float64(random.IntN(4)) / 2
-			for k := range 1 + random.IntN(12) {
+			for k := range 1 + random.IntN(8<<(seed%3)) {
 				o.Horizons = append(o.Horizons, 1+2*k)
 			}
 			if _, err := label.NewWindows(t.Context(), data, o); err != nil {
@@ -116,7 +116,10 @@ func TestSamplersAreIdenticalOnALongMarket(t *testing.T) {
 		data, err := synth.Generate(t.Context(), synth.Options{Events: 72_000, Days: 3, Seed: 2, Edge: 1})
 		require.NoError(t, err)
 		t.Cleanup(data.Close)
-		o := label.Options{Spec: label.Spec{Horizons: label.DefaultHorizons()}, BatchSize: 64, SeqLen: 8}
-		requireSameBatches(t, d, data, o, nil)
+		o := label.Options{Spec: label.Spec{Horizons: label.DefaultHorizons()}}
+		for _, shape := range [][2]int{{64, 8}, {131, 1}, {21, 61}} {
+			o.BatchSize, o.SeqLen = shape[0], shape[1]
+			requireSameBatches(t, d, data, o, nil)
+		}
 	})
 }

@@ -83,7 +83,7 @@ func TestGradientsMatchTheCPU(t *testing.T) {
 		data := threeDays(t, 9000)
 		shapes := [][3]int{{1, 1, 1}, {7, 19, 5}, {13, 2, 8}}
 		if !isHost(d) {
-			shapes = append(shapes, [3]int{1021, 33, 5}, [3]int{2, 700, 2})
+			shapes = append(shapes, [3]int{1021, 33, 5}, [3]int{2, 700, 2}, [3]int{2500, 3, 4}, [3]int{9, 2600, 8})
 		}
 		for _, shape := range shapes {
 			requireGradientLikeCPU(t, d, trainingOf(data, shape[0], shape[1], shape[2]), 2)

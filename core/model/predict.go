@@ -86,7 +86,7 @@ func (m *Model) infer(ctx context.Context, l lease.Lease, data *market.Dataset, 
 	if err != nil {
 		return nil, err
 	}
-	job.Blocks, job.Streams = cfc.Blocks(data), l.Streams
+	job.Streams = l.Streams
 	job.Advance = func(blocks int) {
 		events := int64(data.Len())
 		progress.Advance(ctx, "predict", events*int64(blocks)/int64(len(job.Blocks)), events)

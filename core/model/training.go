@@ -77,8 +77,8 @@ func (o Training) split(data *market.Dataset) (fitted, heldOut *market.Dataset) 
 	return data.Slice(0, cut), data.Slice(cut, data.Len())
 }
 
-// request counts, for each event of a batch, two vectors of units for the backward pass, its features, and about
-// as much as one more vector for its labels and its heads' derivatives.
+// request allows, for each event of a batch, its features and three vectors of units, which is ample for its states,
+// its labels and its heads' derivatives.
 func (o Training) request(fitted *market.Dataset) lease.Request {
 	batchBytes := int64(o.BatchSize*o.SeqLen) * int64((3*cfc.Hidden+cfc.Inputs)*tensor.Float32.Size())
 	return lease.Request{

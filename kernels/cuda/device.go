@@ -12,15 +12,16 @@ import (
 
 // Values from cuda.h.
 const (
-	attributeMultiprocessors = 16
-	attributeCapabilityMajor = 75
-	attributeCapabilityMinor = 76
-	streamNonBlocking        = 1
-	eventDisableTiming       = 2
-	captureModeRelaxed       = 2
-	pointerMemoryType        = 2
-	pointerDeviceOrdinal     = 9
-	memoryTypeDevice         = 2
+	attributeMultiprocessors   = 16
+	attributeCapabilityMajor   = 75
+	attributeCapabilityMinor   = 76
+	functionDynamicSharedBytes = 8
+	streamNonBlocking          = 1
+	eventDisableTiming         = 2
+	captureModeRelaxed         = 2
+	pointerMemoryType          = 2
+	pointerDeviceOrdinal       = 9
+	memoryTypeDevice           = 2
 )
 
 // Device is one GPU, used through its primary context, which other libraries in

@@ -46,6 +46,7 @@ var driver struct {
 	streamWait       func(stream, event uintptr, flags uint32) status
 	captureStatus    func(stream uintptr, capture *int32) status
 	swapCaptureMode  func(mode *int32) status
+	setAttribute     func(function uintptr, attribute, value int32) status
 	launch           func(function uintptr, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32,
 		stream uintptr, parameters *unsafe.Pointer, extra uintptr) status
 }
@@ -66,7 +67,8 @@ var loadDriver = sync.OnceValue(func() error {
 		"cuMemGetInfo_v2": &driver.memoryInfo, "cuMemAlloc_v2": &driver.allocate, "cuMemFree_v2": &driver.free,
 		"cuMemcpyHtoDAsync_v2": &driver.copyToDevice, "cuMemcpyDtoHAsync_v2": &driver.copyToHost,
 		"cuModuleLoadData": &driver.loadModule, "cuModuleGetFunction": &driver.functionOfModule,
-		"cuLaunchKernel": &driver.launch, "cuMemcpyDtoDAsync_v2": &driver.copyWithin,
+		"cuFuncSetAttribute": &driver.setAttribute,
+		"cuLaunchKernel":     &driver.launch, "cuMemcpyDtoDAsync_v2": &driver.copyWithin,
 		"cuPointerGetAttributes": &driver.describePointer,
 		"cuEventCreate":          &driver.createEvent, "cuEventDestroy_v2": &driver.destroyEvent,
 		"cuEventRecord": &driver.recordEvent, "cuEventSynchronize": &driver.awaitEvent,

@@ -7,17 +7,25 @@ import (
 
 // Kernel is a function compiled for a device.
 type Kernel struct {
-	device   *Device
-	function uintptr
+	device      *Device
+	function    uintptr
+	sharedBytes uint32
 }
 
 // LoadImage returns one of the kernels of a Compiler's image, which stays loaded for the life of the process.
-func (d *Device) LoadImage(image []byte, name string) (*Kernel, error) {
-	kernel := &Kernel{device: d}
+// Its blocks get sharedBytes of dynamic shared memory.
+func (d *Device) LoadImage(image []byte, name string, sharedBytes int) (*Kernel, error) {
+	kernel := &Kernel{device: d, sharedBytes: uint32(sharedBytes)}
 	var module uintptr
 	if err := d.do("loading it",
 		func() status { return driver.loadModule(&module, unsafe.SliceData(image)) },
 		func() status { return driver.functionOfModule(&kernel.function, module, name) },
+		func() status {
+			if sharedBytes == 0 {
+				return 0
+			}
+			return driver.setAttribute(kernel.function, functionDynamicSharedBytes, int32(sharedBytes))
+		},
 	); err != nil {
 		return nil, err
 	}
@@ -30,6 +38,6 @@ func (k *Kernel) Enqueue(stream Stream, blocks, threads int, argument unsafe.Poi
 	defer pinned.Unpin()
 	pinned.Pin(argument)
 	return k.device.do("launching a kernel", func() status {
-		return driver.launch(k.function, uint32(blocks), 1, 1, uint32(threads), 1, 1, 0, stream, &argument, 0)
+		return driver.launch(k.function, uint32(blocks), 1, 1, uint32(threads), 1, 1, k.sharedBytes, stream, &argument, 0)
 	})
 }

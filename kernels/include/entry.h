@@ -9,8 +9,14 @@ template <auto kKernel, class Argument> FXT_FN void enter(void (*)(const Argumen
 
 template <auto kKernel, class Argument, class Shared>
 FXT_FN void enter(void (*)(const Argument&, Shared&), const Argument& argument) {
+#if HOPPER_BYTES
+  static_assert(sizeof(Shared) <= HOPPER_BYTES);
+  extern __shared__ __align__(128) char room[];
+  kKernel(argument, *reinterpret_cast<Shared*>(room));
+#else
   __shared__ Shared shared;
   kKernel(argument, shared);
+#endif
 }
 
 // __grid_constant__ lets a kernel index an array in its argument without copying it to local memory.

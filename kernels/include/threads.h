@@ -27,7 +27,6 @@ template <class Argument> void runKernel(void (*kernel)(const Argument&), const 
 
 template <class Argument, class Shared>
 void runKernel(void (*kernel)(const Argument&, Shared&), const void* argument, Grid grid) {
-  static_assert(sizeof(Shared) <= 48 << 10);
   Shared shared;
   runTogether(grid, &shared, sizeof shared, [&] { kernel(*static_cast<const Argument*>(argument), shared); });
 }

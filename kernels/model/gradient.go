@@ -8,37 +8,36 @@ import (
 	"fxt/kernels/internal/device"
 )
 
+// quad is the floats that one instruction loads.
+const quad = 4
+
 // vectors is a run of vectors of floats on the device.
 type vectors struct {
-	first abi.Address
-	// stride is the floats from one's start to the next's.
-	width, stride int
+	abi.Factors
+	width int
 }
 
-func (v vectors) at(float int) abi.Address {
-	return v.first + abi.Address(device.SizeOf[float32](float))
+// from drops the first floats of each vector, in whole quads.
+func (v vectors) from(float int) abi.Factors {
+	v.First += abi.Address(device.SizeOf[float32](float / quad * int(v.Gap)))
+	return v.Factors
 }
 
 // skip drops the first vectors.
 func (v vectors) skip(count int64) vectors {
-	return vectors{v.at(int(count) * v.stride), v.width, v.stride}
+	v.First += abi.Address(device.SizeOf[float32](int(count) * int(v.Stride)))
+	return v
 }
 
-// fieldOf returns an array field of each of a run of structs. field is a slice of that array in example.
-func fieldOf[T any](structs abi.Address, example *T, field []float32) vectors {
-	offset := uintptr(unsafe.Pointer(&field[0])) - uintptr(unsafe.Pointer(example))
-	return vectors{structs + abi.Address(offset), len(field), device.SizeOf[T](1) / device.SizeOf[float32](1)}
-}
-
-// gradientTiles says what each derivative is a sum of. ones is the address of abi.TileSide ones.
+// gradientTiles says what each derivative that RunBackward leaves is a sum of.
+// ones is the address of a quad of ones.
 func gradientTiles(job *abi.Training, ones abi.Address) (tiles []abi.GradientTile) {
 	// A matrix's derivative sums the outer products of its outputs' slopes and its inputs.
 	products := func(out int, slopes, inputs vectors, terms int64) {
 		for row := 0; row < slopes.width; row += abi.TileSide {
 			for column := 0; column < inputs.width; column += abi.TileSide {
 				tile := abi.GradientTile{
-					Left: slopes.at(row), LeftStride: int32(slopes.stride),
-					Right: inputs.at(column), RightStride: int32(inputs.stride),
+					Left: slopes.from(row), Right: inputs.from(column),
 					Terms: terms, Out: int32(out + row*inputs.width + column),
 				}
 				if slopes.width > 1 {
@@ -48,21 +47,23 @@ func gradientTiles(job *abi.Training, ones abi.Address) (tiles []abi.GradientTil
 			}
 		}
 	}
-	sum := func(out int, values vectors, terms int64) { products(out, vectors{ones, 1, 0}, values, terms) }
+	sum := func(out int, values vectors, terms int64) {
+		products(out, vectors{abi.Factors{First: ones}, 1}, values, terms)
+	}
 
+	windows, events := int64(job.BatchSize), int64(job.BatchSize*job.SeqLen)
 	var event abi.EventTerms
-	var window abi.WindowTerms
-	ofEvents := func(field []float32) vectors { return fieldOf(job.Events, &event, field) }
-	states, preSlopes := vectors{job.States, cfc.Hidden, cfc.Hidden}, vectors{job.Targets, cfc.Hidden, cfc.Hidden}
+	ofEvents := func(field []float32) vectors {
+		offset := uintptr(unsafe.Pointer(&field[0])) - uintptr(unsafe.Pointer(&event))
+		first := job.Events + abi.Address(int64(offset)*events)
+		return vectors{abi.Factors{First: first, Stride: quad, Gap: int32(quad * events)}, len(field)}
+	}
 	readoutSlopes, auxSlopes := ofEvents(event.ReadoutSlopes[:]), ofEvents(event.AuxSlopes[:])
-	embeds, frdSlopes := ofEvents(event.Embed[:]), fieldOf(job.Windows, &window, window.FrdSlopes[:])
-	windows, events := job.BatchSize, job.BatchSize*job.SeqLen
+	const frds = len(abi.WindowTerms{}.FrdSlopes)
+	embeds := ofEvents(event.Embed[:])
+	frdSlopes := vectors{abi.Factors{First: job.Windows, Stride: int32(frds), Gap: quad}, frds}
 
-	products(cfc.WRec, preSlopes.skip(windows), states, events-windows)
-	products(cfc.WIn, preSlopes, vectors{job.Features, cfc.Inputs, cfc.Inputs}, events)
-	products(cfc.HeadsW, readoutSlopes, states, events)
 	products(cfc.AuxW, auxSlopes, embeds, events)
-	sum(cfc.Bias, preSlopes, events)
 	sum(cfc.HeadsB, readoutSlopes, events)
 	sum(cfc.ProjG, ofEvents(event.GainSlopes[:]), events)
 	sum(cfc.ProjN, ofEvents(event.EmbedSlopes[:]), events)
@@ -70,6 +71,5 @@ func gradientTiles(job *abi.Training, ones abi.Address) (tiles []abi.GradientTil
 	sum(cfc.WeightCount, ofEvents(event.Losses[:]), events)
 	products(cfc.AuxW+cfc.AuxFRD*cfc.Embedding, frdSlopes, embeds.skip(events-windows), windows)
 	sum(cfc.AuxB+cfc.AuxFRD, frdSlopes, windows)
-	sum(cfc.Tau, fieldOf(job.Windows, &window, window.TauSlopes[:]), windows)
 	return tiles
 }

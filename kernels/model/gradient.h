@@ -4,73 +4,70 @@
 #include "include/floats.h"
 #include "model/training_abi.h"
 
-// sumTiles gives a thread to each GradientTile in each of job.parts, which divide the terms between them.
-FXT_FN void sumTiles(const Training& job) {
-  const int warpsInPart = (job.tileCount + kWarp - 1) / kWarp;
-  const int part = blockIndex() / warpsInPart, index = blockIndex() % warpsInPart * kWarp + threadIndex();
-  if (index >= job.tileCount) return;
-  const GradientTile tile = job.tiles[index];
-  const i64 first = tile.terms * part / job.parts;
-  const int count = tile.terms * (part + 1) / job.parts - first;
-  const float *left = tile.left + first * tile.leftStride, *right = tile.right + first * tile.rightStride;
+// Only a kernel with shared memory may shuffle.
+struct NoShared {};
 
+// sumTiles gives a warp to each GradientTile in each of job.parts, which divide the terms between them.
+FXT_FN void sumTiles(const Training& job, NoShared&) {
+  const int part = blockIndex() / job.tileCount;
+  const GradientTile tile = job.tiles[blockIndex() % job.tileCount];
+  const int first = tile.terms * part / job.parts, end = tile.terms * (part + 1) / job.parts;
   float sums[kTileSide][kTileSide] = {};
-  float nextLefts[kTileSide], nextRights[kTileSide];
-  if (count > 0) loadFloats(nextLefts, left), loadFloats(nextRights, right);
   FXT_UNROLLED_TWICE
-  for (int term = 1; term <= count; ++term) {
-    // The next term loads while this one is multiplied.
-    float lefts[kTileSide], rights[kTileSide];
-    FXT_UNROLLED
-    for (int k = 0; k < kTileSide; ++k) lefts[k] = nextLefts[k], rights[k] = nextRights[k];
-    if (term < count) left += tile.leftStride, right += tile.rightStride;
-    loadFloats(nextLefts, left), loadFloats(nextRights, right);
+  for (int term = first + warpLane(); term < end; term += kWarp) {
+    const float *left = tile.left.first + term * tile.left.stride, *right = tile.right.first + term * tile.right.stride;
+    const Wide<float, 4> lefts[] = {loadWide<4>(left), loadWide<4>(left + tile.left.gap)};
+    const Wide<float, 4> rights[] = {loadWide<4>(right), loadWide<4>(right + tile.right.gap)};
     FXT_UNROLLED
     for (int row = 0; row < kTileSide; ++row) {
       FXT_UNROLLED
       for (int column = 0; column < kTileSide; ++column) {
-        sums[row][column] = fmaf(lefts[row], rights[column], sums[row][column]);
+        sums[row][column] = fmaf(lefts[row / 4].at[row % 4], rights[column / 4].at[column % 4], sums[row][column]);
       }
     }
   }
   float* out = job.partials + part * kSumCount + tile.out;
   FXT_UNROLLED
   for (int row = 0; row < kTileSide; ++row) {
-    if (row == 0 || tile.outStride != 0) storeFloats(out + row * tile.outStride, sums[row]);
+    if (row > 0 && tile.outStride == 0) break;
+    FXT_UNROLLED
+    for (float& sum : sums[row]) sum = laneSum<kWarp>(sum);
+    if (warpLane() == 0) storeFloats(out + row * tile.outStride, sums[row]);
   }
-}
-
-// Only a kernel with shared memory may shuffle.
-struct NoShared {};
-
-// warpSum gives every lane the same bits.
-FXT_FN float warpSum(float value) {
-  FXT_UNROLLED
-  for (int reach = 1; reach < kWarp; reach *= 2) value += warpShuffleFloat(value, warpLane() ^ reach);
-  return value;
 }
 
 // sumGradient gives each of kSumCount a thread.
 FXT_FN void sumGradient(const Training& job, NoShared&) {
+  constexpr int kAtOnce = 32;
   const int index = blockIndex() * kSumThreads + threadIndex();
   float sum = 0;
   if (index < kSumCount) {
-    for (int part = 0; part < job.parts; ++part) sum += job.partials[part * kSumCount + index];
+    for (int first = 0; first < job.parts; first += kAtOnce) {
+      float parts[kAtOnce];
+      FXT_UNROLLED
+      for (int k = 0; k < kAtOnce; ++k)
+        parts[k] = first + k < job.parts ? job.partials[(first + k) * kSumCount + index] : 0;
+      FXT_UNROLLED
+      for (float part : parts) sum += part;
+    }
+    sum /= job.lossScale * float(job.seqLen * job.batchSize);
     if (index < kWeightCount) {
       job.gradient[index] = sum;
     } else {
       job.losses[index - kWeightCount] += sum;
     }
   }
-  const float squares = warpSum(index < kWeightCount ? sum * sum : 0);
+  const float squares = laneSum<kWarp>(index < kWeightCount ? sum * sum : 0);
   if (warpLane() == 0 && index < kWeightCount) job.squares[index / kWarp] = squares;
 }
 
 // applyAdamW is cfc.Update.Apply, with a thread for each weight.
 FXT_FN void applyAdamW(const Training& job, NoShared&) {
   float squares = 0;
-  for (int k = warpLane(); k < kSquareCount; k += kWarp) squares += job.squares[k];
-  const float clip = kMaxGradientNorm / fmaxf(kMaxGradientNorm, sqrtf(warpSum(squares)));
+  FXT_UNROLLED
+  for (int k = 0; k < kSquareCount; k += kWarp)
+    squares += k + warpLane() < kSquareCount ? job.squares[k + warpLane()] : 0;
+  const float clip = kMaxGradientNorm / fmaxf(kMaxGradientNorm, sqrtf(laneSum<kWarp>(squares)));
   const int index = blockIndex() * kAdamThreads + threadIndex();
   if (index >= kWeightCount) return;
 

@@ -74,23 +74,32 @@ struct InferenceShared {
   Sequence blocks[kTileRows];
 };
 
-// stageFeatures writes those of a thread's event. A sequence that has ended repeats its last.
-FXT_FN void stageFeatures(const Inference& job, const Sequence& block, int step, int sequence, StagedStep& staged) {
-  const i64 row = block.first + lesser(step - block.warmup, block.events - 1);
-  float features[kInputs];
-  writeFeatures(job.history, block.dayOpen, row, features);
-  staged.elapsed[sequence] = elapsedAt(job.history, block.dayOpen, row);
-  blockSync();
-  FXT_UNROLLED
-  for (int input = 0; input < kInputs; input += 2) {
-    const int tile = input / kTileColumns, lane = sequence % 8 * 4 + input % kTileColumns / 2;
-    const int word = tile % 2 * 2 + sequence / 8;
-    const Split both = split(features[input], features[input + 1]);
-    staged.features[tile / 2].high[lane].at[word] = both.high;
-    staged.features[tile / 2].low[lane].at[word] = both.low;
+// Inputs are those of one event. A sequence that has ended repeats its last.
+struct Inputs {
+  float features[kInputs], elapsed;
+
+  FXT_FN Inputs(const Inference& job, const Sequence& block, int step) {
+    const i64 row = block.first + lesser(step - block.warmup, block.events - 1);
+    const Book book = bookAt(job.history, row);
+    const Event event(job.history, block.dayOpen, block.dayOpen, row);
+    const Past past = pastAt(job.history, row, event.seen);
+    warpSync();  // keeps the compiler from putting any of the loads off
+    writeFeatures(event, past, book, features);
+    elapsed = event.elapsed();
   }
-  blockSync();
-}
+
+  FXT_FN void stage(StagedStep& staged, int sequence) const {
+    staged.elapsed[sequence] = elapsed;
+    FXT_UNROLLED
+    for (int input = 0; input < kInputs; input += 2) {
+      const int tile = input / kTileColumns, lane = sequence % 8 * 4 + input % kTileColumns / 2;
+      const int word = tile % 2 * 2 + sequence / 8;
+      const Split both = split(features[input], features[input + 1]);
+      staged.features[tile / 2].high[lane].at[word] = both.high;
+      staged.features[tile / 2].low[lane].at[word] = both.low;
+    }
+  }
+};
 
 // OwnWeights are a warp's. They are loaded anew for each stage, as the features need their registers.
 struct OwnWeights {
@@ -195,7 +204,10 @@ FXT_FN void infer(const Inference& job, InferenceShared& shared) {
   Tile states[kOwnTiles] = {};
   FXT_ROLLED
   for (int stage = 0; stage <= steps; stage += kStageSteps) {
-    stageFeatures(job, block, stage + own, sequence, shared.steps[own]);
+    const Inputs inputs(job, block, stage + own);
+    blockSync();
+    inputs.stage(shared.steps[own], sequence);
+    blockSync();
     const OwnWeights weights(job.packed);
     FXT_ROLLED
     for (int k = 0; k < kStageSteps; ++k) {

@@ -7,6 +7,7 @@
 #include "sampler/feature_abi.h"
 #include "model/network_abi.h"
 
+constexpr int kHopperThreads = 384;
 constexpr int kPackedRows = 136;
 constexpr int kTeamThreads = 128;
 

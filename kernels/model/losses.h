@@ -1,4 +1,5 @@
-// The heads, their losses and the slopes of those, for one event. cfc.Losses has the formulas.
+// The heads, their losses and the slopes of those, for one event. cfc.Losses has the formulas. Here they are summed
+// over the events, and times job.lossScale.
 #pragma once
 
 #include "include/floats.h"
@@ -26,39 +27,45 @@ FXT_FN Score huber(float value, float label) {
 
 FXT_FN float positiveWeight(float fraction) {
   const float p = fminf(fmaxf(fraction, kMinPosFraction), kMaxPosFraction);  // fmaxf drops a NaN
-  return (1 - p) / p;
+  return (1 - p) * reciprocal(p);
 }
+
+// SmallWeights is a block's copy of those from aux_w on.
+struct SmallWeights {
+  alignas(16) float values[kTau - kAuxW];
+
+  FXT_FN const float* at(int index) const { return values + (index - kAuxW); }
+};
 
 struct Scorer {
   const Training& job;
-  const i64 event, window;
+  const SmallWeights& weights;
+  const int event, window;
   EventTerms terms = {};
 
   FXT_FN void score() {
     float readouts[kReadouts], normed[kEmbedding];
-    findReadouts(readouts);
+    loadFloats(readouts, job.readouts + event * kReadouts);
     const float scale = normalise(normed, readouts);
     scoreHorizons(readouts);
     if (event >= (job.seqLen - 1) * job.batchSize) scoreFrd();
     undoNormalise(normed, scale);
 
-    EventTerms& out = job.events[event];
-    storeFloats(out.readoutSlopes, terms.readoutSlopes), storeFloats(out.auxSlopes, terms.auxSlopes);
-    storeFloats(out.embed, terms.embed), storeFloats(out.embedSlopes, terms.embedSlopes);
-    storeFloats(out.gainSlopes, terms.gainSlopes), storeFloats(out.losses, terms.losses);
+    storeFloats(job.readouts + event * kReadouts, terms.readoutSlopes);
+    storeTerms(terms.readoutSlopes, terms.auxSlopes, terms.embed, terms.embedSlopes, terms.gainSlopes, terms.losses);
   }
 
-  FXT_FN void findReadouts(float (&readouts)[kReadouts]) const {
-    loadFloats(readouts, job.weights + kHeadsB);
-    FXT_ROLLED
-    for (int first = 0; first < kHidden; first += 16) {
-      float state[16];
-      loadFloats(state, job.states + event * kHidden + first);
+  // storeTerms takes the fields of EventTerms in their order.
+  template <int... kCounts> FXT_FN void storeTerms(const float (&... fields)[kCounts]) const {
+    static_assert((sizeof fields + ...) == sizeof terms);
+    float* to = job.events + 4 * event;
+    const auto store = [&](const float* field, int count) {
       FXT_UNROLLED
-      for (int k = 0; k < kReadouts; ++k) {
-        readouts[k] = dot(state, job.weights + kHeadsW + k * kHidden + first, readouts[k]);
+      for (int k = 0; k < count; k += 4, to += 4 * job.seqLen * job.batchSize) {
+        storeWide<4>(to, {{field[k], field[k + 1], field[k + 2], field[k + 3]}});
       }
-    }
+    };
+    (store(fields, kCounts), ...);
   }
 
   // normalise sets the embedding, and returns the reciprocal of the deviation.
@@ -75,7 +82,7 @@ struct Scorer {
     FXT_UNROLLED
     for (int k = 0; k < kEmbedding; ++k) {
       normed[k] *= scale;
-      terms.embed[k] = fmaf(normed[k], job.weights[kProjG + k], job.weights[kProjN + k]);
+      terms.embed[k] = fmaf(normed[k], *weights.at(kProjG + k), *weights.at(kProjN + k));
     }
     return scale;
   }
@@ -85,7 +92,7 @@ struct Scorer {
     FXT_UNROLLED
     for (int k = 0; k < kEmbedding; ++k) {
       terms.gainSlopes[k] = terms.embedSlopes[k] * normed[k];
-      slopes[k] = terms.embedSlopes[k] * job.weights[kProjG + k];
+      slopes[k] = terms.embedSlopes[k] * *weights.at(kProjG + k);
       mean += slopes[k] / kEmbedding, along += slopes[k] * normed[k] / kEmbedding;
     }
     FXT_UNROLLED
@@ -95,36 +102,39 @@ struct Scorer {
   }
 
   FXT_FN float aux(int output) const {
-    return dot(terms.embed, job.weights + kAuxW + output * kEmbedding, job.weights[kAuxB + output]);
+    return dot(terms.embed, weights.at(kAuxW + output * kEmbedding), *weights.at(kAuxB + output));
   }
 
   // count adds a share of an auxiliary output's score to the losses and the embedding's slopes, and returns its slope.
   FXT_FN float count(int output, int loss, Score score, float share) {
     const float slope = kAuxWeight * share * score.slope;
     terms.losses[loss] += share * score.loss;
-    float weights[kEmbedding];
-    loadFloats(weights, job.weights + kAuxW + output * kEmbedding);
+    float row[kEmbedding];
+    loadFloats(row, weights.at(kAuxW + output * kEmbedding));
     FXT_UNROLLED
-    for (int k = 0; k < kEmbedding; ++k) terms.embedSlopes[k] = fmaf(slope, weights[k], terms.embedSlopes[k]);
+    for (int k = 0; k < kEmbedding; ++k) terms.embedSlopes[k] = fmaf(slope, row[k], terms.embedSlopes[k]);
     return slope;
   }
 
   FXT_FN void scoreHorizons(const float (&readouts)[kReadouts]) {
-    const float share = 1 / float(job.seqLen * job.batchSize * job.horizons);
+    const float share = job.lossScale / float(job.horizons);
     FXT_UNROLLED
     for (int head = 0; head < kHeads; ++head) {
       if (head >= job.horizons) continue;
-      const i64 at = event * job.horizons + head;
-      const Score direction = crossEntropy(readouts[head], job.direction[at], 1);
+      const int at = event * job.horizons + head;
+      // The labels load together, before the branches that use them.
+      const float rise = job.direction[at], *fractions = job.posFraction + 2 * window * job.horizons + head;
+      const float profits[] = {job.profLong[at], job.profShort[at]}, sizes[] = {job.sizeLong[at], job.sizeShort[at]};
+      const float positives[] = {positiveWeight(fractions[0]), positiveWeight(fractions[job.horizons])};
+      const Score direction = crossEntropy(readouts[head], rise, 1);
       terms.losses[kDirectionLoss] += share * direction.loss;
       terms.readoutSlopes[head] = share * direction.slope;
       FXT_UNROLLED
       for (int side = 0; side < 2; ++side) {
         const int profit = (side ? kAuxProfShort : kAuxProfLong) + head;
         const int size = (side ? kAuxSizeShort : kAuxSizeLong) + head;
-        const float weight = positiveWeight(job.posFraction[(2 * window + side) * job.horizons + head]);
-        const Score ofProfit = crossEntropy(aux(profit), (side ? job.profShort : job.profLong)[at], weight);
-        const Score ofSize = huber(aux(size), (side ? job.sizeShort : job.sizeLong)[at]);
+        const Score ofProfit = crossEntropy(aux(profit), profits[side], positives[side]);
+        const Score ofSize = huber(aux(size), sizes[side]);
         terms.auxSlopes[profit] = count(profit, kProfitLoss, ofProfit, share / 2);
         terms.auxSlopes[size] = count(size, kSizeLoss, ofSize, share / 2);
       }
@@ -133,7 +143,7 @@ struct Scorer {
 
   FXT_FN void scoreFrd() {
     float* slopes = job.windows[window].frdSlopes;
-    const float share = 1 / float(kAuxFrdHeads * job.batchSize);
+    const float share = job.lossScale * float(job.seqLen) / kAuxFrdHeads;
     FXT_ROLLED
     for (int head = 0; head < kAuxFrdHeads; ++head) {
       const int first = head * kAuxFrdBins, label = job.frd[window * kAuxFrdHeads + head];
@@ -143,9 +153,9 @@ struct Scorer {
       FXT_UNROLLED
       for (int bin = 0; bin < kAuxFrdBins; ++bin) total += expf(logits[bin] - highest);
       const float logTotal = highest + logf(total);
-      FXT_UNROLLED
+      FXT_UNROLLED_TWICE
       for (int bin = 0; bin < kAuxFrdBins; ++bin) {
-        const float surprise = logTotal - logits[bin], chance = expf(-surprise);
+        const float surprise = logTotal - aux(kAuxFrd + first + bin), chance = expf(-surprise);
         const Score score{bin == label ? surprise : 0, bin == label ? chance - 1 : label < 0 ? 0 : chance};
         slopes[first + bin] = count(kAuxFrd + first + bin, kFrdLoss, score, share);
       }
@@ -154,8 +164,14 @@ struct Scorer {
   }
 };
 
+static_assert((kTau - kAuxW) % kScoreThreads == 0);
+
 // scoreEvents gives each event a thread. The windows' last events, which have more to do, come first.
-FXT_FN void scoreEvents(const Training& job) {
-  const i64 event = job.seqLen * job.batchSize - 1 - (i64(blockIndex()) * kScoreThreads + threadIndex());
-  if (event >= 0) Scorer{job, event, event % job.batchSize}.score();
+FXT_FN void scoreEvents(const Training& job, SmallWeights& weights) {
+  FXT_UNROLLED
+  for (int k = 0; k < kTau - kAuxW; k += kScoreThreads)
+    weights.values[k + threadIndex()] = job.weights[kAuxW + k + threadIndex()];
+  blockSync();
+  const int event = job.seqLen * job.batchSize - 1 - (blockIndex() * kScoreThreads + threadIndex());
+  if (event >= 0) Scorer{job, weights, event, event % job.batchSize}.score();
 }

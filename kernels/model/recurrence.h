@@ -1,112 +1,81 @@
-// The passes through time. A block takes kWindowsPerBlock windows. Each of its threads is a hidden unit, and keeps
-// the unit's weights in registers; at each event the threads exchange their values through shared memory.
+// What the passes through time share. A block takes a group of windows, one for each column of a tile. Each warp has a
+// tile's rows of hidden units, with their weights in its registers, and passes its values on through shared memory.
 #pragma once
 
 #include "include/floats.h"
+#include "model/tiles.h"
 #include "model/training_abi.h"
 
-// Values has two sets, which events take turns to use, so that one barrier for each is enough.
-template <int kCount> struct Values {
-  alignas(16) float at[2][kWindowsPerBlock][kCount];
+static_assert(kWindowsPerGroup == kTileColumns && kReadouts == kTileRows);
+static_assert(kHeadsW == kWRec + kHidden * kHidden && kHeadsB == kBias + kHidden, "the readouts follow the units");
+
+constexpr int kFeatureTiles = kInputs / kTileRows, kUnitTiles = kHidden / kTileRows;
+
+FXT_FN int ownTile() { return threadIndex() / kWarp; }
+
+// A lane's two rows of a tile stand for this item of a vector and the next, so that one instruction moves both.
+FXT_FN int itemOf(int tile) { return tile * kTileRows + 2 * tileRow(); }
+
+// Group is a lane's two windows. One past the batch's end repeats its last.
+struct Group {
+  const Training& job;
+  int first;
+
+  FXT_FN Group(const Training& job, int index) : job(job), first(index * kWindowsPerGroup + tileColumn()) {}
+
+  FXT_FN bool has(int column) const { return first + column < job.batchSize; }
+
+  // Loads run ahead of the steps and stores behind, so a step beyond either end is taken as that end.
+  FXT_FN int event(int step, int column) const {
+    return lesser(greater(step, 0), job.seqLen - 1) * job.batchSize + lesser(first + column, job.batchSize - 1);
+  }
+
+  FXT_FN Wide<float, 2> elapsed(int step) const { return {{job.elapsed[event(step, 0)], job.elapsed[event(step, 1)]}}; }
+
+  // load and store take the address of the lane's item in the first event's vector.
+  FXT_FN Tile load(const float* items, int stride, int step) const {
+    const auto a = loadWide<2>(items + event(step, 0) * stride), b = loadWide<2>(items + event(step, 1) * stride);
+    return {{{a.at[0], b.at[0]}, {a.at[1], b.at[1]}}};
+  }
+
+  FXT_FN void store(float* items, int stride, int step, const Tile& tile) const {
+    FXT_UNROLLED
+    for (int column = 0; column < 2; ++column) {
+      storeWide<2>(items + event(step, column) * stride, {{tile.at[0][column], tile.at[1][column]}});
+    }
+  }
 };
 
-template <int kCount>
-FXT_FN void addProducts(float (&sums)[kWindowsPerBlock], const float (&weights)[kCount],
-                        const float (&values)[kWindowsPerBlock][kCount]) {
-  FXT_UNROLLED
-  for (int k = 0; k < kCount; k += 4) {
-    const float four[] = {weights[k], weights[k + 1], weights[k + 2], weights[k + 3]};
-    FXT_UNROLLED
-    for (int w = 0; w < kWindowsPerBlock; ++w) sums[w] = dot(four, &values[w][k], sums[w]);
+struct SplitTile {
+  Split rows[2];
+
+  FXT_FN explicit SplitTile(const Tile& tile)
+      : rows{split(tile.at[0][0], tile.at[0][1]), split(tile.at[1][0], tile.at[1][1])} {}
+
+  // byItem is the right operand of a product that sums over the tile's items.
+  FXT_FN Quad byItem() const {
+    return {{transposed(rows[0].high), transposed(rows[1].high), transposed(rows[0].low), transposed(rows[1].low)}};
   }
+};
+
+// A lane's left operand for byItem has the weights of four items in a row, from this one.
+FXT_FN int weightedItemOf(int tile) { return tile * kTileRows + 2 * tileColumn(); }
+
+FXT_FN SplitPair splitWeights(const Wide<float, 4>& upper, const Wide<float, 4>& lower) {
+  return split(Tile{{{upper.at[0], upper.at[2]}, {lower.at[0], lower.at[2]}}},
+               Tile{{{upper.at[1], upper.at[3]}, {lower.at[1], lower.at[3]}}});
 }
 
-// A block with windows to spare repeats the batch's last, and writes nothing for them.
-FXT_FN bool hasWindow(const Training& job, int w) { return blockIndex() * kWindowsPerBlock + w < job.batchSize; }
-
-FXT_FN i64 eventAt(const Training& job, i64 step, int w) {
-  return step * job.batchSize + lesser<i64>(blockIndex() * kWindowsPerBlock + w, job.batchSize - 1);
-}
-
-FXT_FN void runForward(const Training& job, Values<kInputs + kHidden>& shared) {
-  static_assert(kWindowsPerBlock * kInputs == kHidden, "each thread loads one feature");
-  const int unit = threadIndex();
-  float weights[kInputs + kHidden];
+// plusProducts keeps three sums, as each product would otherwise wait for the last.
+template <int kTiles>
+FXT_FN Tile plusProducts(const Tile& start, const SplitPair (&weights)[kTiles], const Quad (&values)[kTiles][kWarp]) {
+  Tile sums[3] = {};
   FXT_UNROLLED
-  for (int k = 0; k < kInputs + kHidden; k += 4) {
-    const int at = k < kInputs ? kWIn + unit * kInputs + k : kWRec + unit * kHidden + k - kInputs;
-    loadFloats(reinterpret_cast<float (&)[4]>(weights[k]), job.weights + at);
+  for (int k = 0; k < kTiles; ++k) {
+    const Quad right = values[k][warpLane()];
+    addProduct(sums[0], weights[k].low, right.at[0], right.at[1]);
+    addProduct(sums[1], weights[k].high, right.at[2], right.at[3]);
+    addProduct(sums[2], weights[k].high, right.at[0], right.at[1]);
   }
-  const float bias = job.weights[kBias + unit], rate = decayRate(job.weights[kTau + unit]);
-  const auto featureAt = [&](i64 step) {
-    return job.features[eventAt(job, lesser(step, job.seqLen - 1), unit / kInputs) * kInputs + unit % kInputs];
-  };
-
-  float states[kWindowsPerBlock] = {}, feature = featureAt(0);
-  FXT_ROLLED
-  for (i64 step = 0; step < job.seqLen; ++step) {
-    auto& values = shared.at[step % 2];
-    float pre[kWindowsPerBlock], elapsed[kWindowsPerBlock];
-    values[unit / kInputs][unit % kInputs] = feature;
-    feature = featureAt(step + 1);
-    FXT_UNROLLED
-    for (int w = 0; w < kWindowsPerBlock; ++w) {
-      values[w][kInputs + unit] = states[w];
-      pre[w] = bias, elapsed[w] = job.elapsed[eventAt(job, step, w)];
-    }
-    blockSync();
-    addProducts(pre, weights, values);
-    FXT_UNROLLED
-    for (int w = 0; w < kWindowsPerBlock; ++w) {
-      const float target = quickTanh(pre[w]);
-      states[w] = relax(states[w], target, powerOfTwo(elapsed[w] * rate));
-      const i64 at = eventAt(job, step, w) * kHidden + unit;
-      if (hasWindow(job, w)) job.states[at] = states[w], job.targets[at] = target;
-    }
-  }
-}
-
-// A state's slope comes from its event's readouts, from the next event's pre, and from what the next state keeps of it.
-FXT_FN void runBackward(const Training& job, Values<kHidden + kReadouts>& shared) {
-  static_assert(kHeadsW == kWRec + kHidden * kHidden, "the readouts' rows follow those of w_rec");
-  const int unit = threadIndex();
-  float weights[kHidden + kReadouts];
-  FXT_UNROLLED
-  for (int k = 0; k < kHidden + kReadouts; ++k) weights[k] = job.weights[kWRec + k * kHidden + unit];
-  const float tau = job.weights[kTau + unit], rate = decayRate(tau);
-  const int readoutWindow = unit / kReadouts % kWindowsPerBlock;
-  const auto readoutSlopeAt = [&](i64 step) {
-    return job.events[eventAt(job, greater<i64>(step, 0), readoutWindow)].readoutSlopes[unit % kReadouts];
-  };
-
-  float slopes[kWindowsPerBlock] = {}, preSlopes[kWindowsPerBlock] = {}, tauSlopes[kWindowsPerBlock] = {};
-  float readoutSlope = readoutSlopeAt(job.seqLen - 1);
-  FXT_ROLLED
-  for (i64 step = job.seqLen - 1; step >= 0; --step) {
-    auto& values = shared.at[step % 2];
-    float elapsed[kWindowsPerBlock], targets[kWindowsPerBlock], before[kWindowsPerBlock];
-    if (unit < kWindowsPerBlock * kReadouts) values[readoutWindow][kHidden + unit % kReadouts] = readoutSlope;
-    readoutSlope = readoutSlopeAt(step - 1);
-    FXT_UNROLLED
-    for (int w = 0; w < kWindowsPerBlock; ++w) {
-      const i64 event = eventAt(job, step, w);
-      values[w][unit] = preSlopes[w];
-      elapsed[w] = job.elapsed[event], targets[w] = job.targets[event * kHidden + unit];
-      before[w] = step == 0 ? 0 : job.states[(event - job.batchSize) * kHidden + unit];
-    }
-    blockSync();
-    addProducts(slopes, weights, values);
-    FXT_UNROLLED
-    for (int w = 0; w < kWindowsPerBlock; ++w) {
-      const float decay = powerOfTwo(elapsed[w] * rate);
-      preSlopes[w] = slopes[w] * (1 - decay) * fmaf(-targets[w], targets[w], 1.f);
-      slopes[w] *= decay;
-      tauSlopes[w] = fmaf(slopes[w] * elapsed[w], before[w] - targets[w], tauSlopes[w]);
-      if (hasWindow(job, w)) job.targets[eventAt(job, step, w) * kHidden + unit] = preSlopes[w];
-    }
-  }
-  FXT_UNROLLED
-  for (int w = 0; w < kWindowsPerBlock; ++w) {
-    if (hasWindow(job, w)) job.windows[eventAt(job, 0, w)].tauSlopes[unit] = tauSlopes[w] / (tau * tau);
-  }
+  return (start + sums[2]) + (sums[1] + sums[0]);
 }

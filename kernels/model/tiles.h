@@ -17,6 +17,10 @@ struct Tile {
   float at[2][2];
 };
 
+FXT_FN Tile operator+(const Tile& a, const Tile& b) {
+  return {{{a.at[0][0] + b.at[0][0], a.at[0][1] + b.at[0][1]}, {a.at[1][0] + b.at[1][0], a.at[1][1] + b.at[1][1]}}};
+}
+
 // Halves is two half-precision numbers, the first in the low bits.
 using Halves = u32;
 
@@ -30,12 +34,24 @@ FXT_FN Halves toHalves(float first, float second) {
   return both;
 }
 
+FXT_FN float ofHalf(u16 bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+
 FXT_FN float leadingBits(float x) { return __uint_as_float(__float_as_uint(x) & 0xffffe000); }
 
 FXT_FN void addProduct(Tile& sum, Halves upper, Halves lower, Halves right) {
   asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
                : "+f"(sum.at[0][0]), "+f"(sum.at[0][1]), "+f"(sum.at[1][0]), "+f"(sum.at[1][1])
                : "r"(upper), "r"(lower), "r"(right));
+}
+
+// transposed takes and returns a lane's part of eight rows of a tile.
+FXT_FN Halves transposed(Halves row) {
+  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(row));
+  return row;
 }
 
 #else
@@ -47,7 +63,7 @@ inline u32 toHalf(float x) {
   return sign | (((exponent + 14) << 10) + int(nearbyintf(ldexpf(fabsf(x), 10 - exponent))));
 }
 
-inline float ofHalf(u32 bits) {
+inline float ofHalf(u16 bits) {
   const int exponent = bits >> 10 & 31, fraction = bits & 1023;
   const float size = exponent == 0 ? fraction * 0x1p-24f : (1024 + fraction) * 0x1p-25f * float(1u << exponent);
   return exponent == 31 ? NAN : bits & 0x8000 ? -size : size;
@@ -71,6 +87,14 @@ inline void addProduct(Tile& sum, Halves upper, Halves lower, Halves right) {
       for (int row = 0; row < 2; ++row) sum.at[row][column] += a[row][0] * b[0] + a[row][1] * b[1];
     }
   }
+}
+
+inline Halves transposed(Halves row) {
+  warpOffer(&row, sizeof row);
+  const auto from = [](int row) {
+    return static_cast<const u16*>(warpOffered(4 * row + tileRow() / 2))[tileRow() % 2];
+  };
+  return from(tileColumn()) | u32(from(tileColumn() + 1)) << 16;
 }
 
 #endif

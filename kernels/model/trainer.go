@@ -17,9 +17,7 @@ import (
 
 const (
 	// mostParts of a gradient's sums fill an H100. It is fixed, as it decides how they round.
-	mostParts = 160
-	// leastTerms is the events that are worth a part of their own.
-	leastTerms = 32
+	mostParts = 132
 	// Steps are queued until they have about so many events, counting a batch as at least fullBatch windows.
 	queuedEvents, fullBatch, mostQueued = 1 << 22, 1 << 10, 64
 )
@@ -68,9 +66,11 @@ func (e Launcher) NewTrainer(ctx context.Context, job *cfc.Training) (cfc.Traine
 	return t, nil
 }
 
+func groupsOf(windows int) int { return (windows-1)/abi.WindowsPerGroup + 1 }
+
 func (t *trainer) prepare(ctx context.Context, job *cfc.Training) {
 	drawn, events := &t.sampler.Job, job.BatchSize*job.SeqLen
-	parts := min(mostParts, (events-1)/leastTerms+1)
+	parts := min(mostParts, groupsOf(job.BatchSize))
 	zeros := tape.BytesOf(new(cfc.Weights)[:])
 	t.job = abi.Training{
 		Features: drawn.Features, Elapsed: drawn.Elapsed, Direction: drawn.Direction,
@@ -79,15 +79,17 @@ func (t *trainer) prepare(ctx context.Context, job *cfc.Training) {
 
 		Weights: t.Upload(ctx, tape.BytesOf(job.Start[:])), MeanSlope: t.Upload(ctx, zeros), MeanSquare: t.Upload(ctx, zeros),
 		States:   t.Alloc(device.SizeOf[float32](events * cfc.Hidden)),
-		Targets:  t.Alloc(device.SizeOf[float32](events * cfc.Hidden)),
+		Readouts: t.Alloc(device.SizeOf[float32](events * cfc.Readouts)),
 		Events:   t.Alloc(device.SizeOf[abi.EventTerms](events)),
 		Windows:  t.Alloc(device.SizeOf[abi.WindowTerms](job.BatchSize)),
 		Partials: t.Alloc(device.SizeOf[float32](parts * abi.SumCount)), Gradient: t.Alloc(device.SizeOf[cfc.Weights](1)),
 		Squares: t.Alloc(device.SizeOf[float32](abi.SquareCount)), Losses: t.Alloc(device.SizeOf[lossSums](1)),
 
-		BatchSize: int64(job.BatchSize), SeqLen: int64(job.SeqLen), Horizons: int32(len(job.Horizons)), Parts: int32(parts),
+		BatchSize: int32(job.BatchSize), SeqLen: int32(job.SeqLen), Horizons: int32(len(job.Horizons)), Parts: int32(parts),
+		// The loss of frd falls on one event of each window, and so has slopes that grow with its length.
+		LossScale: min(32, 8192/float32(job.SeqLen)),
 	}
-	tiles := gradientTiles(&t.job, t.Upload(ctx, tape.BytesOf(slices.Repeat([]float32{1}, abi.TileSide))))
+	tiles := gradientTiles(&t.job, t.Upload(ctx, tape.BytesOf(slices.Repeat([]float32{1}, quad))))
 	t.job.Tiles, t.job.TileCount = t.Upload(ctx, tape.BytesOf(tiles)), int32(len(tiles))
 }
 
@@ -101,11 +103,10 @@ func (t *trainer) enqueueGradient() {
 	if t.Err == nil {
 		t.Err = t.sampler.Enqueue(batch.Sample, t.stream)
 	}
-	groups := int(t.job.BatchSize-1)/abi.WindowsPerBlock + 1
-	t.enqueue(abi.RunForward, groups)
+	t.enqueue(abi.RunForward, groupsOf(int(t.job.BatchSize)))
 	t.enqueue(abi.ScoreEvents, abi.ScoreEvents.BlocksFor(int(t.job.BatchSize*t.job.SeqLen)))
-	t.enqueue(abi.RunBackward, groups)
-	t.enqueue(abi.SumTiles, abi.SumTiles.BlocksFor(int(t.job.TileCount))*int(t.job.Parts))
+	t.enqueue(abi.RunBackward, int(t.job.Parts))
+	t.enqueue(abi.SumTiles, int(t.job.TileCount*t.job.Parts))
 	t.enqueue(abi.SumGradient, abi.SumGradient.BlocksFor(abi.SumCount))
 }
 

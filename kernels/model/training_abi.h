@@ -30,7 +30,7 @@ constexpr int kSquareCount = 740;
 constexpr int kSumCount = 23688;
 constexpr int kSumThreads = 128;
 constexpr int kTileSide = 8;
-constexpr int kWindowsPerBlock = 4;
+constexpr int kWindowsPerGroup = 8;
 
 struct EventTerms {
   float readoutSlopes[16];
@@ -44,20 +44,24 @@ static_assert(sizeof(EventTerms) == 320);
 
 struct WindowTerms {
   float frdSlopes[64];
-  float tauSlopes[128];
 };
-static_assert(sizeof(WindowTerms) == 768);
+static_assert(sizeof(WindowTerms) == 256);
+
+struct Factors {
+  const float* first;
+  i32 stride;
+  i32 gap;
+};
+static_assert(sizeof(Factors) == 16);
 
 struct GradientTile {
-  const float* left;
-  const float* right;
+  Factors left;
+  Factors right;
   i64 terms;
-  i32 leftStride;
-  i32 rightStride;
   i32 out;
   i32 outStride;
 };
-static_assert(sizeof(GradientTile) == 40);
+static_assert(sizeof(GradientTile) == 48);
 
 struct Update {
   float rate;
@@ -81,19 +85,20 @@ struct Training {
   float* meanSlope;
   float* meanSquare;
   float* states;
-  float* targets;
-  EventTerms* events;
+  float* readouts;
+  float* events;
   WindowTerms* windows;
   const GradientTile* tiles;
   float* partials;
   float* gradient;
   float* squares;
   double* losses;
-  i64 batchSize;
-  i64 seqLen;
+  i32 batchSize;
+  i32 seqLen;
   i32 horizons;
   i32 tileCount;
   i32 parts;
+  float lossScale;
   Update update;
 };
-static_assert(sizeof(Training) == 216);
+static_assert(sizeof(Training) == 208);

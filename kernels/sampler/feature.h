@@ -25,8 +25,14 @@ struct alignas(16) Words {
   u32 at[4];
 };
 
-FXT_FN Sums sumsAt(const History& history, i64 row) {
-  const Words words = *reinterpret_cast<const Words*>(history.sums + row);
+// earlierIn returns what a column has so many rows before one.
+template <class T> FXT_FN T earlierIn(const T* column, i64 row, int rows) { return reused(column + row)[-rows]; }
+
+FXT_FN Words packedSumsAt(const History& history, i64 row, int rowsBack = 0) {
+  return earlierIn(reinterpret_cast<const Words*>(history.sums), row, rowsBack);
+}
+
+FXT_FN Sums unpacked(const Words& words) {
   return {u64(words.at[1]) << 32 | words.at[0], short(words.at[2]), short(words.at[2] >> 16), short(words.at[3]),
           short(words.at[3] >> 16)};
 }
@@ -35,8 +41,7 @@ struct Book {
   Level levels[2][kMaxDepth];
 };
 
-FXT_FN Book bookAt(const History& history, i64 row) {
-  const Words* pairs = reinterpret_cast<const Words*>(history.books + row * 2 * kMaxDepth);
+FXT_FN Book bookOf(const Words* pairs) {
   Book book;
   FXT_UNROLLED
   for (int k = 0; k < 2 * kMaxDepth; k += 2) {
@@ -47,16 +52,64 @@ FXT_FN Book bookAt(const History& history, i64 row) {
   return book;
 }
 
-// rowsSeen counts the rows from the day's opening event to this one, as far as any window reaches.
-FXT_FN int rowsSeen(i64 open, i64 row) { return int(lesser<i64>(greater<i64>(row - open, 0), kLongWindow)); }
-
-FXT_FN Sums sumsSince(const History& history, i64 row, int seen, int events) {
-  return sumsAt(history, row) - sumsAt(history, row - lesser(seen, events));
+FXT_FN Book bookAt(const History& history, i64 row) {
+  return bookOf(reinterpret_cast<const Words*>(history.books + row * 2 * kMaxDepth));
 }
 
-// elapsedAt is the model's dt. Its logarithm may differ from Go's in the last bits.
-FXT_FN float elapsedAt(const History& history, i64 open, i64 row) {
-  return 1 + log1pf(float(history.exchange[row] - history.exchange[row - (row > open)]) * 1e-6f);
+// rowsSeen counts the rows from the day's opening event to this one, as far as any window reaches. No GPU holds a
+// day of 2^31.
+FXT_FN int rowsSeen(i64 open, i64 row) { return lesser(greater(int(row - open), 0), kLongWindow); }
+
+FXT_CONSTANT_FN int flowWindow(int k) { return 1 << 2 * k; }
+FXT_CONSTANT_FN int returnWindow(int k) { return k == 0 ? 1 : 4 << 2 * k; }
+
+// Event and Past only load, so that a caller can have all its loads under way before it waits for any. They read no
+// row after the event, before its day, or more than kLongWindow back.
+struct Event {
+  // seen is rowsSeen. The day has opened if its opening event is this one or an earlier one.
+  int seen;
+  bool opened;
+  Record record;
+  i64 time, timeBefore;
+  Touch touch, touchBefore;
+  Words sums, shortAgo, longAgo;
+
+  FXT_FN Event(const History& history, i64 start, i64 open, i64 row)
+      : seen(rowsSeen(open, row)),
+        opened(row >= open),
+        record(history.records[row]),
+        time(history.exchange[row]),
+        timeBefore(earlierIn(history.exchange, row, row > start)),
+        touch(history.touches[row]),
+        touchBefore(earlierIn(history.touches, row, lesser(seen, 1))),
+        sums(packedSumsAt(history, row)),
+        shortAgo(packedSumsAt(history, row, lesser(seen, kShortWindow))),
+        longAgo(packedSumsAt(history, row, seen)) {}
+
+  FXT_FN Sums since(const Words& earlier) const { return unpacked(sums) - unpacked(earlier); }
+
+  // elapsed is the model's dt. Its logarithm may differ from Go's in the last bits.
+  FXT_FN float elapsed() const { return 1 + log1pf(float(seen > 0 ? time - timeBefore : 0) * 1e-6f); }
+};
+
+// Past is what only the features need. An Event has the longest window of flows, and the shortest of returns.
+struct Past {
+  Words sums[kFeatureWindows - 1];
+  Touch touches[kFeatureWindows - 1];
+  i64 paceAgo, shortAgo;
+};
+static_assert(flowWindow(kFeatureWindows - 1) == kShortWindow);
+
+FXT_FN Past pastAt(const History& history, i64 row, int seen) {
+  Past past;
+  FXT_UNROLLED
+  for (int k = 0; k < kFeatureWindows - 1; ++k) {
+    past.sums[k] = packedSumsAt(history, row, lesser(seen, flowWindow(k)));
+    past.touches[k] = earlierIn(history.touches, row, lesser(seen, returnWindow(k + 1)));
+  }
+  past.paceAgo = earlierIn(history.exchange, row, lesser(seen, kPaceWindow));
+  past.shortAgo = earlierIn(history.exchange, row, lesser(seen, kShortWindow));
+  return past;
 }
 
 struct Volatility {
@@ -76,10 +129,10 @@ struct Volatility {
   }
 };
 
-FXT_FN Volatility volatilityAt(const History& history, i64 start, i64 open, i64 row) {
-  const int seen = rowsSeen(open, row), events = rowsSeen(start - 1, row);
-  return {sumsSince(history, row, seen, kShortWindow).squares, sumsSince(history, row, seen, kLongWindow).squares,
-          u32(lesser(events, kShortWindow)), u32(events)};
+// events counts those of the day, as rowsSeen does.
+FXT_FN Volatility volatilityOf(const Event& event, int events) {
+  return {event.since(event.shortAgo).squares, event.since(event.longAgo).squares, u32(lesser(events, kShortWindow)),
+          u32(events)};
 }
 
 namespace features {
@@ -110,45 +163,34 @@ FXT_FN void writeBook(const Book& book, bool tradable, float (&out)[kFeatures]) 
 
 }  // namespace features
 
-// writeFeatures reads no row after the event, before open, or more than kLongWindow back. It does not branch, so that
-// all its loads are under way at once.
-FXT_FN void writeFeatures(const History& history, i64 open, i64 row, const Book& book, float (&out)[kFeatures]) {
+FXT_FN void writeFeatures(const Event& event, const Past& past, const Book& book, float (&out)[kFeatures]) {
   using namespace features;
-  const int seen = rowsSeen(open, row);
-  const bool tradable = history.records[row].tradable;
-  const Sums now = sumsAt(history, row), longAgo = sumsAt(history, row - seen);
-  const i64 mid = twiceMid(history.touches[row]), time = history.exchange[row];
-  const i64 lately = time - history.exchange[row - lesser(seen, kPaceWindow)];
-  const i64 earlier = time - history.exchange[row - lesser(seen, kShortWindow)];
+  const int seen = event.seen;
+  const i64 lately = event.time - past.paceAgo, earlier = event.time - past.shortAgo;
   Sums flows[kFeatureWindows];
   i64 changes[kFeatureWindows];
-  const auto returnWindow = [](int k) { return k == 0 ? 1 : 4 << 2 * k; };
   FXT_UNROLLED
   for (int k = 0; k < kFeatureWindows; ++k) {
-    flows[k] = now - sumsAt(history, row - lesser(seen, 1 << 2 * k));
-    changes[k] = mid - twiceMid(history.touches[row - lesser(seen, returnWindow(k))]);
+    flows[k] = event.since(k < kFeatureWindows - 1 ? past.sums[k] : event.shortAgo);
+    changes[k] = twiceMid(event.touch) - twiceMid(k > 0 ? past.touches[k - 1] : event.touchBefore);
   }
 
-  writeBook(book, tradable, out);
-  out[kUntradableAt] = !tradable && row >= open;
-  const float variance = ratio(float(now.squares - longAgo.squares), float(greater(seen, 1)));
+  writeBook(book, event.record.tradable, out);
+  out[kUntradableAt] = !event.record.tradable && event.opened;
+  const float variance = ratio(float(event.since(event.longAgo).squares), float(greater(seen, 1)));
   FXT_UNROLLED
   for (int k = 0; k < kFeatureWindows; ++k) {
     const float usual = kWhole * float(1 << k) / 16;
     out[kBuysAt + k] = ratio(flows[k].buys, float(flows[k].trades) + 1);
     out[kTakenAt + k] = squash(flows[k].taken, usual);
     out[kOrdersAt + k] = squash(flows[k].orders, 2 * usual);
-    out[kReturnAt + k] = squash(float(changes[k]), sqrtf(greater(1.0f, float(returnWindow(k)) * variance)));
+    out[kReturnAt + k] = squash(float(changes[k]), exactRoot(greater(1.0f, float(returnWindow(k)) * variance)));
   }
 
   const Sums recent = flows[kFeatureWindows - 1];
   const float shortEvents = float(lesser(greater(seen, 1), kShortWindow));
-  out[kTradingAt] = row >= open ? contrast(recent.trades, shortEvents / 16) : 0;
+  out[kTradingAt] = event.opened ? contrast(recent.trades, shortEvents / 16) : 0;
   out[kVolatilityAt] = contrast(ratio(float(recent.squares), shortEvents), variance);
   out[kPaceAt] =
       contrast(ratio(float(earlier), shortEvents), ratio(float(lately), float(lesser(greater(seen, 1), kPaceWindow))));
-}
-
-FXT_FN void writeFeatures(const History& history, i64 open, i64 row, float (&out)[kFeatures]) {
-  writeFeatures(history, open, row, bookAt(history, row), out);
 }

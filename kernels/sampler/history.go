@@ -20,7 +20,8 @@ func HistoryBytes(events int) int64 {
 	return int64(device.SizeOf[feature.Sums](events + partsOf(events)))
 }
 
-// History totals the rows [begin, end), which start with a day's first. It is complete when it returns.
+// History totals the rows [begin, end), which start with a day's first. It only enqueues that, on the driver's own
+// stream, so that the caller's uploads overlap it.
 func History(a *device.Arena, columns device.Columns, begin, end int) abi.History {
 	events := end - begin
 	sums := a.Alloc(int(HistoryBytes(events)))
@@ -32,7 +33,7 @@ func History(a *device.Arena, columns device.Columns, begin, end int) abi.Histor
 		Parts: sums + abi.Address(device.SizeOf[feature.Sums](events)), Begin: int64(begin), End: int64(end),
 	}
 	for k, threads := range []int{partsOf(events) * abi.WarpLanes, abi.WarpLanes, events} {
-		a.RunKernel(HistoryKernels()[k], threads, unsafe.Pointer(&job))
+		a.StartKernel(HistoryKernels()[k], threads, unsafe.Pointer(&job))
 	}
 	return job.History
 }

@@ -36,6 +36,7 @@ func (e Launcher) NewSampler(
 	}
 	l := &loader{memory: device.Arena{Driver: e.Driver}, unpin: unpin}
 	l.sampler = New(ctx, &l.memory, History(&l.memory, columns, 0, data.Len()), windows, fields)
+	l.memory.Await()
 	if err = l.memory.Err; err == nil {
 		l.launches, err = device.NewLaunches(e.Driver)
 	}

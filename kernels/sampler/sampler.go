@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"context"
+	"math/bits"
 	"reflect"
 	"unsafe"
 
@@ -25,13 +26,20 @@ type Sampler struct {
 // Kernels returns those that a Sampler and its history run.
 func Kernels() []*abi.Kernel { return append(HistoryKernels(), &abi.Gather) }
 
-func tilesOf(o label.Options) int {
-	return (o.BatchSize + abi.TileWindows - 1) / abi.TileWindows * ((o.SeqLen + abi.TileSteps - 1) / abi.TileSteps)
+// tilesOf makes tiles as long as it can without leaving over a fifth of their steps idle.
+func tilesOf(o label.Options) (tiles int, stepBits int32) {
+	steps := abi.MostTileSteps
+	for (steps-o.SeqLen%steps)%steps > o.SeqLen/4 {
+		steps /= 2
+	}
+	windows := abi.Gather.Threads / steps
+	return ((o.BatchSize-1)/windows + 1) * ((o.SeqLen-1)/steps + 1), int32(bits.TrailingZeros(uint(steps)))
 }
 
 // New leaves its error in the arena.
 func New(ctx context.Context, a *device.Arena, history abi.History, w *label.Windows, names []string) *Sampler {
-	s := &Sampler{driver: a.Driver, tiles: tilesOf(w.Options)}
+	tiles, stepBits := tilesOf(w.Options)
+	s := &Sampler{driver: a.Driver, tiles: tiles}
 	if a.Err == nil {
 		s.fields, a.Err = batch.Fields(w.Options, names)
 	}
@@ -41,7 +49,7 @@ func New(ctx context.Context, a *device.Arena, history abi.History, w *label.Win
 		DayFractions: a.Upload(ctx, tape.BytesOf(w.PosFraction)),
 		Draws:        a.Upload(ctx, make([]byte, device.SizeOf[uint64](s.tiles))),
 		Key:          w.Key(), Positions: uint64(w.Positions), CostTicks: w.CostTicks, DayCount: int32(len(w.Days)),
-		BatchSize: int32(w.BatchSize), SeqLen: int32(w.SeqLen), HorizonCount: int32(len(w.Horizons)),
+		BatchSize: int32(w.BatchSize), SeqLen: int32(w.SeqLen), HorizonCount: int32(len(w.Horizons)), StepBits: stepBits,
 	}
 	for k, horizon := range w.Horizons {
 		s.Job.Horizons[k] = int32(horizon)
@@ -65,5 +73,5 @@ func (s *Sampler) Enqueue(move batch.Move, stream device.Stream) error {
 	case batch.NextWindow:
 		s.Job.Shift = 1
 	}
-	return s.driver.Enqueue(stream, &abi.Gather, abi.Gather.BlocksFor(s.tiles*abi.WarpLanes), unsafe.Pointer(&s.Job))
+	return s.driver.Enqueue(stream, &abi.Gather, s.tiles, unsafe.Pointer(&s.Job))
 }

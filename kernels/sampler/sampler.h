@@ -1,11 +1,7 @@
-// Draws windows and writes their fields, bit for bit as label.Sampler does.
-//
-// A lane has one event of its warp's tile. The lanes of one step trade values through shared memory, and so write each
-// field's row as one unbroken run.
+// Draws windows and writes their fields, bit for bit as label.Sampler does. A thread has one event of its block's tile.
 #pragma once
 
-#include "sampler/feature.h"
-#include "sampler/sampler_abi.h"
+#include "sampler/stage.h"
 
 namespace sampler {
 
@@ -18,27 +14,6 @@ struct Moment {
   i32 reach;
 };
 
-// Four words between events' features keep their loads and stores in different banks.
-constexpr int kFeaturePitch = kFeatures / 4 + 1;
-
-// Stage is the shared memory of one step's lanes.
-union Stage {
-  Words words[kTileWindows * kFeaturePitch];
-  u32 items[kTileWindows * kMaxDepth];
-  Moment moments[kTileWindows];
-};
-
-struct Stages {
-  Stage ofStep[kGatherWarps * kTileSteps];
-};
-
-// Place is where a lane writes. Lanes past the batch's edges read its last window or step, and write nothing of it.
-struct Place {
-  // first indexes [K][B] at the step's first window in the tile, of which there are count. This lane's is slot.
-  i64 first;
-  int count, slot;
-};
-
 FXT_FN int dayHolding(const Gathering& job, i64 position) {
   int day = 0;
   for (int left = job.dayCount; left > 1; left -= left / 2) {
@@ -49,89 +24,104 @@ FXT_FN int dayHolding(const Gathering& job, i64 position) {
 
 FXT_FN u32 bitsOf(float value) { return reinterpret_cast<const u32&>(value); }
 
-template <class T> FXT_FN void put(T* field, i64 at, T value) {
-  if (field) field[at] = value;
+FXT_FN void stageFeatures(u32* place, const float (&values)[kFeatures]) {
+  storeFloats(reinterpret_cast<float*>(place), values);
 }
 
-FXT_FN void storeFeatures(float* field, Place place, Stage& stage, const float (&values)[kFeatures]) {
-  static_assert(kFeatures / 4 == kTileWindows);
+// Each of the next four waits until the stage is free, fills it, and writes it out.
+
+FXT_FN void writeEvents(const Tile& tile, Stage& stage, const Event& event, int regime) {
+  const Gathering& job = tile.job;
+  const Record& record = event.record;
+  const u32 narrow[] = {bitsOf(float((hitsSide(record, kAsk) - hitsSide(record, kBid)) * i64(record.size))),
+                        record.action == 'T', u32(regime), bitsOf(job.elapsed ? event.elapsed() : 0)};
+  const u64 wide[] = {bitsOfDouble(event.opened ? midOf(event.touchBefore) : notANumber()), u64(event.time),
+                      u64(event.timeBefore)};
+  u32* widePlanes = stage.words + 4 * planeWords(1);
+  blockSync();
+  for (int k = 0; k < 4; ++k) *tile.own(stage.words + k * planeWords(1), 1) = narrow[k];
+  for (int k = 0; k < 3; ++k)
+    storeWide<2>(tile.own(widePlanes + k * planeWords(2), 2), {{u32(wide[k]), u32(wide[k] >> 32)}});
+  blockSync();
+  tile.write(stage.words, 1, {job.tradeSignedVol, job.tradeCount, job.regime, job.elapsed});
+  tile.write(widePlanes, 2, {job.prevMid, job.tsNs, job.prevTsNs});
+}
+
+FXT_FN void writeLevels(const Tile& tile, Stage& stage, const Book& book) {
+  const auto price = [](Level level) { return level.size == 0 ? 0 : u32(level.price); };
+  blockSync();
   FXT_UNROLLED
-  for (int k = 0; k < kFeatures; k += 4) {
-    stage.words[place.slot * kFeaturePitch + k / 4] = {
-        {bitsOf(values[k]), bitsOf(values[k + 1]), bitsOf(values[k + 2]), bitsOf(values[k + 3])}};
-  }
-  warpSync();
-  Words* out = reinterpret_cast<Words*>(field + place.first * kFeatures) + place.slot;
-  FXT_UNROLLED
-  for (int window = 0; window < kTileWindows; ++window) {
-    if (window < place.count) out[window * kTileWindows] = stage.words[window * kFeaturePitch + place.slot];
-  }
-  warpSync();
-}
-
-template <class Item> FXT_FN void storeLevels(void* field, Place place, Stage& stage, Item item) {
-  if (!field) return;
-  FXT_UNROLLED
-  for (int k = 0; k < kMaxDepth; ++k) stage.items[place.slot * kMaxDepth + k] = item(k);
-  warpSync();
-  u32* out = static_cast<u32*>(field) + place.first * kMaxDepth;
-  if (place.count == kTileWindows && place.first % 2 == 0) {  // the run is whole Words
+  for (int side = 0; side < 2; ++side) {
+    u32* prices = tile.own(stage.words + 2 * side * planeWords(kMaxDepth), kMaxDepth);
     FXT_UNROLLED
-    for (int first = 0; first < kTileWindows * kMaxDepth / 4; first += kTileWindows) {
-      const int at = first + place.slot;
-      if (at < kTileWindows * kMaxDepth / 4) reinterpret_cast<Words*>(out)[at] = stage.words[at];
-    }
-  } else {
-    FXT_ROLLED
-    for (int at = place.slot; at < place.count * kMaxDepth; at += kTileWindows) out[at] = stage.items[at];
-  }
-  warpSync();
-}
-
-FXT_FN void storeSide(i32* prices, float* sizes, Place place, Stage& stage, const Level (&levels)[kMaxDepth]) {
-  storeLevels(prices, place, stage, [&](int k) { return levels[k].size == 0 ? 0 : u32(levels[k].price); });
-  storeLevels(sizes, place, stage, [&](int k) { return bitsOf(float(levels[k].size)); });
-}
-
-FXT_FN void storeLabels(const Gathering& job, i64 at, const Moment& now, int horizon, Touch then) {
-  const double gainLong = double(i64(then.bid) - now.touch.ask) - job.costTicks;
-  const double gainShort = double(i64(now.touch.bid) - then.ask) - job.costTicks;
-  const i64 change = twiceMid(then) - twiceMid(now.touch);
-  const float sigma = sqrtf(greater(0.25f, float(horizon) * now.variance));
-  const auto known = [&](float value) { return horizon <= now.reach ? value : float(notANumber()); };
-  put(job.direction, at, known(change > 0 ? 1 : change < 0 ? 0 : 0.5f));
-  put(job.profLong, at, known(gainLong > 0));
-  put(job.profShort, at, known(gainShort > 0));
-  put(job.sizeLong, at, known(features::ratio(float(gainLong), sigma)));
-  put(job.sizeShort, at, known(features::ratio(float(gainShort), sigma)));
-  put(job.sigma, at, known(sigma));
-}
-
-// Here a lane takes every eighth item of the step's run, whichever window and horizon that is.
-FXT_FN void gatherLabels(const Gathering& job, Place place, Stage& stage, const Moment& own) {
-  constexpr int kAtOnce = 5;
-  stage.moments[place.slot] = own;
-  warpSync();
-  const u32 horizons = job.horizonCount, items = place.count * horizons;
-  for (u32 first = place.slot; first < items; first += kAtOnce * kTileWindows) {
-    Touch then[kAtOnce];
-    FXT_UNROLLED
-    for (int k = 0; k < kAtOnce; ++k) {
-      const u32 item = lesser(first + k * kTileWindows, items - 1);
-      then[k] = job.history.touches[stage.moments[item / horizons].row + job.horizons[item % horizons]];
-    }
-    FXT_UNROLLED
-    for (int k = 0; k < kAtOnce; ++k) {
-      const u32 item = lesser(first + k * kTileWindows, items - 1);
-      if (first + k * kTileWindows >= items) break;
-      storeLabels(job, place.first * horizons + item, stage.moments[item / horizons], job.horizons[item % horizons],
-                  then[k]);
+    for (int k = 0; k < kMaxDepth; k += 2) {
+      const Level a = book.levels[side][k], b = book.levels[side][k + 1];
+      storeWide<2>(prices + k, {{price(a), price(b)}});
+      storeWide<2>(prices + planeWords(kMaxDepth) + k, {{bitsOf(float(a.size)), bitsOf(float(b.size))}});
     }
   }
-  warpSync();
+  blockSync();
+  tile.write(stage.words, kMaxDepth, {tile.job.bidPx, tile.job.bidSz, tile.job.askPx, tile.job.askSz});
 }
 
-FXT_FN void gatherBins(const Gathering& job, int window, const Moment& now, double variance) {
+FXT_FN void writeInputs(const Tile& tile, Stage& stage, const Event& event, const Past& past, const Book& book) {
+  float values[kFeatures];
+  writeFeatures(event, past, book, values);
+  blockSync();
+  stageFeatures(tile.own(stage.words, kFeatures), values);
+  blockSync();
+  tile.write(stage.words, kFeatures, {tile.job.features});
+}
+
+constexpr int kLabels = 6, kEarlyHorizons = 5;
+static_assert(planeWords(sizeof Gathering::horizons / sizeof(i32)) <= kStageWords);
+
+// loadEarly loads the touches at the first horizons, or if they are not wanted, one that is at hand.
+FXT_FN void loadEarly(const Gathering& job, i64 row, bool wanted, Touch (&early)[kEarlyHorizons]) {
+  FXT_UNROLLED
+  for (int k = 0; k < kEarlyHorizons; ++k) early[k] = job.history.touches[row + (wanted ? job.horizons[k] : 0)];
+}
+
+// The stage takes as many of the labels at a time as it has room for.
+FXT_FN void writeLabels(const Tile& tile, Stage& stage, const Moment& now, const Touch (&early)[kEarlyHorizons]) {
+  const Gathering& job = tile.job;
+  float* const fields[kLabels] = {job.direction, job.profLong, job.profShort, job.sizeLong, job.sizeShort, job.sigma};
+  const int horizons = job.horizonCount, plane = planeWords(horizons), room = kStageWords / plane;
+  FXT_ROLLED
+  for (int first = 0; first < kLabels; first += room) {
+    u32* planes = stage.words - first * plane;
+    void* staged[kLabels];
+    FXT_UNROLLED
+    for (int k = 0; k < kLabels; ++k) staged[k] = k >= first && k < first + room ? fields[k] : nullptr;
+    const auto stageLabels = [&](int index, Touch then) {
+      const int horizon = job.horizons[index];
+      const double gainLong = double(i64(then.bid) - now.touch.ask) - job.costTicks;
+      const double gainShort = double(i64(now.touch.bid) - then.ask) - job.costTicks;
+      const i64 change = twiceMid(then) - twiceMid(now.touch);
+      const float direction = change > 0 ? 1 : change < 0 ? 0 : 0.5f;
+      const float sigma = exactRoot(greater(0.25f, float(horizon) * now.variance));
+      const float sizeLong = features::ratio(float(gainLong), sigma),
+                  sizeShort = features::ratio(float(gainShort), sigma);
+      const float labels[kLabels] = {direction, float(gainLong > 0), float(gainShort > 0), sizeLong, sizeShort, sigma};
+      FXT_UNROLLED
+      for (int k = 0; k < kLabels; ++k) {
+        const float label = horizon <= now.reach ? labels[k] : float(notANumber());
+        if (staged[k]) tile.own(planes + k * plane, horizons)[index] = bitsOf(label);
+      }
+    };
+    blockSync();
+    FXT_UNROLLED
+    for (int k = 0; k < kEarlyHorizons; ++k) {
+      if (k < horizons) stageLabels(k, early[k]);
+    }
+    FXT_UNROLLED_TWICE
+    for (int k = kEarlyHorizons; k < horizons; ++k) stageLabels(k, job.history.touches[now.row + job.horizons[k]]);
+    blockSync();
+    tile.write(planes, horizons, staged);
+  }
+}
+
+FXT_FN void writeBins(const Gathering& job, int window, const Moment& now, double variance) {
   i64 bins[kLabelBinHorizons];
   FXT_UNROLLED
   for (int k = 0; k < kLabelBinHorizons; ++k) {
@@ -142,80 +132,72 @@ FXT_FN void gatherBins(const Gathering& job, int window, const Moment& now, doub
     bins[k] = horizon <= now.reach ? i64(lesser(greater(bin, 0.0), kLabelBins - 1.0)) : -1;
   }
   FXT_UNROLLED
-  for (int k = 0; k < kLabelBinHorizons; ++k) job.frd[window * kLabelBinHorizons + k] = bins[k];
-}
-
-FXT_FN void gatherEvent(const Gathering& job, i64 at, const Day& day, i64 row) {
-  const History& history = job.history;
-  const Record record = history.records[row];
-  const i64 time = history.exchange[row], timeBefore = history.exchange[row - (row > day.start)];
-  const double midBefore = midOf(history.touches[row - (row > day.open)]);
-  if (job.elapsed) job.elapsed[at] = elapsedAt(history, day.open, row);
-  put(job.prevMid, at, row >= day.open ? midBefore : notANumber());
-  put(job.tsNs, at, time);
-  put(job.prevTsNs, at, timeBefore);
-  put(job.tradeSignedVol, at, float((hitsSide(record, kAsk) - hitsSide(record, kBid)) * i64(record.size)));
-  put(job.tradeCount, at, i32(record.action == 'T'));
+  for (int k = 0; k < kLabelBinHorizons; ++k) job.frd[i64(window) * kLabelBinHorizons + k] = bins[k];
 }
 
 }  // namespace sampler
 
-FXT_FN void gather(const Gathering& job, sampler::Stages& stages) {
+FXT_FN void gather(const Gathering& job, sampler::Stage& stage) {
   using namespace sampler;
-  const u32 tile = blockIndex() * kGatherWarps + threadIndex() / kWarp;
-  const u32 tilesDown = (job.seqLen + kTileSteps - 1) / kTileSteps;
-  const int firstWindow = tile / tilesDown * kTileWindows;
-  if (firstWindow >= job.batchSize) return;
-  const u64 draw = job.draws[tile] + job.newDraw;
-  warpSync();
-  if (warpLane() == 0) job.draws[tile] = draw;
-
-  const int slot = warpLane() % kTileWindows, window = lesser(firstWindow + slot, job.batchSize - 1);
-  const int step = tile % tilesDown * kTileSteps + warpLane() / kTileWindows;
-  const Place place{i64(step) * job.batchSize + firstWindow,
-                    step < job.seqLen ? lesser(kTileWindows, job.batchSize - firstWindow) : 0, slot};
-  Stage& stage = stages.ofStep[threadIndex() / kTileWindows];
-
-  const i64 position = productHigh(mix(mix(job.key + draw) + window), job.positions);
+  const sampler::Tile tile(job);
+  // Threads past the batch's edges read its last window or step, and nothing of theirs is written.
+  const int window = tile.firstWindow + tile.slot, step = tile.firstStep + tile.step;
+  const u64 draw = job.draws[blockIndex()] + job.newDraw;
+  const i64 position = productHigh(mix(mix(job.key + draw) + lesser(window, job.batchSize - 1)), job.positions);
   const int dayIndex = dayHolding(job, position);
   const Day day = job.days[dayIndex];
-  const i64 row = day.start + position - job.before[dayIndex] + job.shift + lesser(step, job.seqLen - 1);
+  const i64 anchor = day.start + position - job.before[dayIndex] + job.shift,
+            row = anchor + lesser(step, job.seqLen - 1);
 
-  const Volatility volatility = volatilityAt(job.history, day.start, day.open, row);
-  const Touch touch = job.history.touches[row];
-  if (job.features || job.bidPx || job.bidSz || job.askPx || job.askSz) {
-    const Book book = bookAt(job.history, row);
-    if (job.features) {
-      float values[kFeatures];
-      writeFeatures(job.history, day.open, row, book, values);
-      storeFeatures(job.features, place, stage, values);
-    }
-    storeSide(job.bidPx, job.bidSz, place, stage, book.levels[kBid]);
-    storeSide(job.askPx, job.askSz, place, stage, book.levels[kAsk]);
+  const bool labels = job.direction || job.profLong || job.profShort || job.sizeLong || job.sizeShort || job.sigma;
+  const bool levels = job.bidPx || job.bidSz || job.askPx || job.askSz;
+  // These loads are all under way before any is used. There are no registers for the labels' too.
+  Past past;
+  if (levels || job.features) fetchBooks(job.history, row, stage);
+  if (job.features) past = pastAt(job.history, row, rowsSeen(day.open, row));
+  const Event event(job.history, day.start, day.open, row);
+  warpSync();
+
+  if (levels || job.features) {
+    const Book book = fetchedBook(stage);
+    if (levels) writeLevels(tile, stage, book);
+    if (job.features) writeInputs(tile, stage, event, past, book);
   }
+  Touch early[kEarlyHorizons];
+  loadEarly(job, row, labels, early);
+  const Volatility volatility = volatilityOf(event, rowsSeen(day.start - 1, row));
   const double variance = volatility.variance();
-  const Moment moment{row, touch, float(variance), row >= day.open ? i32(day.end - 1 - row) : 0};
-  if (job.direction || job.profLong || job.profShort || job.sizeLong || job.sizeShort || job.sigma) {
-    gatherLabels(job, place, stage, moment);
-  }
+  const Moment moment{row, event.touch, float(variance), event.opened ? i32(day.end - 1 - row) : 0};
+  writeEvents(tile, stage, event, volatility.regime());
+  if (labels) writeLabels(tile, stage, moment, early);
 
-  if (slot >= place.count) return;
-  gatherEvent(job, place.first + slot, day, row);
-  put(job.regime, place.first + slot, volatility.regime());
-  if (step == job.seqLen - 1 && job.frd) gatherBins(job, window, moment, variance);
-  if (step != 0) return;
-  put(job.anchor, window, row);
+  if (threadIndex() == 0) job.draws[blockIndex()] = draw;
+  if (window >= job.batchSize) return;
+  if (step == job.seqLen - 1 && job.frd) writeBins(job, window, moment, variance);
+  if (step == 0 && job.anchor) job.anchor[window] = anchor;
+  if (tile.firstStep != 0 || !job.posFraction) return;
   const int width = 2 * job.horizonCount;
-  for (int k = 0; k < width && job.posFraction; ++k) {
+  for (int k = step; k < width; k += 1 << job.stepBits) {
     job.posFraction[i64(window) * width + k] = job.dayFractions[i64(dayIndex) * width + k];
   }
 }
 
-FXT_FN void writeEachEvent(const Featuring& job, sampler::Stages& stages) {
-  const i64 row = job.day.start + i64(blockIndex()) * kGatherWarps * kWarp + threadIndex();
-  const int slot = threadIndex() % kTileWindows;
+// writeEachEvent stages a warp's features, so that it stores whole lines.
+FXT_FN void writeEachEvent(const Featuring& job, sampler::Stage& stage) {
+  constexpr int kQuads = kFeatures / 4, kPitch = kQuads + 1;
+  const int firstThread = threadIndex() - warpLane();
+  const i64 first = job.day.start + i64(blockIndex()) * kGatherThreads + firstThread;
+  const i64 row = lesser(first + warpLane(), job.day.end - 1);
+  const Event event(job.history, job.day.start, job.day.open, row);
   float values[kFeatures];
-  writeFeatures(job.history, job.day.open, lesser(row, job.day.end - 1), values);
-  const sampler::Place place{row - slot, int(lesser<i64>(kTileWindows, job.day.end - (row - slot))), slot};
-  sampler::storeFeatures(job.out, place, stages.ofStep[threadIndex() / kTileWindows], values);
+  writeFeatures(event, pastAt(job.history, row, event.seen), bookAt(job.history, row), values);
+  sampler::stageFeatures(stage.quads[threadIndex() * kPitch].at, values);
+  warpSync();
+  FXT_UNROLLED
+  for (int k = 0; k < kQuads; ++k) {
+    const int at = k * kWarp + warpLane();
+    if (first + at / kQuads < job.day.end) {
+      reinterpret_cast<Words*>(job.out)[first * kQuads + at] = stage.quads[firstThread * kPitch + at + at / kQuads];
+    }
+  }
 }

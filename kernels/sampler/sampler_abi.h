@@ -6,12 +6,11 @@
 #include "include/tape_abi.h"
 #include "sampler/feature_abi.h"
 
-constexpr int kGatherWarps = 4;
+constexpr int kGatherThreads = 128;
 constexpr int kLabelBinHorizons = 3;
 constexpr int kLabelBins = 21;
 constexpr int kLabelRange = 3;
-constexpr int kTileSteps = 4;
-constexpr int kTileWindows = 8;
+constexpr int kMostTileSteps = 16;
 
 struct Day {
   i64 start;
@@ -56,9 +55,10 @@ struct Gathering {
   i32 batchSize;
   i32 seqLen;
   i32 horizonCount;
+  i32 stepBits;
   i32 horizons[32];
 };
-static_assert(sizeof(Gathering) == 416);
+static_assert(sizeof(Gathering) == 424);
 
 struct Featuring {
   History history;

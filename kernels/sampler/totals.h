@@ -45,20 +45,30 @@ FXT_FN Sums fromLane(Sums sums, int lane) {
           short(flows >> 48)};
 }
 
-// accumulate has a warp write the running totals of item(begin) to item(end - 1), and returns the last.
+// accumulate has a warp write the running totals of item(begin) to item(end - 1), and returns the last. Each lane loads
+// kAtOnce items before it waits for any.
 template <class Item> FXT_FN Sums accumulate(Sums* out, i64 begin, i64 end, Item item) {
+  constexpr int kAtOnce = 4;
   Sums earlier{};
-  for (i64 first = begin; first < end; first += kWarp) {
-    const i64 at = first + warpLane();
-    Sums total = at < end ? item(at) : Sums{};
+  for (i64 first = begin; first < end; first += kAtOnce * kWarp) {
+    Sums totals[kAtOnce];
     FXT_UNROLLED
-    for (int distance = 1; distance < kWarp; distance *= 2) {
-      const Sums other = fromLane(total, greater(warpLane() - distance, 0));
-      if (warpLane() >= distance) total = total + other;
+    for (int k = 0; k < kAtOnce; ++k) {
+      const i64 at = first + k * kWarp + warpLane();
+      totals[k] = at < end ? item(at) : Sums{};
     }
-    total = total + earlier;
-    if (at < end) out[at] = total;
-    earlier = fromLane(total, kWarp - 1);
+    FXT_UNROLLED
+    for (int k = 0; k < kAtOnce; ++k) {
+      Sums& total = totals[k];
+      FXT_UNROLLED
+      for (int distance = 1; distance < kWarp; distance *= 2) {
+        const Sums other = fromLane(total, greater(warpLane() - distance, 0));
+        if (warpLane() >= distance) total = total + other;
+      }
+      total = total + earlier;
+      if (const i64 at = first + k * kWarp + warpLane(); at < end) out[at] = total;
+      earlier = fromLane(total, kWarp - 1);
+    }
   }
   return earlier;
 }
@@ -82,5 +92,5 @@ FXT_FN void totalParts(const Totalling& job, totals::Unshared&) {
 FXT_FN void addEarlierParts(const Totalling& job) {
   const i64 at = i64(blockIndex()) * kAddingThreads + threadIndex(), row = job.begin + at;
   if (at >= kPartEvents && row < job.end)
-    job.history.sums[row] = sumsAt(job.history, row) + job.parts[at / kPartEvents - 1];
+    job.history.sums[row] = unpacked(packedSumsAt(job.history, row)) + job.parts[at / kPartEvents - 1];
 }

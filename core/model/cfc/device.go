@@ -59,10 +59,18 @@ type Inference struct {
 	Embed bool
 	// Streams says that Data does not fit on the device, which must take it a day at a time.
 	Streams bool
-	// Blocks, of which there is at least one, fill the result's rows in order.
+	// Blocks, of which there is at least one, fill the result's rows in order. If it is nil, Infer
+	// sets it to all of Data's, which a GPU does while it is already at work.
 	Blocks []Block
 	// Advance, unless nil, is told from time to time how many blocks are done.
 	Advance func(blocks int)
+}
+
+// SetBlocks gives Blocks its default.
+func (job *Inference) SetBlocks() {
+	if job.Blocks == nil {
+		job.Blocks = Blocks(job.Data)
+	}
 }
 
 // Rows returns the number of rows in the result.

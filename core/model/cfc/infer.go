@@ -17,6 +17,7 @@ type CPU struct{}
 
 // Infer implements Device.
 func (CPU) Infer(ctx context.Context, job *Inference) (*tensor.Tensor, error) {
+	job.SetBlocks()
 	history, err := feature.NewHistory(ctx, &job.Data.Tape().Tape)
 	if err != nil {
 		return nil, err

@@ -35,6 +35,9 @@ type Kernel struct {
 	Threads int
 	// BlocksPerUnit is how many blocks must fit a multiprocessor, which caps their registers. 0 is 1.
 	BlocksPerUnit int
+	// HopperBytes, unless 0, is the room for a larger Shared. Such a kernel is built for sm_90a, which has instructions
+	// of its own and runs only at compute capability 9.0.
+	HopperBytes int
 }
 
 // Entry is the name of the kernel's entry point.
@@ -47,9 +50,10 @@ func (k *Kernel) Text() string {
 #define ENTRY %s
 #define THREADS %d
 #define BLOCKS %d
+#define HOPPER_BYTES %d
 #include "include/entry.h"
 `
-	return k.Source + fmt.Sprintf(entry, k.Name, k.Entry(), k.Threads, max(1, k.BlocksPerUnit))
+	return k.Source + fmt.Sprintf(entry, k.Name, k.Entry(), k.Threads, max(1, k.BlocksPerUnit), k.HopperBytes)
 }
 
 // BlocksFor returns the blocks that give each item a thread.

@@ -6,12 +6,16 @@ import "fxt/core/model/cfc"
 var (
 	PackNetwork = &Kernel{Name: "packNetwork", Threads: WarpLanes}
 	Infer       = &Kernel{Name: "infer", Threads: 4 * WarpLanes, BlocksPerUnit: 2}
+	// InferOnHopper takes the place of Infer at compute capability 9.0.
+	InferOnHopper = &Kernel{
+		Name: "inferOnHopper", Source: `#include "model/hopper.h"`, Threads: 3 * 4 * WarpLanes, HopperBytes: 195 << 10,
+	}
 )
 
 // The sizes of inference.
 const (
-	// SequencesPerTeam is the rows of a tensor core's tile, which the warps of Infer take together.
-	SequencesPerTeam = 16
+	// TileRows is the rows of a tensor core's tile. The warps of Infer take so many sequences together.
+	TileRows = 16
 	// PackedRows are the hidden units, then the heads or the embedding.
 	PackedRows = cfc.Hidden + TileSide
 	// TileSide is the columns of a tensor core's tile, and the side of a GradientTile.
@@ -31,7 +35,7 @@ type PackedTile struct {
 	Padding [TileSide]float32
 }
 
-// Inference is the argument of PackNetwork and Infer.
+// Inference is the argument of the kernels of inference.
 type Inference struct {
 	History History
 	Weights Address `c:"const float*"`
@@ -55,7 +59,9 @@ var _ = declare(Family{
 
 var _ = declare(Family{
 	Name: "model/inference", Uses: []string{"sampler/feature", "model/network"},
-	Constants: map[string]any{"PackedRows": PackedRows, "TeamThreads": Infer.Threads},
-	Structs:   []any{Sequence{}, PackedTile{}, Inference{}},
-	Kernels:   []*Kernel{PackNetwork, Infer},
+	Constants: map[string]any{
+		"PackedRows": PackedRows, "TeamThreads": Infer.Threads, "HopperThreads": InferOnHopper.Threads,
+	},
+	Structs: []any{Sequence{}, PackedTile{}, Inference{}},
+	Kernels: []*Kernel{PackNetwork, Infer, InferOnHopper},
 })

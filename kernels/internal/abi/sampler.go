@@ -5,12 +5,8 @@ import (
 	"fxt/core/model/feature"
 )
 
-// A warp gathers a tile: TileSteps events of each of TileWindows windows. The
-// tile's part of a field's row is then whole 32-byte sectors.
-const (
-	TileWindows = 8
-	TileSteps   = WarpLanes / TileWindows
-)
+// MostTileSteps bounds the steps of a tile, which is the part of a batch that one block gathers.
+const MostTileSteps = 16
 
 // Gathering is the argument of the sampler's kernel.
 type Gathering struct {
@@ -19,7 +15,7 @@ type Gathering struct {
 	Days         Address `c:"const Day*"`
 	Before       Address `c:"const i64*"`
 	DayFractions Address `c:"const float*"`
-	// Draws counts the draws so far. Each warp has its own copy, so none waits for another.
+	// Draws counts the draws so far. Each block has its own copy, so none waits for another.
 	Draws Address `c:"u64*"`
 
 	// The fields of label.Batch, by the same names. Those that are 0 are skipped.
@@ -50,10 +46,13 @@ type Gathering struct {
 	// NewDraw and Shift are 0 or 1: whether to draw new windows, and to move them one event on.
 	NewDraw, Shift                            int32
 	DayCount, BatchSize, SeqLen, HorizonCount int32
-	Horizons                                  [label.MaxHorizons]int32
+	// A tile has 2^StepBits steps.
+	StepBits int32
+	// Horizons ends in zeros.
+	Horizons [label.MaxHorizons]int32
 }
 
-// Gather draws windows and writes their fields, with a warp for each tile.
+// Gather draws windows and writes their fields, with a block for each tile.
 var Gather = Kernel{Name: "gather", Threads: 128, BlocksPerUnit: 4}
 
 // Featuring writes the features of a day's events to their rows of Out.
@@ -69,7 +68,7 @@ var WriteEachEvent = Kernel{Name: "writeEachEvent", Threads: Gather.Threads}
 var _ = declare(Family{
 	Name: "sampler/sampler", Uses: []string{"sampler/feature"},
 	Constants: map[string]any{
-		"TileWindows": TileWindows, "TileSteps": TileSteps, "GatherWarps": Gather.Threads / WarpLanes,
+		"MostTileSteps": MostTileSteps, "GatherThreads": Gather.Threads,
 		"LabelBins": label.ReturnBins, "LabelRange": label.ReturnRange, "LabelBinHorizons": label.ReturnHorizons,
 	},
 	Structs: []any{feature.Day{}, Gathering{}, Featuring{}},

@@ -89,13 +89,30 @@ func (a *Arena) Free() {
 	a.Rewind()
 }
 
-// RunKernel launches at least so many threads on the driver's own stream, and waits for them.
-func (a *Arena) RunKernel(kernel *abi.Kernel, threads int, argument unsafe.Pointer) {
-	var stream Stream
+// StartKernel launches at least so many threads on the driver's own stream.
+func (a *Arena) StartKernel(kernel *abi.Kernel, threads int, argument unsafe.Pointer) {
+	if stream := a.ownStream(); a.Err == nil {
+		a.Err = a.Driver.Enqueue(stream, kernel, kernel.BlocksFor(threads), argument)
+	}
+}
+
+// Await waits for that stream.
+func (a *Arena) Await() {
+	if stream := a.ownStream(); a.Err == nil {
+		a.Err = a.Driver.Await(stream)
+	}
+}
+
+func (a *Arena) ownStream() (stream Stream) {
 	if a.Err == nil {
 		stream, a.Err = a.Driver.Stream()
 	}
-	a.RunKernelOn(stream, kernel, threads, argument)
+	return stream
+}
+
+// RunKernel launches at least so many threads on the driver's own stream, and waits for them.
+func (a *Arena) RunKernel(kernel *abi.Kernel, threads int, argument unsafe.Pointer) {
+	a.RunKernelOn(a.ownStream(), kernel, threads, argument)
 }
 
 // RunKernelOn does so on any stream.
