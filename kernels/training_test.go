@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"slices"
 	"testing"
 	"unsafe"
 
@@ -138,6 +139,19 @@ func TestStepsMatchTheCPUAndRepeatBitForBit(t *testing.T) {
 		}
 		// AdamW makes as much of a tiny derivative, and of its rounding, as of a large one.
 		requireEachTensorWithin(t, want, got, 2e-3, "the weights' moves")
+	})
+}
+
+// Training is refused once a weight is not finite. One beyond the range of halves must end there, and not go on wrongly.
+func TestAWeightBeyondTheRangeOfHalvesMakesTrainingDiverge(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, d device.Driver) {
+		data := threeDays(t, 9000)
+		for _, place := range []int{cfc.WIn + 1, cfc.WRec + 1, cfc.HeadsW + 1, cfc.ProjW + 1} {
+			job := trainingOf(data, 6, 9, 3)
+			job.Start[place] = 1e5
+			got, _ := trained(t, newTestGPU(d), job, 1)
+			require.True(t, slices.ContainsFunc(got[:], func(weight float32) bool { return weight != weight }), place)
+		}
 	})
 }
 
