@@ -27,12 +27,12 @@ type speed struct {
 	compiles, skips bool
 	// windowEvents is how many events are loaded at once, up to maxWindowEvents.
 	windowEvents int
-	// rowsToListFalls is how many must read their queues from a window's falls for it to have any.
-	rowsToListFalls int
+	// shares has falls listed and series filled even for too few rows to gain by it.
+	shares bool
 }
 
 var (
-	fastest  = speed{compiles: true, skips: true, windowEvents: maxWindowEvents, rowsToListFalls: rowsToListFalls}
+	fastest  = speed{compiles: true, skips: true, windowEvents: maxWindowEvents}
 	plainest = speed{windowEvents: maxWindowEvents}
 )
 
@@ -70,7 +70,7 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 			queueing += int(count(row.QueueModel == engine.RiskAverse))
 		}
 	}
-	b.listsFalls = s.skips && job.Joint == nil && queueing > 0 && queueing >= s.rowsToListFalls
+	b.listsFalls = s.skips && job.Joint == nil && (queueing >= rowsToListFalls || s.shares && queueing > 0)
 	b.job, b.events = job, min(job.Events(), b.windowEvents)+1
 	var functions []*machine.Functions
 	for k := 0; k < len(b.rows) && len(job.Policies) > 0; k++ {
@@ -129,7 +129,7 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 		s.starts[at] = b.planeStart(slices.Index(b.series, policy.Series(policy.Variables[at])))
 		s.planeCells = append(s.planeCells, planeCell{&s.frame[at], s.starts[at] + machine.Events})
 	}
-	s.changedCell, s.faultCell = s.cell(program.VarChanged, 0, 0), s.cell(program.VarFault, 0, 0)
+	s.changedCell, s.faultCell = s.cell(program.VarChanged, 0), s.cell(program.VarFault, 0)
 	for k, at := range s.pasts {
 		s.starts[at] = b.planeStart(len(b.series) + k)
 	}
@@ -178,12 +178,11 @@ func newWindows(runs int) []window { return make([]window, 2+runtime.GOMAXPROCS(
 // groupRows is how many neighbouring rows a core takes through a window at a time, while so many days run. A grid's
 // neighbours act at much the same events, and run about 15% faster one after another than apart.
 func (b *batch) groupRows(days int) int {
-	cores := runtime.GOMAXPROCS(0)
-	rows := 1 + (len(b.rows)*days-1)/(groupsPerCore*cores)
-	if len(b.rows)*days < 2*machine.Lanes*cores { // whole lanes would leave cores idle
-		return rows
+	perCore := 1 + (len(b.rows)*days-1)/runtime.GOMAXPROCS(0)
+	if perCore < 2*machine.Lanes && !b.shares { // whole lanes would leave cores idle
+		return (perCore + 1) / 2
 	}
-	return (rows + machine.Lanes - 1) / machine.Lanes * machine.Lanes
+	return machine.Lanes * (1 + (perCore-1)/(groupsPerCore*machine.Lanes))
 }
 
 func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(backtestEvents int)) error {
@@ -238,7 +237,7 @@ func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupR
 			events := len(rows) * (w.end - rows[0].next)
 			for k, row := range rows {
 				if k%machine.Lanes == 0 {
-					fillSeries(room, rows[k:min(len(rows), k+machine.Lanes)], w)
+					b.fillSeries(room, rows[k:min(len(rows), k+machine.Lanes)], w)
 				}
 				if err := row.reach(ctx, w, w.end); err != nil {
 					return err

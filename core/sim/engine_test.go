@@ -77,6 +77,29 @@ func TestFollowingAndCompilingChangeNothingForStrategies(t *testing.T) {
 	require.Greater(t, fills, int64(40**seeds))
 }
 
+func TestFollowingSeriesAndQueuesChangesNothing(t *testing.T) {
+	for k, s := range simtest.Followed(t, "../..") {
+		var fills int64
+		for seed := range *seeds / 3 {
+			t.Run(fmt.Sprint(k, " ", seed), func(t *testing.T) {
+				random := simtest.NewRandom(seed)
+				job := random.StrategyJob(t, s, random.AnyMarket(1000).Dataset(t), 11)
+				other := job.Policies[0] // which shares the program, but not the inputs
+				other.Horizons[0] = uint8(job.Horizons() - 1)
+				job.Policies = append(job.Policies, other)
+				rowOf := job.Row
+				job.Row = func(index int, params []float64) engine.Row {
+					row := rowOf(index, params)
+					row.Policy = int32(index % 3 / 2)
+					return row
+				}
+				fills += requireSameAsReference(t, job, 1+random.IntN(300), t.Name())
+			})
+		}
+		require.Greater(t, fills, int64(100**seeds), k)
+	}
+}
+
 func TestSkippingAndReplayingChangeNothingForSeveralInstruments(t *testing.T) {
 	for instruments := 2; instruments <= program.MaxInstruments; instruments++ {
 		var fills int64
@@ -115,7 +138,7 @@ func TestSkippingChangesNothingOnALongMarket(t *testing.T) {
 		require.Positive(t, requireSameAsReference(t, job, data.Len(), string(kind)))
 	}
 	for k, s := range simtest.Benchmarked(t, "../..") {
-		rows := slices.Repeat([]engine.Row{simtest.DefaultRow()}, 11) // which fill the lanes of a series, and then part of them
+		rows := slices.Repeat([]engine.Row{simtest.DefaultRow()}, 11) // more than a series has lanes
 		rows[1].Latency, rows[2].QueueModel = 2e9, engine.Proportional
 		job := simtest.NewJob(t, data, rows...)
 		job.Policies = []program.Policy{simtest.CompileStrategy(t, s, 5)}

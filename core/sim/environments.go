@@ -40,7 +40,7 @@ func ReferenceEnvironments(ctx context.Context, job *engine.EnvironmentJob) (eng
 }
 
 func newEnvironments(ctx context.Context, job *engine.EnvironmentJob, s speed) (_ engine.Environments, err error) {
-	s.rowsToListFalls = 1 // as every episode shares the windows
+	s.shares = true // as every episode reads the same windows
 	rows := newBatch(ctx, job.Job, 0, 1, s)
 	e := &environments{
 		job: job, backtests: make([]*backtest, job.Count), draws: make([]uint64, job.Count), ended: make([]bool, job.Count),

@@ -7,10 +7,10 @@ import (
 )
 
 // RunIn is Run with windows of at most so many events. Unless it compiles, it runs as on a processor that gets no
-// machine code. Only a single row reads its queues from the books.
+// machine code. Any more rows than one run as many do.
 func RunIn(ctx context.Context, job *engine.Job, out *engine.Results, windowEvents int, compiles bool) error {
 	s := fastest
-	s.compiles, s.windowEvents, s.rowsToListFalls = compiles, min(windowEvents, maxWindowEvents), min(2, 1+1/job.Rows)
+	s.compiles, s.windowEvents, s.shares = compiles, min(windowEvents, maxWindowEvents), job.Rows > 1
 	return run(ctx, job, out, s)
 }
 

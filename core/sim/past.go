@@ -99,8 +99,8 @@ func (t *trader) findEarlier(lookback int, earlier []int, from int) {
 		return
 	}
 	t.lookbacks[lookback] = t.eventAgo(lookback, from, t.local[from])
-	first, second := timeMerge{0, t.lookbacks[lookback]}, timeMerge{half, t.eventAgo(lookback, from+half, t.local[from+half])}
-	mergeTimes(earlier, t.local[from:], t.local[1:], back, first, second)
+	second := timeMerge{half, t.eventAgo(lookback, from+half, t.local[from+half])}
+	mergeTimes(earlier, t.local[from:], t.local[1:], back, timeMerge{0, t.lookbacks[lookback]}, second)
 }
 
 // timeMerge is at one of the present events, which leads back to the event last or a later one.

@@ -35,7 +35,7 @@ func (l *variables) newSlots() (slots []workingOrder) {
 	for group := range program.Groups {
 		for k := range l.firstSlots[group+1] - l.firstSlots[group] {
 			index := program.Slot(group, k)
-			own := slotPlaces{len(slots), index, l.cell(program.VarQuotePrice, index, 0), l.cell(program.VarQuoteLots, index, 0)}
+			own := slotPlaces{len(slots), index, l.cell(program.VarQuotePrice, index), l.cell(program.VarQuoteLots, index)}
 			slots = append(slots, workingOrder{slotPlaces: own})
 		}
 	}

@@ -14,14 +14,15 @@ var spareRooms = sync.Pool{New: func() any { return new(machine.SeriesRoom) }}
 
 // fillSeries gives theirs, for a window that they are about to run, to those of up to machine.Lanes rows that have the
 // first one's program and inputs.
-func fillSeries(room *machine.SeriesRoom, rows []*backtest, w *window) {
+func (b *batch) fillSeries(room *machine.SeriesRoom, rows []*backtest, w *window) {
 	first := rows[0].trader
 	if first == nil || first.Functions.Series() == nil {
 		return
 	}
 	alike := make([]*machine.Follower, 0, machine.Lanes)
-	for _, b := range rows {
-		if t := b.trader; t.layout == first.layout && t.canFollow && t.row.Interval == 0 && slices.Equal(t.starts, first.starts) {
+	for _, row := range rows {
+		t := row.trader
+		if t.layout == first.layout && t.canFollow && t.row.Interval == 0 && slices.Equal(t.starts, first.starts) {
 			alike = append(alike, &t.follower)
 		}
 	}
@@ -31,7 +32,7 @@ func fillSeries(room *machine.SeriesRoom, rows []*backtest, w *window) {
 			passed = append(passed, event-w.first)
 		}
 	}
-	if len(alike) >= leastInLanes {
+	if len(alike) >= leastInLanes || b.shares && len(alike) > 0 {
 		first.Functions.Series().Fill(room, alike, w.planes, passed, rows[0].next-w.first, w.end-w.first)
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 // nextWake returns the next event at which this backtest can act, or else the end. At the events before it, step would
 // only mark the position, move queues, deliver reports that lead to nothing, and update the program's state. The last
-// two it does itself.
+// two it does itself. There must be an event before the end.
 func (b *backtest) nextWake(w *window, end int) int {
 	t, from, horizon := b.trader, b.next, end
 	if b.joint != nil {
@@ -61,7 +61,8 @@ func (t *trader) nextWake(w *window, from, end, horizon int) int {
 				return decision
 			}
 		}
-		if from = news; from == end || t.declares && t.quotes && t.decides { // which must then state its orders again
+		// After news, a strategy that quotes must state its orders again.
+		if from = news; from == end || t.declares && t.quotes && t.row.Interval == 0 {
 			return from
 		}
 		t.deliver(moment{w, from, t.local[from], false})

@@ -25,8 +25,6 @@ type layout struct {
 	horizons int
 
 	quotes, declares, hearsOfFills, onlyTakes, onlyReadsTouch, readsClock, readsQueues, holdsOrders bool
-	// decides is false if Decide can do nothing, as with most agents.
-	decides bool
 	// leavesResults says which functions leave unwritten a taking order or a fault that another may have written.
 	leavesResults [program.Functions]bool
 	// These say what Follow reads that no window has.
@@ -40,7 +38,6 @@ func newLayout(p *program.Program) *layout {
 		readsClock: p.ReadsClock(), readsQueues: p.Count(program.VarQueueAhead) > 0, holdsOrders: p.HoldsOrders(),
 	}
 	l.restsIn, l.followsPast, l.followsQueues = p.RestsIn(), p.Follows(program.VarPast), p.Follows(program.VarQueueAhead)
-	l.decides = countStores(p, p.Decide, program.VarChanged) < countStores(p, p.Decide)
 	for function, code := range p.Code() {
 		kinds := []program.Kind{program.VarTake, program.VarLimit, program.VarFault}
 		l.leavesResults[function] = countStores(p, code, kinds...) < p.Count(kinds...)
@@ -67,10 +64,9 @@ func newLayout(p *program.Program) *layout {
 	return l
 }
 
-// countStores counts those of some kinds, or else all.
 func countStores(p *program.Program, code []program.Instruction, kinds ...program.Kind) (stores int) {
 	for _, in := range code {
-		if in.Op == program.OpStore && (kinds == nil || slices.Contains(kinds, p.Variables[in.B].Kind)) {
+		if in.Op == program.OpStore && slices.Contains(kinds, p.Variables[in.B].Kind) {
 			stores++
 		}
 	}
@@ -145,10 +141,10 @@ func (v *variables) set(kind program.Kind, index int, value float64) {
 func (v *variables) result(kind program.Kind, index int) float64 { return v.frame[v.of[kind][index]] }
 
 // cell returns where a variable is, which is quicker to use again than set and result. If the program lacks it, that is
-// a number of its own.
-func (v *variables) cell(kind program.Kind, index int, otherwise float64) *float64 {
+// a 0 of its own.
+func (v *variables) cell(kind program.Kind, index int) *float64 {
 	if !v.has(kind) {
-		return &otherwise
+		return new(float64)
 	}
 	return &v.frame[v.of[kind][index]]
 }
@@ -162,7 +158,7 @@ type strategy struct {
 	policy *program.Policy
 	// starts says where each market variable's plane is in a window.
 	starts []int
-	// inputs has those of ofPlanes.
+	// planeCells has those of ofPlanes.
 	planeCells             []planeCell
 	changedCell, faultCell *float64
 	// stale is set when what the trader knows has changed since the frame was filled.

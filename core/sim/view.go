@@ -33,7 +33,8 @@ func (m *orderManager) explain(function program.Function, at moment, order int64
 }
 
 func (m *orderManager) recordIfAsked(function program.Function, at moment, order int64, line int) {
-	if t := m.trader; t.log.explains == t.log.earlierOrders+order && t.log.explanation == nil && at.now >= t.log.explainsFrom {
+	if t := m.trader; t.log.explains == t.log.earlierOrders+order && t.log.explanation == nil &&
+		at.now >= t.log.explainsFrom {
 		t.log.explanation = &engine.Decision{
 			Event: at.event, Time: at.now, Function: function, Line: t.line(int(m.result(program.VarLine, line))),
 			Before: t.before, After: t.view(), Instrument: m.number,

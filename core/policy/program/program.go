@@ -409,10 +409,12 @@ func (l Line) Quote(message string) string {
 
 // Series returns what a market variable reads, with the job's own number for a horizon or a column.
 func (p *Policy) Series(v Variable) Variable {
-	if v.Kind == VarAlpha {
+	switch v.Kind {
+	case VarAlpha:
 		v.Index = uint16(p.Horizons[v.Index])
-	} else if v.Kind == VarColumn {
+	case VarColumn:
 		v.Index = p.Column(v.Index)
+	default:
 	}
 	return v
 }

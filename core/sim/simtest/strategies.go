@@ -22,6 +22,11 @@ func Strategies(t testing.TB, root string, count int) []*strategy.Strategy {
 	return printedBy(t, root, filepath.Join(root, "tests", "random_strategies.py"), fmt.Sprint(count))
 }
 
+// Followed returns those of tests/followed_strategies.py.
+func Followed(t testing.TB, root string) []*strategy.Strategy {
+	return printedBy(t, root, filepath.Join(root, "tests", "followed_strategies.py"))
+}
+
 // Benchmarked returns the strategies of the workloads bands, lean and ladder.
 func Benchmarked(t testing.TB, root string) []*strategy.Strategy {
 	const program = `import json, sys

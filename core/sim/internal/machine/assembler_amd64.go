@@ -268,12 +268,13 @@ func (a *assembler) answersTruth(code []program.Instruction) bool {
 	is := func(in program.Instruction, number float64) bool {
 		return in.Op == program.OpLiteral && a.program.Literals[in.A] == number
 	}
-	return len(code) == 4 && is(code[0], 1) && is(code[1], 0) && code[2].Op == program.OpSelect && code[2].B == code[0].To &&
-		code[2].C == code[1].To && a.storesFound(code[3]) && code[3].A == code[2].To
+	return len(code) == 4 && is(code[0], 1) && is(code[1], 0) && code[2].Op == program.OpSelect &&
+		code[2].B == code[0].To && code[2].C == code[1].To && a.storesFound(code[3]) && code[3].A == code[2].To
 }
 
 func (a *assembler) storesFound(in program.Instruction) bool {
-	return in.Op == program.OpStore && int(in.B) < len(a.program.Variables) && a.program.Variables[in.B].Kind == program.VarFound
+	variables := a.program.Variables
+	return in.Op == program.OpStore && int(in.B) < len(variables) && variables[in.B].Kind == program.VarFound
 }
 
 func (a *assembler) writeEnd(start int) {

@@ -44,8 +44,8 @@ func NewFollower(follow *Function, frame []float64, starts []int) Follower {
 // DropSeries comes before other planes are followed.
 func (f *Follower) DropSeries() { f.series = nil }
 
-// Follow returns the first item from one on at which that function is not 0, and leaves the state as it is before it. If
-// there is none before the end, it goes on towards the horizon as far as Rewind can take back, and returns where it
+// Follow returns the first item from one on at which that function is not 0, and leaves the state as it is before it.
+// If there is none before the end, it goes on towards the horizon as far as Rewind can take back, and returns where it
 // stopped.
 func (f *Follower) Follow(planes []float64, from, end, horizon int) int {
 	compiled := f.follow.follows

@@ -1,6 +1,6 @@
 package machine
 
-// seriesEvents is the room for one state of one row. It is no multiple of a page, so that rows use different cache sets.
+// seriesEvents is the room for a row's state. It is no multiple of a page, so that rows use different cache sets.
 const seriesEvents = MaxBlocks*32 + Overrun + Lanes
 
 // Series works out ahead, with a row in each lane, the states that depend only on the market and the settings, such as

@@ -34,7 +34,8 @@ func newSeries(f *Function, lanes int) *Series {
 		return nil
 	}
 	s := &Series{
-		states: states, update: Function{program: p, code: storing(f.code, states)}, reads: slices.Clone(states), lanes: lanes,
+		states: states, reads: slices.Clone(states), lanes: lanes,
+		update: Function{program: p, code: storing(f.code, states)},
 	}
 	for _, in := range s.update.code {
 		if in.Op == program.OpLoad && !slices.Contains(s.reads, int(in.A)) {

@@ -55,7 +55,8 @@ func TestRowsThatFollowTheirSeriesGetTheInterpretersStates(t *testing.T) {
 			var rows []*machine.Follower
 			for range 1 + r.IntN(machine.Lanes) {
 				own := programtest.Values{
-					{Kind: program.VarParam}: r.Float64(), {Kind: program.VarPosition}: r.Float64(), {Kind: program.VarState}: r.Float64(),
+					{Kind: program.VarParam}: r.Float64(), {Kind: program.VarPosition}: r.Float64(),
+					{Kind: program.VarState}: r.Float64(),
 				}
 				frames, plainFrames = append(frames, heldFrame(p, fast, own)), append(plainFrames, heldFrame(p, plain, own))
 				rows = append(rows, new(machine.NewFollower(&fast[program.FnFollow], frames[len(rows)], starts)))
@@ -70,10 +71,12 @@ func TestRowsThatFollowTheirSeriesGetTheInterpretersStates(t *testing.T) {
 					require.Equal(t, found, rows[row].Follow(planes, from, end, end), seed)
 					require.True(t, rows[row].FollowedSeries(), seed)
 					for at, v := range p.Variables {
-						if v.Kind == program.VarColumn {
+						switch v.Kind {
+						case program.VarColumn:
 							frame[at], plainFrame[at] = planes[machine.Events+found], planes[machine.Events+found]
-						} else if v.Kind == program.VarState {
+						case program.VarState:
 							require.Equal(t, plainFrame[at], frame[at], seed)
+						default:
 						}
 					}
 					if from = found; found < end {

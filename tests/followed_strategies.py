@@ -1,0 +1,51 @@
+"""Prints the trees of strategies for the Go tests, whose orders show any slip in an average or in a queue."""
+
+import json
+import sys
+
+import fxt
+
+
+class Averages(fxt.Strategy):
+    """Has two averages of the market alone, and one that also reads its position."""
+
+    def on_day(self, m):
+        self.signal, self.mean, self.held = 0.0, m.mid, 0.0
+
+    def on_event(self, m):
+        self.signal += 0.1 * (m.alpha[0] - 0.5 - self.signal)
+        self.mean += 0.3 * (m.mid + self.signal * m.tick_size - self.mean)
+        self.held += 0.05 * (m.position - self.held)
+        if m.position < 3:
+            m.quote_bid(self.mean + (4 * self.signal - self.held) * m.tick_size, 1)
+        if m.position > -3:
+            m.quote_ask(self.mean + (4 * self.signal - self.held) * m.tick_size, 1)
+
+
+class Interrupted(Averages):
+    """Changes an average at each fill."""
+
+    def on_fill(self, m, fill):
+        self.signal = -self.signal
+
+
+class Queues(fxt.Strategy):
+    """Adds up its places in the queues, and now and then takes by that sum."""
+
+    def on_day(self, m):
+        self.places = 0.0
+
+    def on_event(self, m):
+        for price in (m.bid, m.bid - m.tick_size, m.ask):
+            if m.queue_ahead(price) > 0:
+                self.places += m.queue_ahead(price)
+        m.quote_bid(m.bid, 1)
+        m.quote_bid(m.bid - m.tick_size, 1)
+        m.quote_ask(m.ask, 1)
+        if self.places > 100:
+            m.target(self.places % 3 - 1)
+            self.places = 0.0
+
+
+if __name__ == "__main__":
+    json.dump([strategy().to_tree() for strategy in (Averages, Interrupted, Queues)], sys.stdout)
