@@ -148,7 +148,8 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	if policy.Host != 0 {
 		t.hosted = newHosted(b.host, policy, len(s.of[program.VarAnswer]))
 	}
-	t.hasTimers = of.row.Interval > 0 || len(b.job.Updates.Times) > 0 || s.hearsOfFills || s.has(program.VarWake)
+	t.hasTimers = of.row.Interval > 0 && !b.job.NeverDecides() || len(b.job.Updates.Times) > 0 || s.hearsOfFills ||
+		s.has(program.VarWake)
 	for function, leaves := range s.leavesResults {
 		t.prepares[function] = s.declares && (leaves || t.hosted != nil || t.log != nil)
 	}

@@ -50,6 +50,7 @@ func (e *episodes) prefetchEnds(b *backtest) {
 		machine.PrefetchOne(&t.Touches[event])
 		machine.PrefetchOne(&t.Books[event])
 	}
+	machine.Prefetch(w.changes[from-w.first : b.stepper.prefetchedTo-w.first])
 	machine.PrefetchOne(&t.Records[from])
 	machine.PrefetchOne(&t.UsedAt[from])
 	for _, column := range e.job.Columns {
@@ -62,7 +63,6 @@ func (e *episodes) prefetchEnds(b *backtest) {
 
 // prefetchEvent is for one within a step, so that the waits for its parts overlap.
 func (n *instrument) prefetchEvent(w *window, event int) {
-	machine.PrefetchOne(&w.changes[event-w.first])
 	machine.PrefetchOne(&w.index[event-w.first])
 	machine.PrefetchOne(&n.tape.Records[event])
 	if n.exchange.readsFalls {

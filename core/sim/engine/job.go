@@ -74,7 +74,7 @@ func (j *Job) BuildRows(begin, end int) ([]Row, []float64) {
 	rows, params := make([]Row, end-begin), make([]float64, (end-begin)*j.Params)
 	parallel.Spans(len(rows), 1024, func(from, to int) {
 		for k := from; k < to; k++ {
-			if rows[k] = j.Row(begin+k, params[k*j.Params:][:j.Params]); j.neverDecides() {
+			if rows[k] = j.Row(begin+k, params[k*j.Params:][:j.Params]); j.NeverDecides() {
 				rows[k].Interval = MaxDuration // which passes over every event
 			}
 		}
@@ -82,8 +82,8 @@ func (j *Job) BuildRows(begin, end int) ([]Row, []float64) {
 	return rows, params
 }
 
-// neverDecides reports whether the policy is an agent that does nothing between its steps.
-func (j *Job) neverDecides() bool {
+// NeverDecides reports whether the policy is an agent that does nothing between its steps.
+func (j *Job) NeverDecides() bool {
 	return len(j.Policies) > 0 && j.Policies[0].Agent != nil && !j.Policies[0].Agent.HasDecisions
 }
 
