@@ -22,8 +22,9 @@ type backtest struct {
 	twiceGain int64
 	// trader is nil when a script is replayed.
 	trader *trader
-	// stepper is nil unless the policy is an agent.
+	// stepper is nil unless the policy is an agent, and window unless it runs an episode.
 	stepper *stepper
+	window  *window
 	log     *recorder
 	skips   bool
 	// marksLate is set if the marks wait until the account changes, or the loop ends.
@@ -58,7 +59,7 @@ func (b *backtest) advance(w *window, until int) {
 			if b.skips {
 				if b.skipTo(&n.exchange, b.nextWake(w, end)); b.next == end {
 					break
-				} else if b.stepper != nil {
+				} else if b.window != nil {
 					n.prefetchEvent(w, b.next)
 				}
 			}

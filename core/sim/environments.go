@@ -78,13 +78,17 @@ func (e *environments) Move(move engine.Move, _ uintptr) error {
 	atOnce := max(leastAtOnce, min(e.job.Count/(4*runtime.GOMAXPROCS(0)), environmentsAtOnce))
 	failures := make([]*engine.Failure, (e.job.Count+atOnce-1)/atOnce)
 	e.crew.Spans(e.job.Count, atOnce, func(from, to int) {
+		var next upcoming
 		for k, first := from-prefetchStages, &failures[from/atOnce]; k < to; k++ {
-			if !move.Resets {
-				e.prefetch(e.backtests[from:to], k-from)
+			next[0], next[1], next[2], next[3] = next[1], next[2], next[3], nil
+			if !move.Resets && k+prefetchStages < to {
+				next[3] = e.backtests[k+prefetchStages]
 			}
 			if k < from {
-				continue
-			} else if failed := e.moveOne(k, &move); failed != nil && *first == nil {
+				next.beforeAct()
+				next.beforeAdvance()
+				next.beforeObserve()
+			} else if failed := e.moveOne(k, &move, &next); failed != nil && *first == nil {
 				*first = &engine.Failure{Environment: k, Fault: failed.trader.cause}
 			}
 		}
@@ -98,13 +102,13 @@ func (e *environments) Move(move engine.Move, _ uintptr) error {
 }
 
 // moveOne returns a backtest that has failed, or nil.
-func (e *environments) moveOne(k int, move *engine.Move) (failed *backtest) {
+func (e *environments) moveOne(k int, move *engine.Move, next *upcoming) (failed *backtest) {
 	observation, mode := rowOf(e.observations, k, e.job.Count), e.job.Autoreset
 	switch b := e.backtests[k]; {
 	case move.Resets && move.Host != nil && move.Host[k] == 0:
 		return nil
 	case !move.Resets && !e.ended[k]:
-		e.step(b, rowOf(move.Host, k, e.job.Count))
+		e.step(b, rowOf(move.Host, k, e.job.Count), next)
 		e.rewards[k], e.ended[k] = b.readObservation(observation), b.hasEnded()
 		if e.terminated[k], e.truncated[k] = e.ended[k] && !b.hasFailed(), b.hasFailed(); b.hasFailed() {
 			failed = b

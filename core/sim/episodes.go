@@ -31,11 +31,6 @@ func newEpisodes(ctx context.Context, b *batch, schedule engine.Schedule) (*epis
 	return e, nil
 }
 
-// windowOf returns the one that runs an event of a backtest's day.
-func (e *episodes) windowOf(b *backtest, event int) *window {
-	return &e.windows[b.day.Number][(event-int(e.job.Plan.Days[b.day.Number].Begin))/e.windowEvents]
-}
-
 // start returns a row's backtest at the first observation of an episode.
 func (e *episodes) start(row int, episode engine.Episode) *backtest {
 	b := e.newBacktest(row, nil, nil)
@@ -44,24 +39,28 @@ func (e *episodes) start(row int, episode engine.Episode) *backtest {
 	b.stepper = &stepper{Schedule: e.schedule, Episode: episode}
 	b.openDay(&b.stepper.Day)
 	b.openEpisode(episode)
-	b.observe(e.reachStep(b), true)
+	e.reachStep(b)
+	b.observe(b.window, true)
 	return b
 }
 
 // step takes an action, and goes on to the next observation.
-func (e *episodes) step(b *backtest, action []float32) {
-	b.act(e.windowOf(b, b.next-1), action)
-	b.observe(e.reachStep(b), false)
+func (e *episodes) step(b *backtest, action []float32, next *upcoming) {
+	next.beforeAct()
+	b.act(b.window, action)
+	next.beforeAdvance()
+	e.reachStep(b)
+	next.beforeObserve()
+	b.observe(b.window, false)
 }
 
-// reachStep returns the window of the last event before it.
-func (e *episodes) reachStep(b *backtest) *window {
-	until := int(b.stepper.Until)
-	for b.next < until {
-		w := e.windowOf(b, b.next)
-		b.advance(w, min(until, w.end))
+// reachStep leaves the backtest with the window of the last event before it.
+func (e *episodes) reachStep(b *backtest) {
+	for until := int(b.stepper.Until); b.next < until; b.advance(b.window, min(until, b.window.end)) {
+		if b.window == nil || b.next == b.window.end {
+			b.window = &e.windows[b.day.Number][(b.next-int(e.job.Plan.Days[b.day.Number].Begin))/e.windowEvents]
+		}
 	}
-	return e.windowOf(b, until-1)
 }
 
 // hasEnded reports whether an episode has no more steps.

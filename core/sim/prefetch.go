@@ -3,7 +3,8 @@ package sim
 import "fxt/core/sim/internal/machine"
 
 // Each environment is at other events, so a step would spend most of its time waiting for memory. These fetch what the
-// next few will read, in stages, as each stage says where the next lies.
+// next few will read, in stages, as each stage says where the next lies. They are spread over the present step, since a
+// core waits once it has too many on their way.
 
 const (
 	prefetchStages = 4
@@ -13,74 +14,86 @@ const (
 	mostPrefetched = 1024
 )
 
-// prefetch comes before the k-th of some backtests steps, and for each of the prefetchStages before the first.
-func (e *episodes) prefetch(backtests []*backtest, k int) {
-	has := func(ahead int) bool { return k+ahead >= 0 && k+ahead < len(backtests) }
-	if has(4) {
-		machine.PrefetchOne(backtests[k+4])
+// upcoming has the backtest that steps next, and those after it. Any may be nil.
+type upcoming [prefetchStages]*backtest
+
+func (u *upcoming) beforeAct() {
+	if u[3] != nil {
+		machine.PrefetchOne(u[3])
 	}
-	if has(3) {
-		b := backtests[k+3]
+	if b := u[2]; b != nil {
 		machine.PrefetchOne(b.stepper)
 		machine.PrefetchOne(b.trader)
+		machine.PrefetchOne(b.window)
 		machine.Prefetch(b.instruments)
 		machine.Prefetch(b.local[b.next-1 : min(len(b.local), b.next+timesPrefetched)])
 	}
-	if has(2) && !backtests[k+2].stepper.IsOver() {
-		e.prefetchEnds(backtests[k+2])
+}
+
+func (u *upcoming) beforeAdvance() {
+	if b := u[0]; b != nil && !b.stepper.IsOver() {
+		b.prefetchLists()
 	}
-	if has(1) && !backtests[k+1].stepper.IsOver() {
-		e.prefetchLists(backtests[k+1])
+	if b := u[1]; b != nil {
+		machine.PrefetchOne(b.instruments[0])
+		machine.PrefetchOne(b.trader.managers[0])
+		machine.Prefetch(b.trader.frame[:len(b.trader.policy.Variables)])
+	}
+}
+
+func (u *upcoming) beforeObserve() {
+	if b := u[1]; b != nil && !b.stepper.IsOver() {
+		b.prefetchEnds()
 	}
 }
 
 // prefetchEnds fetches the step's first event, at which its orders mostly arrive, and its last, which it observes.
-func (e *episodes) prefetchEnds(b *backtest) {
-	after, t := b.stepper.Episode, e.job.Tape()
-	e.schedule.Next(&after, b.local)
-	from, last, w := b.next-1, int(after.Until)-1, e.windowOf(b, b.next)
-	b.stepper.prefetchedTo = min(last+1, w.end, b.next+mostPrefetched)
+func (b *backtest) prefetchEnds() {
+	s, t, w := b.stepper, b.instruments[0].tape, b.window
+	after := s.Episode
+	s.Next(&after, b.local)
+	from, last := b.next-1, int(after.Until)-1
+	s.prefetchedTo = min(last+1, w.end, b.next+mostPrefetched)
 	for _, event := range [...]int{from, last} {
-		at := min(event, b.stepper.prefetchedTo-1) - w.first
-		machine.Prefetch(w.index[at:][:2])
-		if e.listsFalls {
+		at := min(event, s.prefetchedTo-1) - w.first
+		if machine.Prefetch(w.index[at:][:2]); w.fallsAt != nil {
 			machine.PrefetchOne(&w.fallsAt[at+1])
 		}
 		machine.Prefetch(t.Exchange[event:min(event+9, t.Len())])
 		machine.PrefetchOne(&t.Touches[event])
 		machine.PrefetchOne(&t.Books[event])
 	}
-	machine.Prefetch(w.changes[from-w.first : b.stepper.prefetchedTo-w.first])
+	machine.Prefetch(w.changes[from-w.first : s.prefetchedTo-w.first])
 	machine.PrefetchOne(&t.Records[from])
 	machine.PrefetchOne(&t.UsedAt[from])
-	for _, column := range e.job.Columns {
+	for _, column := range b.trader.job.Columns {
 		machine.PrefetchOne(&column[last])
 	}
-	machine.PrefetchOne(b.instruments[0])
-	machine.PrefetchOne(b.trader.managers[0])
-	machine.Prefetch(b.trader.frame[:len(b.trader.policy.Variables)])
+}
+
+// prefetchLists also fetches the small parts of the backtest.
+func (b *backtest) prefetchLists() {
+	w, n, end := b.window, b.instruments[0], b.stepper.prefetchedTo
+	first, last := &w.index[b.next-w.first], &w.index[end-w.first]
+	machine.Prefetch(w.twiceMarks[first.mark : last.mark+1])
+	for side := range 2 {
+		machine.Prefetch(w.reaches[side][first.reaches[side] : last.reaches[side]+1])
+		if machine.Prefetch(n.exchange.resting[side].reversed); w.fallsAt != nil {
+			machine.Prefetch(w.fallsOf(side, b.next, end))
+		}
+	}
+	machine.Prefetch(b.trader.managers[0].working)
+	machine.Prefetch(n.inFlight.requests.ring)
+	machine.Prefetch(n.inFlight.answers.ring)
+	machine.PrefetchOne(n.inFlight.reports.at(n.inFlight.reports.tail))
 }
 
 // prefetchEvent is for one within a step, so that the waits for its parts overlap.
 func (n *instrument) prefetchEvent(w *window, event int) {
-	machine.PrefetchOne(&w.index[event-w.first])
 	machine.PrefetchOne(&n.tape.Records[event])
-	if n.exchange.readsFalls {
-		machine.PrefetchOne(&w.fallsAt[event-w.first])
-	}
 	machine.PrefetchOne(&n.tape.Touches[event])
 	machine.PrefetchOne(&n.tape.Exchange[event])
-}
-
-func (e *episodes) prefetchLists(b *backtest) {
-	w := e.windowOf(b, b.next)
-	from, end := &w.index[b.next-w.first], &w.index[b.stepper.prefetchedTo-w.first]
-	machine.Prefetch(w.twiceMarks[from.mark : end.mark+1])
-	for side := range 2 {
-		machine.Prefetch(w.reaches[side][from.reaches[side] : end.reaches[side]+1])
-		if e.listsFalls {
-			machine.Prefetch(w.fallsOf(side, b.next, b.stepper.prefetchedTo))
-		}
+	if machine.PrefetchOne(&w.index[event-w.first]); w.fallsAt != nil {
+		machine.PrefetchOne(&w.fallsAt[event-w.first])
 	}
-	machine.Prefetch(b.trader.managers[0].working)
 }

@@ -15,7 +15,7 @@ type layout struct {
 	// ofMarket lists the variables that change with the market, and pasts those of VarPast.
 	ofMarket, pasts []int
 	// Windows have a plane for each of ofPlanes. The rest of ofMarket are read so seldom that they are looked up.
-	ofPlanes, lookedUp []int
+	ofPlanes, lookedUp, columnsLookedUp []int
 	// momentary has those of ofMarket that always differ between events: the clock and the trade.
 	momentary []int
 	restsIn   program.Function
@@ -59,7 +59,7 @@ func newLayout(p *program.Program) *layout {
 		}
 	}
 	if l.ofPlanes = l.ofMarket; p.Agent != nil || p.OnlyShows {
-		l.lookUpAllBut(p.Decide, p.Follow, p.Day, p.Fill, p.Look)
+		l.lookUpAllBut(p, p.Decide, p.Follow, p.Day, p.Fill, p.Look)
 	}
 	return l
 }
@@ -74,14 +74,23 @@ func countStores(p *program.Program, code []program.Instruction, kinds ...progra
 }
 
 // lookUpAllBut leaves planes only for what some functions read.
-func (l *layout) lookUpAllBut(functions ...[]program.Instruction) {
+func (l *layout) lookUpAllBut(p *program.Program, functions ...[]program.Instruction) {
 	code := slices.Concat(functions...)
 	isRead := func(at int) bool {
 		loads := func(in program.Instruction) bool { return in.Op == program.OpLoad && int(in.A) == at }
 		return slices.ContainsFunc(code, loads)
 	}
-	l.lookedUp = slices.DeleteFunc(slices.Clone(l.ofMarket), isRead)
-	l.ofPlanes = slices.DeleteFunc(slices.Clone(l.ofMarket), func(at int) bool { return !isRead(at) })
+	l.ofPlanes = nil
+	for _, at := range l.ofMarket {
+		switch {
+		case isRead(at):
+			l.ofPlanes = append(l.ofPlanes, at)
+		case p.Variables[at].Kind == program.VarColumn:
+			l.columnsLookedUp = append(l.columnsLookedUp, at)
+		default:
+			l.lookedUp = append(l.lookedUp, at)
+		}
+	}
 }
 
 // places says where one instrument's variables are in a frame, and those that all share.
@@ -304,12 +313,13 @@ func (t *trader) read(at moment) {
 
 // lookUp comes before read, for a function that reads what has no plane.
 func (t *trader) lookUp(at moment) {
-	var alphas []float32
 	n, frame, variables, columns := t.managers[0].instrument, t.frame, t.policy.Variables, t.job.Columns
+	for _, place := range t.columnsLookedUp {
+		frame[place] = columns[t.policy.Column(variables[place].Index)][at.event]
+	}
+	var alphas []float32
 	for _, place := range t.lookedUp {
 		switch v := &variables[place]; v.Kind {
-		case program.VarColumn:
-			frame[place] = columns[t.policy.Column(v.Index)][at.event]
 		case program.VarAlpha:
 			if alphas == nil {
 				alphas = t.job.Alphas.Window(t.alphas[:0], n.tape, at.event, at.event+1)
