@@ -12,7 +12,7 @@ import (
 const patience = 200 * time.Microsecond
 
 // Crew runs short loops, one after another. While they come in quick succession its workers spin between them, and each
-// tends to get the same part, which is in its cache. Otherwise they end, so a Crew needs no closing.
+// starts on the same part, which is in its cache. Otherwise they end, so a Crew needs no closing.
 type Crew struct {
 	latest atomic.Pointer[loop]
 	// working says which workers there are. The caller is the first.
@@ -21,44 +21,43 @@ type Crew struct {
 }
 
 type loop struct {
-	n, length int
-	work      func(begin, end int)
+	work  func(take func() int)
+	parts []part
 	// staysOn is set if the workers are to wait for another.
-	staysOn  bool
-	claims   []claim
+	staysOn bool
+	// left counts the items that are not done.
 	left     atomic.Int64
 	done     chan struct{}
 	panicked atomic.Pointer[string]
 }
 
-// claim fills a cache line.
-type claim struct {
-	isTaken atomic.Bool
-	_       [60]byte
+// part fills a cache line.
+type part struct {
+	next atomic.Int64
+	end  int64
+	_    [48]byte
 }
 
-// Spans is the function of that name, for one caller at a time.
-func (c *Crew) Spans(n, length int, work func(begin, end int)) {
-	if n <= length {
-		work(0, n)
-		return
-	} else if c.working == nil {
+// Share has up to so many workers, of whom there must be one, do the items [0, n). Each calls work, which takes items
+// until it gets -1. There must be an item, and one caller at a time.
+func (c *Crew) Share(n, workers int, work func(take func() int)) {
+	if c.working == nil {
 		c.working = make([]atomic.Bool, runtime.GOMAXPROCS(0))
 	}
-	l := &loop{
-		n: n, length: length, work: work, staysOn: time.Since(c.ended) < patience,
-		claims: make([]claim, (n+length-1)/length), done: make(chan struct{}),
+	workers = min(workers, len(c.working))
+	l := &loop{work: work, parts: make([]part, workers), staysOn: time.Since(c.ended) < patience, done: make(chan struct{})}
+	for k := range l.parts {
+		l.parts[k].next.Store(int64(k * n / workers))
+		l.parts[k].end = int64((k + 1) * n / workers)
 	}
-	l.left.Store(int64(len(l.claims)))
+	l.left.Store(int64(n))
 	c.latest.Store(l)
-	workers := min(len(c.working), len(l.claims))
 	for worker := 1; worker < workers; worker++ {
-		if !c.working[worker].Swap(true) {
-			go c.serve(worker, workers)
+		if !c.working[worker].Load() && !c.working[worker].Swap(true) {
+			go c.serve(worker)
 		}
 	}
-	l.run(0, workers)
-	spinUntil(func() bool { return l.left.Load() == 0 })
+	l.run(0)
 	<-l.done
 	if c.ended = time.Now(); l.panicked.Load() != nil {
 		panic(*l.panicked.Load())
@@ -66,15 +65,11 @@ func (c *Crew) Spans(n, length int, work func(begin, end int)) {
 }
 
 // serve may miss a loop that comes as it ends. The others then do its part.
-func (c *Crew) serve(worker, workers int) {
+func (c *Crew) serve(worker int) {
 	defer c.working[worker].Store(false)
 	for {
 		l := c.latest.Load()
-		if l.run(worker, workers); !l.staysOn {
-			return
-		}
-		spinUntil(func() bool { return l.left.Load() == 0 })
-		if !spinUntil(func() bool { return c.latest.Load() != l }) {
+		if l.run(worker); !l.staysOn || !spinUntil(func() bool { return c.latest.Load() != l }) {
 			return
 		}
 	}
@@ -89,29 +84,32 @@ func spinUntil(holds func() bool) bool {
 	return true
 }
 
-// run does a worker's own ranges in order, and then any that are left, from the last of its neighbour's.
-func (l *loop) run(worker, workers int) {
-	count := len(l.claims)
-	first, end := worker*count/workers, (worker+1)*count/workers
-	for k := first; k < end; k++ {
-		l.runIfFree(k)
-	}
-	for k := first + count - 1; k >= end; k-- {
-		l.runIfFree(k % count)
-	}
-}
-
-func (l *loop) runIfFree(k int) {
-	if isTaken := &l.claims[k].isTaken; isTaken.Load() || isTaken.Swap(true) {
-		return
+// run does a worker's own part and what is left of the others, and waits a while for the loop to end.
+func (l *loop) run(worker int) {
+	var taken int64
+	at, end := worker, worker+len(l.parts)
+	take := func() int {
+		for ; at < end; at++ {
+			if p := &l.parts[at%len(l.parts)]; p.next.Load() < p.end {
+				if item := p.next.Add(1) - 1; item < p.end {
+					taken++
+					return int(item)
+				}
+			}
+		}
+		return -1
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			l.panicked.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
 		}
-		if l.left.Add(-1) == 0 {
+		for take() >= 0 {
+			continue
+		}
+		if taken > 0 && l.left.Add(-taken) == 0 {
 			close(l.done)
 		}
+		spinUntil(func() bool { return l.left.Load() == 0 })
 	}()
-	l.work(k*l.length, min(l.n, (k+1)*l.length))
+	l.work(take)
 }

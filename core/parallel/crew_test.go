@@ -15,17 +15,17 @@ func TestACrewDoesEachItemOnceAndThenEnds(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(5))
 	var crew parallel.Crew
 	before := runtime.NumGoroutine()
-	for n := range 600 {
+	for n := 1; n < 600; n++ {
 		counts := make([]int, n)
-		crew.Spans(n, 1+n%40, func(begin, end int) {
-			for k := begin; k < end; k++ {
+		crew.Share(n, 1+n%7, func(take func() int) {
+			for k := take(); k >= 0; k = take() {
 				counts[k]++
 			}
 		})
-		if n%50 == 0 {
-			time.Sleep(time.Millisecond)
-		} else if !slices.Equal(counts, slices.Repeat([]int{1}, n)) {
+		if !slices.Equal(counts, slices.Repeat([]int{1}, n)) {
 			t.Fatal(n, counts)
+		} else if n%50 == 0 {
+			time.Sleep(time.Millisecond)
 		}
 	}
 	for began := time.Now(); runtime.NumGoroutine() > before; time.Sleep(time.Millisecond) {
@@ -35,6 +35,11 @@ func TestACrewDoesEachItemOnceAndThenEnds(t *testing.T) {
 
 func TestACrewRaisesAWorkersPanicInItsCaller(t *testing.T) {
 	var crew parallel.Crew
-	require.Panics(t, func() { crew.Spans(100, 1, func(begin, _ int) { _ = 1 / (begin - 99) }) })
-	crew.Spans(100, 1, func(int, int) {})
+	require.Panics(t, func() {
+		crew.Share(100, 2, func(take func() int) {
+			for k := take(); k >= 0; k = take() {
+				_ = 1 / (k - 60)
+			}
+		})
+	})
 }

@@ -2,15 +2,16 @@ package sim
 
 import (
 	"context"
-	"runtime"
+	"slices"
+	"sync"
 
 	"fxt/core/parallel"
 	"fxt/core/sim/engine"
 	"fxt/core/tensor"
 )
 
-// A core takes from so few to so many environments at a time.
-const leastAtOnce, environmentsAtOnce = 16, 64
+// environmentsAtOnce is enough to be worth a core.
+const environmentsAtOnce = 32
 
 // environments are those of engine.Environments, on the CPU.
 type environments struct {
@@ -75,28 +76,32 @@ func (e *environments) Close() {
 }
 
 func (e *environments) Move(move engine.Move, _ uintptr) error {
-	atOnce := max(leastAtOnce, min(e.job.Count/(4*runtime.GOMAXPROCS(0)), environmentsAtOnce))
-	failures := make([]*engine.Failure, (e.job.Count+atOnce-1)/atOnce)
-	e.crew.Spans(e.job.Count, atOnce, func(from, to int) {
+	var first *engine.Failure
+	var failing sync.Mutex
+	e.crew.Share(e.job.Count, 1+(e.job.Count-1)/environmentsAtOnce, func(take func() int) {
 		var next upcoming
-		for k, first := from-prefetchStages, &failures[from/atOnce]; k < to; k++ {
+		for taken := [...]int{-1, -1, -1, -1, take()}; slices.Max(taken[:]) >= 0; {
 			next[0], next[1], next[2], next[3] = next[1], next[2], next[3], nil
-			if !move.Resets && k+prefetchStages < to {
-				next[3] = e.backtests[k+prefetchStages]
+			if taken[4] >= 0 && !move.Resets {
+				next[3] = e.backtests[taken[4]]
 			}
-			if k < from {
+			k := taken[0]
+			taken[0], taken[1], taken[2], taken[3], taken[4] = taken[1], taken[2], taken[3], taken[4], take()
+			if k < 0 {
 				next.beforeAct()
 				next.beforeAdvance()
 				next.beforeObserve()
-			} else if failed := e.moveOne(k, &move, &next); failed != nil && *first == nil {
-				*first = &engine.Failure{Environment: k, Fault: failed.trader.cause}
+			} else if failed := e.moveOne(k, &move, &next); failed != nil {
+				failing.Lock()
+				if first == nil || k < first.Environment {
+					first = &engine.Failure{Environment: k, Fault: failed.trader.cause}
+				}
+				failing.Unlock()
 			}
 		}
 	})
-	for _, failure := range failures {
-		if failure != nil {
-			return failure
-		}
+	if first != nil {
+		return first
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import "fxt/core/sim/internal/machine"
 // core waits once it has too many on their way.
 
 const (
-	prefetchStages = 4
 	// timesPrefetched serves to find the end of most steps.
 	timesPrefetched = 136
 	// mostPrefetched bounds the events, so that their lists stay in the cache until the step runs.
@@ -15,7 +14,7 @@ const (
 )
 
 // upcoming has the backtest that steps next, and those after it. Any may be nil.
-type upcoming [prefetchStages]*backtest
+type upcoming [4]*backtest
 
 func (u *upcoming) beforeAct() {
 	if u[3] != nil {
