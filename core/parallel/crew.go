@@ -38,14 +38,15 @@ type part struct {
 	_    [48]byte
 }
 
-// Share has up to so many workers, of whom there must be one, do the items [0, n). Each calls work, which takes items
-// until it gets -1. There must be an item, and one caller at a time.
+// Share has up to so many workers do the items [0, n). Each calls work, which takes items until it gets -1. There must
+// be a worker and an item, and one caller at a time.
 func (c *Crew) Share(n, workers int, work func(take func() int)) {
 	if c.working == nil {
 		c.working = make([]atomic.Bool, runtime.GOMAXPROCS(0))
 	}
 	workers = min(workers, len(c.working))
-	l := &loop{work: work, parts: make([]part, workers), staysOn: time.Since(c.ended) < patience, done: make(chan struct{})}
+	l := &loop{work: work, parts: make([]part, workers), done: make(chan struct{})}
+	l.staysOn = time.Since(c.ended) < patience
 	for k := range l.parts {
 		l.parts[k].next.Store(int64(k * n / workers))
 		l.parts[k].end = int64((k + 1) * n / workers)

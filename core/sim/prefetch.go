@@ -72,7 +72,8 @@ func (b *backtest) prefetchEnds() {
 
 // prefetchLists also fetches the small parts of the backtest.
 func (b *backtest) prefetchLists() {
-	w, n, end := b.window, b.instruments[0], b.stepper.prefetchedTo
+	// An environment that resets runs no stage for the others, so prefetchEnds may not have come first.
+	w, n, end := b.window, b.instruments[0], max(b.next, b.stepper.prefetchedTo)
 	first, last := &w.index[b.next-w.first], &w.index[end-w.first]
 	machine.Prefetch(w.twiceMarks[first.mark : last.mark+1])
 	for side := range 2 {

@@ -1,9 +1,8 @@
 // Package machine runs programs on the CPU: as machine code on x86-64, and by an interpreter anywhere.
 //
 // A program works on a frame, which has a number for each of its variables and then room for its registers
-// and for a history of its state. A search
-// reads the market from planes. Each plane holds one series: its least value in each block of events, its greatest,
-// and then its value at each event.
+// and for a history of its state. A search reads the market from planes. Each plane holds one series: its least value
+// in each block of events, its greatest, and then its value at each event.
 package machine
 
 import "fxt/core/policy/program"
