@@ -2,15 +2,16 @@ package sim
 
 import (
 	"context"
-	"runtime"
+	"slices"
+	"sync"
 
 	"fxt/core/parallel"
 	"fxt/core/sim/engine"
 	"fxt/core/tensor"
 )
 
-// A core takes from so few to so many environments at a time.
-const leastAtOnce, environmentsAtOnce = 16, 64
+// environmentsAtOnce is enough to be worth a core.
+const environmentsAtOnce = 32
 
 // environments are those of engine.Environments, on the CPU.
 type environments struct {
@@ -40,7 +41,7 @@ func ReferenceEnvironments(ctx context.Context, job *engine.EnvironmentJob) (eng
 }
 
 func newEnvironments(ctx context.Context, job *engine.EnvironmentJob, s speed) (_ engine.Environments, err error) {
-	s.rowsToListFalls = 1 // as every episode shares the windows
+	s.shares = true // as every episode reads the same windows
 	rows := newBatch(ctx, job.Job, 0, 1, s)
 	e := &environments{
 		job: job, backtests: make([]*backtest, job.Count), draws: make([]uint64, job.Count), ended: make([]bool, job.Count),
@@ -75,36 +76,44 @@ func (e *environments) Close() {
 }
 
 func (e *environments) Move(move engine.Move, _ uintptr) error {
-	atOnce := max(leastAtOnce, min(e.job.Count/(4*runtime.GOMAXPROCS(0)), environmentsAtOnce))
-	failures := make([]*engine.Failure, (e.job.Count+atOnce-1)/atOnce)
-	e.crew.Spans(e.job.Count, atOnce, func(from, to int) {
-		for k, first := from-prefetchStages, &failures[from/atOnce]; k < to; k++ {
-			if !move.Resets {
-				e.prefetch(e.backtests[from:to], k-from)
+	var first *engine.Failure
+	var failing sync.Mutex
+	e.crew.Share(e.job.Count, 1+(e.job.Count-1)/environmentsAtOnce, func(take func() int) {
+		var next upcoming
+		for taken := [...]int{-1, -1, -1, -1, take()}; slices.Max(taken[:]) >= 0; {
+			next[0], next[1], next[2], next[3] = next[1], next[2], next[3], nil
+			if taken[4] >= 0 && !move.Resets {
+				next[3] = e.backtests[taken[4]]
 			}
-			if k < from {
-				continue
-			} else if failed := e.moveOne(k, &move); failed != nil && *first == nil {
-				*first = &engine.Failure{Environment: k, Fault: failed.trader.cause}
+			k := taken[0]
+			taken[0], taken[1], taken[2], taken[3], taken[4] = taken[1], taken[2], taken[3], taken[4], take()
+			if k < 0 {
+				next.beforeAct()
+				next.beforeAdvance()
+				next.beforeObserve()
+			} else if failed := e.moveOne(k, &move, &next); failed != nil {
+				failing.Lock()
+				if first == nil || k < first.Environment {
+					first = &engine.Failure{Environment: k, Fault: failed.trader.cause}
+				}
+				failing.Unlock()
 			}
 		}
 	})
-	for _, failure := range failures {
-		if failure != nil {
-			return failure
-		}
+	if first != nil {
+		return first
 	}
 	return nil
 }
 
 // moveOne returns a backtest that has failed, or nil.
-func (e *environments) moveOne(k int, move *engine.Move) (failed *backtest) {
+func (e *environments) moveOne(k int, move *engine.Move, next *upcoming) (failed *backtest) {
 	observation, mode := rowOf(e.observations, k, e.job.Count), e.job.Autoreset
 	switch b := e.backtests[k]; {
 	case move.Resets && move.Host != nil && move.Host[k] == 0:
 		return nil
 	case !move.Resets && !e.ended[k]:
-		e.step(b, rowOf(move.Host, k, e.job.Count))
+		e.step(b, rowOf(move.Host, k, e.job.Count), next)
 		e.rewards[k], e.ended[k] = b.readObservation(observation), b.hasEnded()
 		if e.terminated[k], e.truncated[k] = e.ended[k] && !b.hasFailed(), b.hasFailed(); b.hasFailed() {
 			failed = b

@@ -15,7 +15,7 @@ type layout struct {
 	// ofMarket lists the variables that change with the market, and pasts those of VarPast.
 	ofMarket, pasts []int
 	// Windows have a plane for each of ofPlanes. The rest of ofMarket are read so seldom that they are looked up.
-	ofPlanes, lookedUp []int
+	ofPlanes, lookedUp, columnsLookedUp []int
 	// momentary has those of ofMarket that always differ between events: the clock and the trade.
 	momentary []int
 	restsIn   program.Function
@@ -25,8 +25,6 @@ type layout struct {
 	horizons int
 
 	quotes, declares, hearsOfFills, onlyTakes, onlyReadsTouch, readsClock, readsQueues, holdsOrders bool
-	// decides is false if Decide can do nothing, as with most agents.
-	decides bool
 	// leavesResults says which functions leave unwritten a taking order or a fault that another may have written.
 	leavesResults [program.Functions]bool
 	// These say what Follow reads that no window has.
@@ -40,7 +38,6 @@ func newLayout(p *program.Program) *layout {
 		readsClock: p.ReadsClock(), readsQueues: p.Count(program.VarQueueAhead) > 0, holdsOrders: p.HoldsOrders(),
 	}
 	l.restsIn, l.followsPast, l.followsQueues = p.RestsIn(), p.Follows(program.VarPast), p.Follows(program.VarQueueAhead)
-	l.decides = countStores(p, p.Decide, program.VarChanged) < countStores(p, p.Decide)
 	for function, code := range p.Code() {
 		kinds := []program.Kind{program.VarTake, program.VarLimit, program.VarFault}
 		l.leavesResults[function] = countStores(p, code, kinds...) < p.Count(kinds...)
@@ -62,15 +59,14 @@ func newLayout(p *program.Program) *layout {
 		}
 	}
 	if l.ofPlanes = l.ofMarket; p.Agent != nil || p.OnlyShows {
-		l.lookUpAllBut(p.Decide, p.Follow, p.Day, p.Fill, p.Look)
+		l.lookUpAllBut(p, p.Decide, p.Follow, p.Day, p.Fill, p.Look)
 	}
 	return l
 }
 
-// countStores counts those of some kinds, or else all.
 func countStores(p *program.Program, code []program.Instruction, kinds ...program.Kind) (stores int) {
 	for _, in := range code {
-		if in.Op == program.OpStore && (kinds == nil || slices.Contains(kinds, p.Variables[in.B].Kind)) {
+		if in.Op == program.OpStore && slices.Contains(kinds, p.Variables[in.B].Kind) {
 			stores++
 		}
 	}
@@ -78,14 +74,23 @@ func countStores(p *program.Program, code []program.Instruction, kinds ...progra
 }
 
 // lookUpAllBut leaves planes only for what some functions read.
-func (l *layout) lookUpAllBut(functions ...[]program.Instruction) {
+func (l *layout) lookUpAllBut(p *program.Program, functions ...[]program.Instruction) {
 	code := slices.Concat(functions...)
 	isRead := func(at int) bool {
 		loads := func(in program.Instruction) bool { return in.Op == program.OpLoad && int(in.A) == at }
 		return slices.ContainsFunc(code, loads)
 	}
-	l.lookedUp = slices.DeleteFunc(slices.Clone(l.ofMarket), isRead)
-	l.ofPlanes = slices.DeleteFunc(slices.Clone(l.ofMarket), func(at int) bool { return !isRead(at) })
+	l.ofPlanes = nil
+	for _, at := range l.ofMarket {
+		switch {
+		case isRead(at):
+			l.ofPlanes = append(l.ofPlanes, at)
+		case p.Variables[at].Kind == program.VarColumn:
+			l.columnsLookedUp = append(l.columnsLookedUp, at)
+		default:
+			l.lookedUp = append(l.lookedUp, at)
+		}
+	}
 }
 
 // places says where one instrument's variables are in a frame, and those that all share.
@@ -145,10 +150,10 @@ func (v *variables) set(kind program.Kind, index int, value float64) {
 func (v *variables) result(kind program.Kind, index int) float64 { return v.frame[v.of[kind][index]] }
 
 // cell returns where a variable is, which is quicker to use again than set and result. If the program lacks it, that is
-// a number of its own.
-func (v *variables) cell(kind program.Kind, index int, otherwise float64) *float64 {
+// a 0 of its own.
+func (v *variables) cell(kind program.Kind, index int) *float64 {
 	if !v.has(kind) {
-		return &otherwise
+		return new(float64)
 	}
 	return &v.frame[v.of[kind][index]]
 }
@@ -162,7 +167,7 @@ type strategy struct {
 	policy *program.Policy
 	// starts says where each market variable's plane is in a window.
 	starts []int
-	// inputs has those of ofPlanes.
+	// planeCells has those of ofPlanes.
 	planeCells             []planeCell
 	changedCell, faultCell *float64
 	// stale is set when what the trader knows has changed since the frame was filled.
@@ -308,12 +313,13 @@ func (t *trader) read(at moment) {
 
 // lookUp comes before read, for a function that reads what has no plane.
 func (t *trader) lookUp(at moment) {
-	var alphas []float32
 	n, frame, variables, columns := t.managers[0].instrument, t.frame, t.policy.Variables, t.job.Columns
+	for _, place := range t.columnsLookedUp {
+		frame[place] = columns[t.policy.Column(variables[place].Index)][at.event]
+	}
+	var alphas []float32
 	for _, place := range t.lookedUp {
 		switch v := &variables[place]; v.Kind {
-		case program.VarColumn:
-			frame[place] = columns[t.policy.Column(v.Index)][at.event]
 		case program.VarAlpha:
 			if alphas == nil {
 				alphas = t.job.Alphas.Window(t.alphas[:0], n.tape, at.event, at.event+1)
