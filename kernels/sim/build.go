@@ -78,12 +78,23 @@ const mostSharedBytes = 37 << 10
 
 // rowsInShared reports whether a warp has room in shared memory for its rows' orders and ledgers, beside its events.
 func (b *build) rowsInShared() bool {
-	const timeline, books, row, slot = 2560, 4096, 160, 56 // about, in bytes
-	bytes := timeline
+	bytes := 2500 // for the timeline
 	for _, n := range b.instruments {
-		bytes += books + abi.WarpLanes*(row+slot*max(2, n.slots()))
+		bytes += n.sharedBytes()
 	}
 	return !b.searches && !b.script && bytes <= mostSharedBytes
+}
+
+// sharedBytes is about the size of Shared in saved.h, with the rows.
+func (n needs) sharedBytes() int {
+	switch slots := n.slots(); slots {
+	case 0:
+		return 5600
+	case 2:
+		return 11_500
+	default:
+		return 7000 + 56*slots*abi.WarpLanes
+	}
 }
 
 // readsAccount reports whether it needs more of a report than the position.
