@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"slices"
+	"strings"
 	"testing"
 	"unsafe"
 
@@ -142,7 +142,7 @@ func TestStepsMatchTheCPUAndRepeatBitForBit(t *testing.T) {
 	})
 }
 
-// Training is refused once a weight is not finite. One beyond the range of halves must end there, and not go on wrongly.
+// Training is refused once a weight is not finite. One beyond the range of halves must lead to that.
 func TestAWeightBeyondTheRangeOfHalvesMakesTrainingDiverge(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, d device.Driver) {
 		data := threeDays(t, 9000)

@@ -53,9 +53,9 @@ func eventsWithin(days []engine.Day, reach int64) (events int64) {
 
 const mostWavesInTurns, turnsPerLaunch = 8, 8
 
-// turns returns how long a launch of so many warps lasts, and by how many the first of the next moves on. Warps that fill
-// the device only a few times over would leave much of it idle at the end. They take short turns instead, and so finish
-// together. Those that search are balanced already.
+// turns returns how long a launch of so many warps lasts, and by how many the first of the next moves on. Warps that
+// fill the device only a few times over would leave much of it idle at the end. They take short turns instead, and so
+// finish together. Those that search are balanced already.
 func (e *Launcher) turns(b *build, warps int) (length time.Duration, shift int) {
 	if room := e.Units * b.warpsPerUnit(); !b.searches && warps > room && warps <= mostWavesInTurns*room {
 		return e.LaunchTime / turnsPerLaunch, room

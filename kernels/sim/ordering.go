@@ -54,7 +54,7 @@ func gatherByParams(indexes []int, keys []uint64, params []float64, perRow int) 
 	})
 }
 
-// halveByParams builds a k-d tree: it parts whole warps by the next parameter that differs, and then each part likewise.
+// halveByParams builds a k-d tree: it parts whole warps by the next parameter that differs, and each part likewise.
 func halveByParams(indexes []int, params []float64, perRow, next int) {
 	for k := next; k < next+perRow && len(indexes) > abi.WarpLanes; k++ {
 		compare := func(a, b int) int { return cmp.Compare(params[a*perRow+k%perRow], params[b*perRow+k%perRow]) }

@@ -191,8 +191,8 @@ func (n *Node) cases(counted int) int {
 	return n.operands[2].cases(n.operands[1].cases(counted))
 }
 
-// ByCase returns f(n). If n only chooses among a few values that change at reports, as in m.target(1 if x else -1), f is
-// applied to each, and so need not run at every event.
+// ByCase returns f(n). If n only chooses among a few values that change at reports, as in m.target(1 if x else -1),
+// f is applied to each, and so need not run at every event.
 func (n *Node) ByCase(f func(*Node) *Node) *Node {
 	if n.stage == atReports || n.cases(0) > mostCases {
 		return f(n)
