@@ -17,7 +17,11 @@ type stepper struct {
 	actions []float32
 	// prefetchedTo is the end of the next step's events whose lists are fetched.
 	prefetchedTo int
+	found        foundStep
 }
+
+// foundStep has the Now and Until of a step, and those of the next.
+type foundStep struct{ now, until, nextNow, nextUntil int64 }
 
 // pauseAt applies what is due by a time, which is before the next event's, and returns that moment.
 func (b *backtest) pauseAt(w *window, now int64) moment {
@@ -65,7 +69,11 @@ func (b *backtest) act(w *window, action []float32) {
 	if at.between && t.timer > at.now { // timers that were idle may no longer be
 		t.setTimer(at.now)
 	}
-	s.Next(&s.Episode, b.local)
+	if s.found.until == s.Until && s.found.now == s.Now {
+		s.Now, s.Until = s.found.nextNow, s.found.nextUntil
+	} else {
+		s.Next(&s.Episode, b.local)
+	}
 }
 
 // hasFailed reports whether the agent has gone wrong, or its money has overflowed.

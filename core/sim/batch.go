@@ -49,6 +49,8 @@ type batch struct {
 	// free releases the machine code.
 	free func()
 	host program.Host
+	// sideBySide is nil unless environments have made it.
+	sideBySide []float32
 	// chosen has each row's actions on each day, if the job has Steps.
 	chosen [][][]float32
 }
@@ -123,7 +125,7 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 
 func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	policy := &b.job.Policies[of.row.Policy]
-	s := strategy{layout: b.layouts[policy.Program], policy: policy}
+	s := strategy{layout: b.layouts[policy.Program], policy: policy, sideBySide: b.sideBySide}
 	s.variables, s.starts = variables{&s.own[0], s.Functions.NewFrame()}, make([]int, len(policy.Variables))
 	for _, at := range s.ofPlanes {
 		s.starts[at] = b.planeStart(slices.Index(b.series, policy.Series(policy.Variables[at])))

@@ -23,6 +23,8 @@ type environments struct {
 	draws   []uint64
 	ended   []bool
 	buffers []*tensor.Tensor
+	// columns holds the batch's sideBySide.
+	columns *tensor.Tensor
 
 	observations, final   []float32
 	rewards               []float64
@@ -50,6 +52,12 @@ func newEnvironments(ctx context.Context, job *engine.EnvironmentJob, s speed) (
 		rows.free()
 		return nil, err
 	}
+	if e.columns, err = rows.columnsSideBySide(); err != nil {
+		e.Close()
+		return nil, err
+	} else if e.columns != nil {
+		rows.sideBySide = tensor.Items[float32](e.columns)
+	}
 	for _, output := range job.Outputs() {
 		buffer, err := tensor.New(output.Type, output.Shape...)
 		if err != nil {
@@ -71,6 +79,9 @@ func (e *environments) Buffers() []*tensor.Tensor { return e.buffers }
 func (e *environments) Close() {
 	for _, buffer := range e.buffers {
 		buffer.Release()
+	}
+	if e.columns != nil {
+		e.columns.Release()
 	}
 	e.free()
 }

@@ -51,6 +51,7 @@ func (b *backtest) prefetchEnds() {
 	s, t, w := b.stepper, b.instruments[0].tape, b.window
 	after := s.Episode
 	s.Next(&after, b.local)
+	s.found = foundStep{s.Now, s.Until, after.Now, after.Until}
 	from, last := b.next-1, int(after.Until)-1
 	s.prefetchedTo = min(last+1, w.end, b.next+mostPrefetched)
 	for _, event := range [...]int{from, last} {
@@ -65,6 +66,10 @@ func (b *backtest) prefetchEnds() {
 	machine.Prefetch(w.changes[from-w.first : s.prefetchedTo-w.first])
 	machine.PrefetchOne(&t.Records[from])
 	machine.PrefetchOne(&t.UsedAt[from])
+	if b.trader.sideBySide != nil {
+		machine.Prefetch(b.trader.sideBySideAt(last))
+		return
+	}
 	for _, column := range b.trader.job.Columns {
 		machine.PrefetchOne(&column[last])
 	}

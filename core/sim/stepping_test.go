@@ -24,6 +24,9 @@ func TestFastEnvironmentsGiveTheReferencesEpisodes(t *testing.T) {
 			if job == nil {
 				continue
 			}
+			for event := 0; market%2 == 1 && event < job.Events(); event++ { // as features are, which get a copy
+				job.Columns[1][event] = float64(float32(job.Columns[1][event]))
+			}
 			want, err := sim.ReferenceEnvironments(t.Context(), job)
 			require.NoError(t, err)
 			got, err := sim.EnvironmentsIn(t.Context(), job, 1+random.IntN(300), market != 0)

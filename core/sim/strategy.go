@@ -172,6 +172,8 @@ type strategy struct {
 	changedCell, faultCell *float64
 	// stale is set when what the trader knows has changed since the frame was filled.
 	stale bool
+	// sideBySide is nil unless it has the columns looked up, event by event.
+	sideBySide []float32
 	// alphas is room for those of one event.
 	alphas [program.MaxHorizons]float32
 	// lookbacks has the event that each VarLookback last led to.
@@ -313,10 +315,8 @@ func (t *trader) read(at moment) {
 
 // lookUp comes before read, for a function that reads what has no plane.
 func (t *trader) lookUp(at moment) {
-	n, frame, variables, columns := t.managers[0].instrument, t.frame, t.policy.Variables, t.job.Columns
-	for _, place := range t.columnsLookedUp {
-		frame[place] = columns[t.policy.Column(variables[place].Index)][at.event]
-	}
+	n, frame, variables := t.managers[0].instrument, t.frame, t.policy.Variables
+	t.lookUpColumns(at.event)
 	var alphas []float32
 	for _, place := range t.lookedUp {
 		switch v := &variables[place]; v.Kind {
