@@ -12,7 +12,7 @@ from bench.workloads import WORKLOADS
 
 POLICIES = ("grid", "bands", "lean", "pair")
 EVENTS, DAYS = 400_000, 4
-ROWS = {"cpu": 64, "cuda": 65_536}
+ROWS = {"cpu": 64, "cuda": 16_384}
 # What each case multiplies the rows, the events and the days by.
 CASES = {"events": (1, 10, 1), "rows": (10, 1, 1), "days": (1, 10, 10)}
 
