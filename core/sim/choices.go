@@ -36,6 +36,7 @@ func (b *batch) chooseActions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer e.close()
 	var live []chooser
 	for _, k := range unknown {
 		for d := range days {

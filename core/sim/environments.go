@@ -83,6 +83,7 @@ func (e *environments) Close() {
 	if e.columns != nil {
 		e.columns.Release()
 	}
+	e.close()
 	e.free()
 }
 

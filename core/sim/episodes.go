@@ -2,7 +2,10 @@ package sim
 
 import (
 	"context"
+	"unsafe"
 
+	"fxt/core/internal/slab"
+	"fxt/core/market/tape"
 	"fxt/core/parallel"
 	"fxt/core/sim/engine"
 )
@@ -13,6 +16,8 @@ type episodes struct {
 	schedule engine.Schedule
 	// windows has all of each day's, which the episodes share.
 	windows [][]window
+	// lists holds the largest of their lists.
+	lists []*slab.Slab[byte]
 }
 
 func newEpisodes(ctx context.Context, b *batch, schedule engine.Schedule) (*episodes, error) {
@@ -24,11 +29,48 @@ func newEpisodes(ctx context.Context, b *batch, schedule engine.Schedule) (*epis
 			b.load(&windows[k], &days[d], begin+k*b.windowEvents, min(end, begin+(k+1)*b.windowEvents))
 			return nil
 		})
-		if e.windows = append(e.windows, windows); err != nil {
+		if e.windows = append(e.windows, windows); err == nil {
+			err = e.moveOffHeap(windows)
+		}
+		if err != nil {
+			e.close()
 			return nil, err
 		}
 	}
 	return e, nil
+}
+
+// moveOffHeap keeps the episodes' garbage small, which Go lets grow to the size of its heap.
+func (e *episodes) moveOffHeap(windows []window) error {
+	size, memory := 0, new(slab.Slab[byte])
+	for k := range windows {
+		w := &windows[k]
+		size += roomFor(w.index) + roomFor(w.fallsAt) + roomFor(w.falls[0]) + roomFor(w.falls[1])
+	}
+	room, err := memory.Extend(size)
+	e.lists = append(e.lists, memory)
+	for k := 0; err == nil && k < len(windows); k++ {
+		w := &windows[k]
+		room = moveTo(moveTo(moveTo(moveTo(room, &w.index), &w.fallsAt), &w.falls[0]), &w.falls[1])
+	}
+	return err
+}
+
+func roomFor[T any](items []T) int { return (len(tape.BytesOf(items)) + 7) &^ 7 }
+
+// moveTo returns the room that is left.
+func moveTo[T any](room []byte, items *[]T) []byte {
+	if len(*items) > 0 {
+		copy(room, tape.BytesOf(*items))
+		*items = unsafe.Slice((*T)(unsafe.Pointer(&room[0])), len(*items))
+	}
+	return room[roomFor(*items):]
+}
+
+func (e *episodes) close() {
+	for _, memory := range e.lists {
+		memory.Free()
+	}
 }
 
 // start returns a row's backtest at the first observation of an episode.
