@@ -38,11 +38,11 @@ CPU_SCALE = 1 / 1024, 1 / 45
 ON_LARGEST: dict[str, Callable[[fxt.Dataset, str], Any]] = {"sample": sampling.run, "model": network.run}
 ALONE: dict[str, Callable[[argparse.Namespace], Any]] = {
     "env": lambda arguments: stepping.run(arguments.device, arguments.peers, arguments.peer_seconds),
+    "compile": lambda arguments: compiling.run(arguments.device),
     "cookbook": lambda arguments: cookbook.run(arguments.device),
     "growth": lambda arguments: growth.run(arguments.device),
     "scaling": lambda arguments: scaling.run(arguments.device),
     "calls": lambda arguments: calls.run(arguments.es_file, arguments.device),
-    "compile": lambda arguments: compiling.run(arguments.device),
     "load": lambda arguments: loading.run(arguments.es_file),
     "csv": lambda arguments: csv_loading.run(),
 }

@@ -9,7 +9,8 @@ import fxt
 from bench import markets, measure, recipes
 from bench.workloads import WORKLOADS, Workload, no_alphas, scattered
 
-CPU_BACKTESTS, CPU_EVENTS = 256, 1_000_000
+CPU_SIZE = {"backtests": 256, "events": 1_000_000, "days": 5}
+GPU_SIZE = {"backtests": 65_536, "events": 2_000_000, "days": 10}
 LEAST_SHARE = 0.25
 
 # Each recipe's nearest workload, and the ranges from which its rows are drawn.
@@ -32,9 +33,8 @@ RECIPES: dict[str, tuple[str, dict[str, tuple[float, float]]]] = {
 def run(device: str) -> dict[str, dict[str, float]]:
     """Print and return each recipe's rate, and its share of the nearest workload's on the same market."""
     figures = {}
-    for nearest in (w for w in WORKLOADS if w.name in {name for name, _ in RECIPES.values()}):
-        if device == "cpu":
-            nearest = replace(nearest, backtests=CPU_BACKTESTS, events=CPU_EVENTS, days=5)
+    size: dict[str, Any] = CPU_SIZE if device == "cpu" else GPU_SIZE
+    for nearest in (replace(w, **size) for w in WORKLOADS if w.name in {name for name, _ in RECIPES.values()}):
         reference, _ = _time(nearest, device)
         for name in (name for name, (like, _) in RECIPES.items() if like == nearest.name):
             rate, fills = _time(workload_of(name, nearest), device)

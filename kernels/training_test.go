@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"testing"
 	"unsafe"
@@ -142,16 +141,25 @@ func TestStepsMatchTheCPUAndRepeatBitForBit(t *testing.T) {
 	})
 }
 
-// Training is refused once a weight is not finite. One beyond the range of halves must lead to that.
-func TestAWeightBeyondTheRangeOfHalvesMakesTrainingDiverge(t *testing.T) {
+func TestAWeightBeyondTheRangeOfHalvesIsRefused(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, d device.Driver) {
 		data := threeDays(t, 9000)
 		for _, place := range []int{cfc.WIn + 1, cfc.WRec + 1, cfc.HeadsW + 1, cfc.ProjW + 1} {
 			job := trainingOf(data, 6, 9, 3)
-			job.Start[place] = 1e5
-			got, _ := trained(t, newTestGPU(d), job, 1)
-			require.True(t, slices.ContainsFunc(got[:], func(weight float32) bool { return weight != weight }), place)
+			job.Start[place] = -1e5
+			_, err := newTestGPU(d).NewTrainer(t.Context(), job)
+			require.ErrorContains(t, err, "a weight of -100000 is too large")
 		}
+
+		job := trainingOf(data, 6, 9, 3)
+		job.Rate = 1e7 // AdamW's first step moves a weight by about its rate
+		trainer, err := newTestGPU(d).NewTrainer(t.Context(), job)
+		require.NoError(t, err)
+		defer trainer.Close()
+		_, err = trainer.Step(t.Context(), 1)
+		require.NoError(t, err)
+		_, err = trainer.Weights()
+		require.ErrorContains(t, err, "too large to train on a GPU")
 	})
 }
 

@@ -65,6 +65,17 @@ def test_an_episode_by_hand(device):
     assert (env.episode["start"].value, env.episode["first_event"], env.episode["last_event"]) == (START, 0, 3)
 
 
+class Watching(Holding):
+    def observe(self, m):
+        return [(m.column("fine") - 1) * 2**40, m.column("coarse")]
+
+
+def test_a_column_is_read_in_full_precision(device):
+    events, columns = [book(10 * k, 100) for k in range(4)], {"fine": 1 + np.arange(4) / 2**40, "coarse": np.ones(4)}
+    env = fxt.Env(market(events), Watching(), step=1, columns=columns, fee_per_lot=0, device=device)
+    assert play(env, [0, 0, 0])[0].tolist() == [[0, 1], [1, 1], [2, 1], [3, 1]]
+
+
 def view_of(data, first, last):
     table = data.to_arrow().slice(first, last + 1 - first)
     return fxt.load(table, tick_size=data.tick_size, multiplier=data.multiplier)

@@ -19,8 +19,8 @@ type rates struct{ cpu, gpu float64 }
 
 var (
 	takingRates    = rates{4e-9, 90e-9}
-	followingRates = rates{10e-9, 300e-9}
-	restingRates   = rates{40e-9, 450e-9}
+	followingRates = rates{3e-9, 200e-9}
+	restingRates   = rates{30e-9, 450e-9}
 )
 
 // windowSeconds is what a core spends on an event for all backtests together.
@@ -39,7 +39,7 @@ func estimate(job *engine.Job) (cpuSeconds, gpuSeconds float64) {
 		}
 		if len(job.Policies) > 0 && job.Policies[row.Policy].Acts == nil { // it runs whole at every event
 			instructions := float64(len(job.Policies[row.Policy].Decide))
-			r = rates{r.cpu + instructions*0.1e-9, r.gpu + instructions*1e-9}
+			r = rates{r.cpu + instructions*0.04e-9, r.gpu + instructions*1e-9}
 		}
 		if all = (rates{all.cpu + r.cpu/float64(len(rows)), max(all.gpu, r.gpu)}); job.CarriesOver(&row) {
 			daysAtOnce = 1

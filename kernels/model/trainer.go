@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"fxt/core/fault"
 	"fxt/core/label"
 	"fxt/core/label/batch"
 	"fxt/core/market/tape"
@@ -42,6 +43,9 @@ type lossSums [abi.TileSide]float64
 
 // NewTrainer implements cfc.Device.
 func (e Launcher) NewTrainer(ctx context.Context, job *cfc.Training) (cfc.Trainer, error) {
+	if err := checkRange(job.Start); err != nil {
+		return nil, err
+	}
 	windows, err := label.NewWindows(ctx, job.Data, job.Options())
 	if err != nil {
 		return nil, err
@@ -153,7 +157,24 @@ func (t *trainer) Gradient(ctx context.Context) (*cfc.Weights, cfc.Losses, error
 	return gradient, losses, err
 }
 
-func (t *trainer) Weights() (*cfc.Weights, error) { return t.download(t.job.Weights) }
+func (t *trainer) Weights() (*cfc.Weights, error) {
+	weights, err := t.download(t.job.Weights)
+	if err != nil {
+		return nil, err
+	}
+	return weights, checkRange(weights)
+}
+
+// checkRange refuses weights that the tensor cores would take wrongly, as they multiply halves.
+func checkRange(weights *cfc.Weights) error {
+	const largestHalf = 65504
+	for _, weight := range weights[:cfc.AuxW] {
+		if weight > largestHalf || weight < -largestHalf {
+			return fault.Setting.Errorf(`a weight of %g is too large to train on a GPU; pass a lower lr, or device="cpu"`, weight)
+		}
+	}
+	return nil
+}
 
 func (t *trainer) download(from abi.Address) (*cfc.Weights, error) {
 	weights := new(cfc.Weights)

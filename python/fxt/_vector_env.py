@@ -151,11 +151,10 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             return {}
         if self.device != "cpu":
             return {"final_obs": self._outputs["final_observations"], "_final_obs": terminated}
-        if not (ended := terminated | truncated).any():
+        if not np.count_nonzero(ended := terminated | truncated):
             return {}
         final = np.full(self.num_envs, None, object)
-        for k in np.flatnonzero(ended):
-            final[k] = self._outputs["final_observations"][k].copy()
+        final[ended] = np.fromiter(self._outputs["final_observations"][ended], object)
         return {"final_obs": final, "_final_obs": ended, "final_info": {}, "_final_info": ended.copy()}
 
     @property
