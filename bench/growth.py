@@ -1,10 +1,11 @@
 """How a call's time and the host's memory grow with ten times the events, the rows or the days."""
 
 import multiprocessing
-import resource
+import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 from bench import markets
 from bench.measure import LOADING_EVENTS
@@ -40,6 +41,7 @@ def _measure(name: str, device: str, rows: int, events: int, days: int) -> tuple
     workload = replace(next(each for each in WORKLOADS if each.name == name), days=DAYS * days)
     grid = workload.rows(ROWS[device.partition(":")[0]] * rows)
     workload.run(markets.synthetic(LOADING_EVENTS, workload.days, workload.instruments), grid, device)
+    Path("/proc/self/clear_refs").write_text("5")  # which starts the peak again
     before, seconds = _peak(), []
     data = markets.synthetic(EVENTS * events, workload.days, workload.instruments)
     for _ in range(2):
@@ -50,4 +52,5 @@ def _measure(name: str, device: str, rows: int, events: int, days: int) -> tuple
 
 
 def _peak() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    """Return this process's own. That of getrusage may be its parent's."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])

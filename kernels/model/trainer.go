@@ -170,7 +170,8 @@ func checkRange(weights *cfc.Weights) error {
 	const largestHalf = 65504
 	for _, weight := range weights[:cfc.AuxW] {
 		if weight > largestHalf || weight < -largestHalf {
-			return fault.Setting.Errorf(`a weight of %g is too large to train on a GPU; pass a lower lr, or device="cpu"`, weight)
+			return fault.Setting.Errorf(`a weight of %g is too large to train on a GPU; pass a lower lr, or device="cpu"`,
+				weight)
 		}
 	}
 	return nil
