@@ -29,6 +29,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
 
 #include "include/threads.h"
 
-extern "C" void ENTRY(const void* argument, int blocks) { runKernel(KERNEL, argument, Grid{blocks, THREADS}); }
+extern "C" void ENTRY(const void* argument, int blocks) {
+  runKernel<HOPPER_BYTES ? HOPPER_BYTES : 48 << 10>(KERNEL, argument, Grid{blocks, THREADS});
+}
 
 #endif

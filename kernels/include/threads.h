@@ -21,12 +21,14 @@ void runAlone(Grid grid, Body body);
 // runTogether runs a block's threads as coroutines. Shared memory starts with junk in it.
 void runTogether(Grid grid, void* shared, u64 sharedBytes, Body body);
 
-template <class Argument> void runKernel(void (*kernel)(const Argument&), const void* argument, Grid grid) {
+template <int, class Argument> void runKernel(void (*kernel)(const Argument&), const void* argument, Grid grid) {
   runAlone(grid, [&] { kernel(*static_cast<const Argument*>(argument)); });
 }
 
-template <class Argument, class Shared>
+// kRoom is the most shared memory that a GPU would give it.
+template <int kRoom, class Argument, class Shared>
 void runKernel(void (*kernel)(const Argument&, Shared&), const void* argument, Grid grid) {
+  static_assert(sizeof(Shared) <= kRoom);
   Shared shared;
   runTogether(grid, &shared, sizeof shared, [&] { kernel(*static_cast<const Argument*>(argument), shared); });
 }

@@ -29,7 +29,6 @@ struct Shared {
   };
   TimelineCache events;
 };
-static_assert(sizeof(Shared) <= 48 << 10);
 
 // Deadline ends a launch in time, however slow its policy, and before its log of accounts is full.
 struct Deadline {
