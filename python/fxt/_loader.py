@@ -11,8 +11,8 @@ from fxt._backtest import check_data
 from fxt._dataset import Dataset
 from fxt._display import counted, html_card
 from fxt._labels import label_options
-from fxt._library import HANDLE, OUT_HANDLE, OUT_TEXT, START, Handle, ask, check, declare
-from fxt._tensor import Tensor, stream_address
+from fxt._library import HANDLE, OUT_HANDLE, OUT_TEXT, START, ask, check, declare
+from fxt._tensor import Tensor, buffer_of, stream_address
 from fxt._values import encode, whole
 
 _SAMPLE, _NEXT_WINDOW, _CURRENT_WINDOW = range(3)
@@ -69,7 +69,10 @@ class Loader:
         take = _jobs.take_handle("loader")
         self._handle = _jobs.run(_open, data._handle.get(), encode(options), take=take, progress=progress)
         self._info = ask(_info, self._handle.get())
-        self._batch = {name: self._buffer(index) for index, name in enumerate(self._info["fields"])}
+        self._batch = {
+            name: buffer_of(_tensor, self._handle, index, self.device)
+            for index, name in enumerate(self._info["fields"])
+        }
 
     def sample(self, stream: Any = None) -> dict[str, Any]:
         """Draws new windows. On a GPU it adds one launch to a CUDA stream (the default one for None), and returns."""
@@ -117,11 +120,6 @@ class Loader:
     def _title(self) -> str:
         windows, events = (self._info["options"][name] for name in ("batch_size", "seq_len"))
         return f"fxt.Loader: {counted(windows, 'window')} of {counted(events, 'event')} on {self.device}"
-
-    def _buffer(self, index: int) -> Any:
-        handle = Handle("tensor")
-        check(_tensor(self._handle.get(), index, handle.slot))
-        return Tensor(handle).__array__() if self.device == "cpu" else Tensor(handle)
 
     def _gather(self, move: int, stream: Any) -> dict[str, Any]:
         check(_gather(self._handle.get(), move, stream_address(stream)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Callable
 from ctypes import POINTER, c_int32, c_size_t, c_void_p
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -105,6 +106,13 @@ class Tensor:
         versioned, managed = max_version is not None and max_version[0] >= 1, c_void_p()
         check(_export(self._handle.get(), versioned, managed))
         return _new_capsule(managed, _CAPSULE_NAMES[versioned], ctypes.cast(lib.fxt_capsule_destructor, c_void_p))
+
+
+def buffer_of(lend: Callable[..., int], owner: Handle, index: int, device: str) -> Any:
+    """Returns one of the buffers that a loader or environments fill, as a numpy array if it is on the CPU."""
+    handle = Handle("tensor")
+    check(lend(owner.get(), index, handle.slot))
+    return Tensor(handle).__array__() if device == "cpu" else Tensor(handle)
 
 
 def stream_address(stream: Any) -> int:

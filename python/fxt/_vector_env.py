@@ -19,12 +19,12 @@ from fxt._dataset import Dataset
 from fxt._display import counted
 from fxt._errors import Error, SettingError
 from fxt._gymnasium import gymnasium
-from fxt._library import HANDLE, OUT_HANDLE, OUT_TEXT, START_RUN, Handle, ask, check, declare
+from fxt._library import HANDLE, OUT_HANDLE, OUT_TEXT, START_RUN, ask, check, declare
 from fxt._recordings import reusable_recordings
 from fxt._result import Result
 from fxt._settings import settings_help
 from fxt._signal import Signal, is_computed
-from fxt._tensor import Tensor
+from fxt._tensor import buffer_of
 from fxt._values import kind_of, whole
 
 if TYPE_CHECKING:
@@ -94,7 +94,10 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         options = {"settings": self._settings, "policy": self._tree, "env": env}
         self._handle = open_stepped(_open, "vector environment", data, alphas, columns, options, progress)
         self._info = ask(_info, self._handle.get())
-        self._outputs = {name: self._buffer(index) for index, name in enumerate(self._info["outputs"])}
+        self._outputs = {
+            name: buffer_of(_tensor, self._handle, index, self.device)
+            for index, name in enumerate(self._info["outputs"])
+        }
         self._is_seeded = False
 
         self.num_envs, observations = self._outputs["observations"].shape
@@ -238,11 +241,6 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         if self.closed:
             raise Error("this environment is closed")
         return self._handle.get()
-
-    def _buffer(self, index: int) -> Any:
-        handle = Handle("tensor")
-        check(_tensor(self._handle.get(), index, handle.slot))
-        return Tensor(handle).__array__() if self.device == "cpu" else Tensor(handle)
 
     def _output(self, name: str) -> Any:
         return self._outputs[name].copy() if self.device == "cpu" else self._outputs[name]
