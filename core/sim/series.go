@@ -26,13 +26,14 @@ func (b *batch) fillSeries(room *machine.SeriesRoom, rows []*backtest, w *window
 			alike = append(alike, &t.follower)
 		}
 	}
+	if len(alike) == 0 || len(alike) < leastInLanes && !b.shares {
+		return
+	}
 	var passed []int
 	for _, event := range w.untradable {
 		if event >= rows[0].next {
 			passed = append(passed, event-w.first)
 		}
 	}
-	if len(alike) >= leastInLanes || b.shares && len(alike) > 0 {
-		first.Functions.Series().Fill(room, alike, w.planes, passed, rows[0].next-w.first, w.end-w.first)
-	}
+	first.Functions.Series().Fill(room, alike, w.planes, passed, rows[0].next-w.first, w.end-w.first)
 }
