@@ -23,6 +23,7 @@ constexpr int kWarp = 32;
 FXT_FN int warpLane() { return threadIdx.x % kWarp; }
 FXT_FN void warpSync() { __syncwarp(); }
 FXT_FN u32 warpBallot(bool vote) { return __ballot_sync(~0u, vote); }
+FXT_FN bool warpAny(bool vote) { return __any_sync(~0u, vote); }
 FXT_FN i64 warpShuffle(i64 value, int lane) { return __shfl_sync(~0u, value, lane); }
 
 FXT_FN int warpShuffleInt(int value, int lane) { return __shfl_sync(~0u, value, lane); }
@@ -49,6 +50,13 @@ FXT_FN u64 nanoseconds() {
 // floatAbove rounds up.
 FXT_FN float floatAbove(double value) { return __double2float_ru(value); }
 
+// floorToInt gives the nearest end of the range for a number beyond it, and the lower one for NaN.
+FXT_FN i32 floorToInt(double value) {
+  i32 whole;
+  asm("cvt.rmi.s32.f64 %0, %1;" : "=r"(whole) : "d"(value));  // CUDA's own function promises neither
+  return whole;
+}
+
 // keepLoads gives loads a use, without which they would be dropped. Its pause is harmless, and all but never taken.
 FXT_FN void keepLoads(u32 digest) {
   if (digest == 0x9e3779b9) __nanosleep(0);
@@ -60,6 +68,20 @@ FXT_FN double opaque(double value) {
   return value;
 }
 
+FXT_FN int opaque(int value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
+// reloadMemory keeps loads from being moved before it, where they would hold registers for longer.
+FXT_FN void reloadMemory() { asm volatile("" ::: "memory"); }
+
+// roughInverse has about 20 good bits.
+FXT_FN double roughInverse(double value) {
+  asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(value));
+  return value;
+}
+
 // reused has an address in global memory worked out once, and not again for each offset from it.
 template <class T> FXT_FN const T* reused(const T* address) {
   asm("" : "+l"(address));
@@ -68,6 +90,7 @@ template <class T> FXT_FN const T* reused(const T* address) {
 }
 
 FXT_FN int bitCount(u32 bits) { return __popc(bits); }
+FXT_FN int highestBit(u32 bits) { return 31 - __clz(bits); }
 FXT_FN int lowestBit(u32 bits) { return __ffs(bits) - 1; }
 FXT_FN int lowestBit(u64 bits) { return __ffsll(bits) - 1; }
 FXT_FN u64 productHigh(u64 a, u64 b) { return __umul64hi(a, b); }
@@ -101,6 +124,7 @@ constexpr int kMaxOfferBytes = 32;
 void warpOffer(const void* value, int bytes);
 const void* warpOffered(int lane);
 
+FXT_FN bool warpAny(bool vote) { return warpBallot(vote) != 0; }
 FXT_FN int warpShuffleInt(int value, int lane) { return int(warpShuffle(value, lane)); }
 
 FXT_FN float warpShuffleFloat(float value, int lane) {
@@ -116,13 +140,18 @@ FXT_FN u64 lowerTo(u64* least, u64 value) {
 FXT_FN u64 countOn(u64* count) { return (*count)++; }
 u64 nanoseconds();
 FXT_FN void keepLoads(u32) {}
-FXT_FN double opaque(double value) { return value; }
+FXT_FN double roughInverse(double value) { return __builtin_bit_cast(double, __builtin_bit_cast(u64, 1 / value) >> 32 << 32); }
+FXT_FN void reloadMemory() {}
+template <class T> FXT_FN T opaque(T value) { return value; }
 template <class T> FXT_FN const T* reused(const T* address) { return address; }
 FXT_FN float floatAbove(double value) {
   return float(value) < value ? nextafterf(float(value), INFINITY) : float(value);
 }
 
+FXT_FN i32 floorToInt(double value) { return value >= -0x1p31 ? i32(floor(fmin(value, 0x7fffffff))) : -0x7fffffff - 1; }
+
 FXT_FN int bitCount(u32 bits) { return __builtin_popcount(bits); }
+FXT_FN int highestBit(u32 bits) { return 31 - __builtin_clz(bits); }
 FXT_FN int lowestBit(u32 bits) { return __builtin_ctz(bits); }
 FXT_FN int lowestBit(u64 bits) { return __builtin_ctzll(bits); }
 FXT_FN u64 productHigh(u64 a, u64 b) { return u64((unsigned __int128)a * b >> 64); }
@@ -134,7 +163,6 @@ FXT_FN u64 bitsOfDouble(double value) { return __builtin_bit_cast(u64, value); }
 
 FXT_FN int lowestBit(int bits) { return lowestBit(u32(bits)); }
 FXT_FN int bitCount(u64 bits) { return bitCount(u32(bits)) + bitCount(u32(bits >> 32)); }
-FXT_FN bool warpAny(bool vote) { return warpBallot(vote) != 0; }
 FXT_FN double notANumber() { return doubleOfBits(0x7ff8000000000000); }
 FXT_FN double infinity() { return doubleOfBits(0x7ff0000000000000); }
 
@@ -151,12 +179,13 @@ FXT_FN i64 warpLeast(i64 value) {
   return i64(u64(high) << 32 | __reduce_min_sync(~0u, int(value >> 32) == high ? u32(value) : ~0u));
 }
 
+FXT_FN int warpLeast(int value) { return __reduce_min_sync(~0u, value); }
 FXT_FN int warpUnion(int bits) { return __reduce_or_sync(~0u, bits); }
 
 #else
 
-FXT_FN i64 warpLeast(i64 value) {
-  for (int reach = 1; reach < kWarp; reach *= 2) value = lesser(value, warpShuffle(value, warpLane() ^ reach));
+template <class T> FXT_FN T warpLeast(T value) {
+  for (int reach = 1; reach < kWarp; reach *= 2) value = lesser(value, T(warpShuffle(value, warpLane() ^ reach)));
   return value;
 }
 
@@ -169,3 +198,12 @@ FXT_FN int warpUnion(int bits) {
 
 // quotient divides by a positive number. A GPU divides 0 on a slow path, and most of these dividends are 0.
 FXT_FN double quotient(double dividend, double divisor) { return dividend == 0 ? dividend : dividend / divisor; }
+
+// perCount divides by a count below 2^45, for a dividend that is 0 or far from the ends of the range. Such a quotient is
+// never near a tie, so one correction rounds it rightly. A division would call a slow path, which takes 30 registers.
+FXT_FN double perCount(double dividend, double count) {
+  double inverse = roughInverse(count), error = fma(-count, inverse, 1);
+  inverse = fma(inverse, fma(error, error, error), inverse);
+  const double guess = dividend * inverse;
+  return fma(fma(guess, count, -dividend), -inverse, guess);
+}

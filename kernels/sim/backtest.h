@@ -44,10 +44,11 @@ struct Backtest {
     return Strategy::kTimers && nextTimer(c) < c.timeline.localAt(next);
   }
 
-  // receiveDue returns false if more may be due.
-  FXT_FN bool receiveDue(const Run& c) {
-    bool isDone = true;
-    c.each([&](auto& n) FXT_LAMBDA { isDone &= n.receiveDue(next); });
+  // receiveDue returns whether the row runs, and no more can be due.
+  FXT_FN bool receiveDue(const Run& c, bool runs) {
+    if (!kInStep && !runs) return false;
+    bool isDone = runs;
+    c.each([&](auto& n) FXT_LAMBDA { isDone &= n.receiveDue(next, runs); });
     return isDone;
   }
 
@@ -55,11 +56,12 @@ struct Backtest {
   FXT_FN void step(const Run& c, Held& held) {
     const bool isTimer = timerComesFirst(c);
     const int event = next - isTimer, changes = c.timeline.changesAt(event);
+    const i64 local = c.timeline.localAt(event);
     if (!isTimer) {
       c.each([&](auto& n) FXT_LAMBDA { n.applyEvent(event, changes); });
       ++next;
     }
-    if (!Strategy::kScript) onMoment(c, held, event, changes, isTimer);
+    if (!Strategy::kScript) onMoment(c, held, event, local, changes, isTimer);
     if (isTimer && c.hasInterval()) skipIdleTimers(c, changes);
   }
 
@@ -76,10 +78,9 @@ struct Backtest {
   }
 
   // onMoment delivers the reports and decides, at an event or at the timer after it.
-  FXT_FN void onMoment(const Run& c, Held& held, int event, int changes, bool isTimer) {
-    i64 now = isTimer ? nextTimer(c) : c.timeline.localAt(event);
-    if (Strategy::kHasFill && isTimer)
-      trader.lastTimer = now = greater(now, greater(trader.lastTimer, c.timeline.localAt(event)));
+  FXT_FN void onMoment(const Run& c, Held& held, int event, i64 local, int changes, bool isTimer) {
+    i64 now = isTimer ? nextTimer(c) : local;
+    if (Strategy::kHasFill && isTimer) trader.lastTimer = now = greater(now, greater(trader.lastTimer, local));
     const Moment at{event, isTimer ? trader.latestUpdate(c, event, now) : -1, now - c.day.open, isTimer};
     const bool waited = c.first().manager.taking != 0;
     c.each([&](auto& n) FXT_LAMBDA { trader.deliver(c, held, n, at, now); });
@@ -110,7 +111,7 @@ struct Backtest {
     const auto& own = c.first().c;
     if (ended.sample != kNoSlot) c.job.kellyCaps[i64(c.index) * c.job.sampleCount + ended.sample] = meanScale(own);
     if (closes && (Strategy::kSchedules || Strategy::kWakes) && trader.nextDecision() == c.job.local[last])
-      onMoment(c, held, last, c.job.changes[last], true);
+      onMoment(c, held, last, c.job.local[last], c.job.changes[last], true);
     c.each([&](auto& n) FXT_LAMBDA {
       const bool ends = n.has(last) && (closes || n.isClosedBefore(n.nextAt(next)));
       if (ends || closes) n.close(!kJoint || ends, kJoint && !closes);

@@ -28,6 +28,8 @@ type build struct {
 	filters, onlyReadsTouch, follows bool
 	// One whose rows all have the same policy works out Follow's common values once for a warp.
 	shares bool
+	// renumbers is for policies whose horizons are not simply the job's first.
+	renumbers bool
 	// crowded is for rows that fill the device, and so gain by more warps.
 	crowded                                 bool
 	held, truths, singles, state, registers int
@@ -37,6 +39,17 @@ type build struct {
 type needs struct {
 	orders                 [program.Groups]int
 	takes, limits, inverse bool
+}
+
+// nearTicks is how far from the touch its queues are moved ahead.
+func (n needs) nearTicks() int {
+	switch quotes := n.orders[program.Bids] + n.orders[program.Asks]; {
+	case quotes == 0:
+		return 0
+	case quotes <= 2:
+		return 4
+	}
+	return 8
 }
 
 func (n needs) slots() int { return n.orders[0] + n.orders[1] + n.orders[2] + n.orders[3] }

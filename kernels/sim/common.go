@@ -30,10 +30,12 @@ type commonValues struct {
 	held    map[program.Variable]scope
 	// places has the place of each common value in an event's list, by its number.
 	places map[int]int
+	// limits has those that bound a price, whose lists are of i32.
+	limits map[int]int
 }
 
 func findCommonValues(p *program.Program) *commonValues {
-	c := &commonValues{p, nil, map[value]int{}, map[program.Variable]scope{}, map[int]int{}}
+	c := &commonValues{p, nil, map[value]int{}, map[program.Variable]scope{}, map[int]int{}, map[int]int{}}
 	for at, number := range c.number(p.Setup) {
 		if in := p.Setup[at]; in.Op == program.OpStore {
 			c.held[p.Variables[in.B]] = c.values[c.values[number].operands[0]].scope
@@ -47,15 +49,24 @@ func findCommonValues(p *program.Program) *commonValues {
 				c.places[operand] = len(c.places)
 			}
 		}
+		limit := reader.operands[0]
+		_, isPlaced := c.places[limit]
+		if _, isLimit := c.limits[limit]; reader.op == program.OpMin && c.values[reader.operands[1]].op == program.OpFloor &&
+			isPlaced && !isLimit {
+			c.limits[limit] = len(c.limits)
+		}
 	}
 	return c
 }
 
-// placesIn returns the places of the instructions that give a common value.
-func (c *commonValues) placesIn(code []program.Instruction) map[int]int {
+// placesIn returns the places of the instructions that give one of some common values.
+func (c *commonValues) placesIn(code []program.Instruction, of map[int]int) map[int]int {
+	if len(of) == 0 {
+		return nil
+	}
 	places := map[int]int{}
 	for at, number := range c.number(code) {
-		if place, isCommon := c.places[number]; isCommon {
+		if place, isCommon := of[number]; isCommon {
 			places[at] = place
 		}
 	}
@@ -97,4 +108,23 @@ func (c *commonValues) scopeOf(v program.Variable) scope {
 		return ofTheJob
 	}
 	return ofARow
+}
+
+// A search repeats all of Acts for each row. That is slower than going in step if so many operations are common, and
+// they are so many times the others.
+const leastCommon, commonPerOwn = 32, 3
+
+// followIfShared returns a strategy that follows with its Acts, or else the same, and whether to search for it.
+func followIfShared(p *program.Program) (_ *program.Program, searches bool) {
+	follower := *p
+	follower.Follow = p.Acts
+	var operations [ofARow + 1]int
+	c := findCommonValues(&follower)
+	for _, number := range c.number(p.Acts) {
+		operations[c.values[number].scope] += min(1, c.values[number].op.Operands())
+	}
+	if !p.Declares || operations[ofAnEvent] < max(leastCommon, commonPerOwn*operations[ofARow]) {
+		return p, true
+	}
+	return &follower, false
 }

@@ -17,7 +17,7 @@ func TestOnlyWhatReadsNoRowIsCommon(t *testing.T) {
 	common := findCommonValues(p)
 	for _, code := range [][]program.Instruction{p.Follow, p.Decide} {
 		var ops []program.Op
-		for at := range common.placesIn(code) {
+		for at := range common.placesIn(code, common.places) {
 			ops = append(ops, code[at].Op)
 		}
 		// The mid, whose tick is the job's; and the column, but not its product with a parameter.

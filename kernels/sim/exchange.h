@@ -6,6 +6,8 @@ struct Exchange {
   InFlight inFlight;
   Liquidity book;
   RestingOrders bids, asks;
+  // watched has the changes, beside those that start a run, that can move a queue. It has kTradable if an order is crossed.
+  int watched;
 
   // A group is copied out and back, since indexing would move them all from registers to memory.
   FXT_FN RestingOrders resting(const Context& c, int group) const {
@@ -28,7 +30,7 @@ struct Exchange {
   FXT_FN i64 triggeredAt(const Context& c) const { return kHoldsStops ? c.lists.triggeredAt : kNever; }
 
   FXT_FN void expireResting(const Context& c) {
-    bids.clear(), asks.clear();
+    bids.clear(), asks.clear(), watched = 0;
     if (kHoldsStops) c.lists.stops[kBid] = c.lists.stops[kAsk] = OrderList{}, c.lists.triggeredAt = kNever;
   }
 
@@ -67,13 +69,13 @@ struct Exchange {
     Order o{0, r.order, 0, r.lots};
     o.label = Strategy::kScript ? scripted->tif : slot;
     bool rests = false;
-    if (isNew || amend(c, r, request, orders, o, rests)) {
-      const bool hasLimit = !takes || (Strategy::kLimits && !Strategy::kScript);
-      o.price = hasLimit ? r.price : i32(directionOf(r.group) * 0x7fffffff);
-      if (!Strategy::kScript && !kLadder) o.label = Strategy::kLearns ? r.tag : 0;
-      if (kCountsBehind) c.reports.behind[slot] = Behind{0, event};
-      if ((rests = place(c, r, takes, o, event)))
-        orders.insert(c, r.group, kHoldsStops && r.group >= kSellStops ? o : queued(c, r.group, o, event), request);
+    const bool places = isNew || amend(c, r, request, orders, o, rests);
+    o.price = !takes || (Strategy::kLimits && !Strategy::kScript) ? r.price : i32(directionOf(r.group) * 0x7fffffff);
+    if (!Strategy::kScript && !kLadder) o.label = Strategy::kLearns ? r.tag : 0;
+    if (kCountsBehind && places) c.reports.behind[slot] = Behind{0, event};
+    if (place(c, r, places, takes, o, event)) {
+      orders.insert(c, r.group, kHoldsStops && r.group >= kSellStops ? o : queued(c, r.group, o, event), request);
+      rests = true;
     }
     if (!takes) putBack(c, r.group, orders);
     if (Strategy::kScript) return;
@@ -85,29 +87,26 @@ struct Exchange {
   // amend returns whether it leaves in o an order to place.
   FXT_FN bool amend(const Context& c, const Slot& r, i64 request, RestingOrders& orders, Order& o, bool& rests) {
     const int k = orders.find(c, r.group, r.order, request);
-    if (k < 0) return false;
+    if (RestingOrders::kSeveral && k < 0) return false;
     o = orders.at(c, r.group, k);
     const i64 lots = Strategy::kScript ? r.lots : r.lots - i64(u32(o.filled - r.seen));
-    const bool cancels = r.action == kCancel || lots <= 0;
-    rests = !cancels && r.price == o.price && lots <= o.remaining;
+    const bool cancels = (k < 0) | (r.action == kCancel) | (lots <= 0);
+    rests = !cancels & (r.price == o.price) & (i32(lots) <= o.remaining);
     o.remaining = lots;
-    if (rests) {
-      orders.set(c, r.group, k, o);
-    } else {
-      orders.remove(c, r.group, k);
-    }
-    return !rests && !cancels;
+    if (rests) orders.set(c, r.group, k, o);
+    if (!rests & (k >= 0)) orders.remove(c, r.group, k);
+    return !rests & !cancels;
   }
 
-  // place returns whether what is left of the order is to rest.
-  FXT_FN bool place(const Context& c, const Slot& r, bool takes, Order& o, int event) {
-    ++c.ledger.orders;
-    if (event < c.begin || !c.books.tradesAt(event)) return false;
-    if (kHoldsStops && r.group >= kSellStops) return true;
-    const int side = r.group;
-    if (Strategy::kScript ? o.label == kPostOnly : !takes) {
-      return !atLeastAsGood(side, o.price, bestOn(c.books.touchAt(event), 1 - side));
-    }
+  // place returns whether what is left of the order is to rest. It has few branches, which would part the lanes.
+  FXT_FN bool place(const Context& c, const Slot& r, bool places, bool takes, Order& o, int event) {
+    c.ledger.orders += places;
+    const int side = r.group, shown = kInStep ? event : greater(0, event);
+    const bool isAccepted = places & (event >= c.begin) & c.books.tradesAt(shown);
+    if (kHoldsStops && r.group >= kSellStops) return isAccepted;
+    if (Strategy::kScript ? o.label == kPostOnly : !takes)
+      return isAccepted & !atLeastAsGood(side, o.price, bestOn(c.books.touchAt(shown), 1 - side));
+    if (!isAccepted) return false;
     if (Strategy::kScript && o.label == kFOK && availableTo(c, side, o, event) < o.remaining) return false;
     take(c, side, o, event, r.time, false);
     return o.remaining > 0 && !takes && Strategy::kScript && o.label != kIOC;
@@ -117,12 +116,16 @@ struct Exchange {
   FXT_FN Order queued(const Context& c, int side, Order o, int event) {
     if (Strategy::kFifo) o.joinedAfter = event, o.ahead = 0;
     if (isFifo(c)) return o;
+    const bool mayBeTaken = c.books.mayHaveUsed(event) | (book.count(side) != 0);
+    const u32 least = isProportional(c) ? kNotNear : c.books.leastShown(event, side, o.price);
+    o.ahead = c.queueModel == kFront ? 0 : least;
+    if (!mayBeTaken & (least != kNotNear)) return o;
     int depth = 0;
-    const i64 shown = c.books.shown(event, side, o.price, depth);
+    const i64 shown = c.books.shown(event, side, o.price, depth, movesAtEachEvent(c));
     i64 lots = shown;
-    if (c.books.mayHaveUsed(event) | (book.count(side) != 0))
-      book.moveTo(c, side, event), lots = book.available(c, event, side, o.price, shown);
+    if (mayBeTaken) book.moveTo(c, side, event), lots = book.available(c, event, side, o.price, shown);
     o.ahead = c.queueModel == kFront ? 0 : shown == kUnknown ? kUnknown : lots;
+    watched |= RestingOrders::moveAhead(c, side, o, event);
     return o;
   }
 
@@ -162,18 +165,18 @@ struct Exchange {
   }
 
   FXT_FN bool reaches(const Context& c, int side, const RestingOrders& orders, i32 price) const {
-    return orders.size() > 0 && atLeastAsGood(side, orders.at(c, side, 0).price, price);
+    if (Strategy::kScript && orders.size() == 0) return false;
+    return (orders.size() > 0) & atLeastAsGood(side, orders.at(c, side, 0).price, price);
   }
 
   // applyEvent lets a tradable event's trade, then its book, act on the resting orders.
   FXT_FN void applyEvent(const Context& c, int event, int changes) {
     if ((changes ^ changes >> 1) & kTraded) applyTrade(c, changes & kTraded ? kBid : kAsk, event);
     const Touch touch = c.books.touchAt(event);
-    if (changes & (queueChanges(kBid) | queueChanges(kAsk))) {
-      if (kInStep) changes = moveNearQueues(c, c.books.cached.near[event], touch, changes);
-      if (changes != 0) moveQueues(c, event, changes);
-    }
     int crossed = reaches(c, kBid, bids, touch.ask) | reaches(c, kAsk, asks, touch.bid) << 1;
+    moveQueuesAhead(c, event, changes);
+    if ((watched | crossed) == 0) return;
+    moveQueues(c, event, changes & kMoved ? watched : changes & watched);
     FXT_ROLLED
     for (; crossed != 0; crossed &= crossed - 1) {
       const int side = lowestBit(crossed);
@@ -186,29 +189,30 @@ struct Exchange {
       }
       putBack(c, side, orders);
     }
+    watched = (watched & ~kTradable) | (reaches(c, kBid, bids, touch.ask) | reaches(c, kAsk, asks, touch.bid)) * kTradable;
   }
 
-  static FXT_FN int queueChanges(int side) { return kMoved | (kTouchFell | kQueueChanged) << side; }
+  static FXT_FN int queueChanges(int side) { return (kTouchFell | kQueueChanged) << side; }
 
-  // moveNearQueues returns those of some changes that may move other queues.
-  FXT_FN int moveNearQueues(const Context& c, const NearLots& near, Touch touch, int changes) {
-    int left = 0;
+  FXT_FN void moveQueuesAhead(const Context& c, int event, int changes) {
     const auto move = [&](int side) {
-      RestingOrders orders = resting(c, side);
-      left |= orders.moveNearQueues(c, side, near, touch) ? 0 : queueChanges(side);
-      putBack(c, side, orders);
+      watched = (watched & ~queueChanges(side)) | resting(c, side).moveQueuesAhead(c, side, event);
     };
     if (!kLadder) move(kBid), move(kAsk);
     FXT_ROLLED
     for (int side = 0; kLadder && side < 2; ++side) {
-      if (changes & queueChanges(side)) move(side);
+      if (changes & runStarts(side)) move(side);
     }
-    return changes & left;
   }
 
   FXT_FN void moveQueues(const Context& c, int event, int changes) {
-    if (changes & queueChanges(kBid)) bids.moveQueues(c, kBid, event);
-    if (changes & queueChanges(kAsk)) asks.moveQueues(c, kAsk, event);
+    FXT_ROLLED
+    for (int sides = (changes / kTouchFell | changes / kQueueChanged) & 3; sides != 0; sides &= sides - 1) {
+      const int side = ~sides & 1;
+      RestingOrders orders = resting(c, side);
+      orders.moveQueues(c, side, event);
+      putBack(c, side, orders);
+    }
   }
 
   FXT_FN void applyTrade(const Context& c, int side, int event) {

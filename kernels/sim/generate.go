@@ -22,7 +22,8 @@ func (b *build) kernel() *abi.Kernel {
 	}
 	decidesAtTimers := b.schedules || p.Count(program.VarWake) > 0
 	constants := b.constants(p)
-	constants["Common"], constants["Timers"] = len(common.places), decidesAtTimers || p.Fill != nil
+	constants["Common"], constants["CommonTicks"] = len(common.places), len(common.limits)
+	constants["Timers"] = decidesAtTimers || p.Fill != nil
 	writeConstants(&text, constants)
 	for k, name := range functionNames {
 		fmt.Fprintf(&text, "\n  template <class Frame> static FXT_FN void %s(Frame& frame) {\n", name)
@@ -31,10 +32,10 @@ func (b *build) kernel() *abi.Kernel {
 		case b.program == nil:
 			fmt.Fprintf(&text, "    interpret<%d>(frame, %d);\n", b.registers, k)
 		case b.shares && (function == program.FnFollow || function == program.FnDecide && !decidesAtTimers):
-			writeFunction(&text, p, p.Code()[k], false, common.placesIn(p.Code()[k]))
+			writeFunction(&text, p, p.Code()[k], false, common)
 		default:
 			isFilter := p.Filtered && (function == program.FnActs || function == program.FnMayAct)
-			writeFunction(&text, p, p.Code()[k], isFilter, nil)
+			writeFunction(&text, p, p.Code()[k], isFilter, &commonValues{})
 		}
 		text.WriteString("  }\n")
 	}
@@ -62,7 +63,7 @@ func (b *build) constants(p *program.Program) map[string]any {
 		// What the job has.
 		"Instruments": len(b.instruments), "Script": b.script, "Logs": b.logs, "Rolls": b.rolls, "Recorded": b.recorded,
 		"Funds": b.funds, "Schedules": b.schedules, "Strides": b.strides, "Jitters": b.jitters,
-		"Proportional": b.proportional, "Fifo": b.fifo, "Cuts": b.cuts,
+		"Proportional": b.proportional, "Fifo": b.fifo, "Cuts": b.cuts, "Renumbers": b.renumbers,
 
 		// What the program does.
 		"Takes": b.takes, "Quotes": b.quotes, "Learns": b.learns, "Declares": p.Declares, "Wakes": has(program.VarWake),
@@ -89,6 +90,7 @@ func (b *build) writeInstruments(text *strings.Builder) {
 		text.WriteString("struct Strategy : ::Strategy {\n")
 		writeConstants(text, map[string]any{
 			"Number": k, "Takes": n.takes, "Quotes": n.slots() > 0, "Limits": n.limits, "Inverse": n.inverse,
+			"NearTicks": n.nearTicks(),
 			"BidOrders": n.orders[program.Bids], "AskOrders": n.orders[program.Asks],
 			"SellStopOrders": n.orders[program.SellStops], "BuyStopOrders": n.orders[program.BuyStops],
 		})
@@ -102,14 +104,6 @@ func writeConstants(text *strings.Builder, constants map[string]any) {
 	for _, name := range slices.Sorted(maps.Keys(constants)) {
 		fmt.Fprintf(text, "  static constexpr %T k%s = %[1]v;\n", constants[name], name)
 	}
-}
-
-// methodFor returns the call of a frame's load or store.
-func methodFor(name string, v program.Variable) string {
-	if v.Instrument == 0 {
-		return "frame." + name
-	}
-	return fmt.Sprintf("frame.template %s<%d>", name, v.Instrument)
 }
 
 var functionNames = [...]string{
@@ -130,54 +124,6 @@ func (b *build) runs(function program.Function) bool {
 		return b.program != nil
 	}
 }
-
-// writeFunction names each value by its instruction. In a filter, a value is a float unless it is made from a double.
-// common has the places of the instructions whose values a warp shares.
-func writeFunction(
-	text *strings.Builder, p *program.Program, code []program.Instruction, isFilter bool, common map[int]int,
-) {
-	// These are by register.
-	names, isFloat := make([]int, p.Registers), make([]bool, p.Registers)
-	for at, in := range code {
-		var value string
-		single := isFilter
-		switch operands := []uint16{in.A, in.B, in.C}[:in.Op.Operands()]; {
-		case in.Op == program.OpLiteral:
-			value = fmt.Sprintf("doubleOfBits(%#xull)", math.Float64bits(p.Literals[in.A]))
-		case in.Op < program.OpStore:
-			v, method := p.Variables[in.A], "load"
-			if single = single && (v.Kind == program.VarAlpha || v.Kind == program.VarHeldSingle); single {
-				method = "loadSingle"
-			}
-			value = fmt.Sprintf("%s(%d, %d, %d)", methodFor(method, v), in.Op, v.Kind, v.Index)
-		case in.Op == program.OpStore:
-			v := p.Variables[in.B]
-			fmt.Fprintf(text, "    %s(%d, %d, v%d);\n", methodFor("store", v), v.Kind, v.Index, names[in.A])
-			continue
-		default:
-			arguments := []any{in.Op, "0", "0", "0"}
-			for k, r := range operands {
-				single, arguments[k+1] = single && isFloat[r], fmt.Sprint("v", names[r])
-			}
-			value = fmt.Sprintf("apply<%s>", cTypes[single]) + fmt.Sprintf("(%d, %s, %s, %s)", arguments...)
-			if in.Op == program.OpDiv && !single && isWhole(p, code[names[in.B]]) {
-				value = fmt.Sprintf("overWhole(%s, %s)", arguments[1:3]...)
-			}
-		}
-		if place, isCommon := common[at]; isCommon {
-			value = fmt.Sprintf("frame.common(%d, %s)", place, value)
-		}
-		fmt.Fprintf(text, "    const %s v%d = %s;\n", cTypes[single], at, value)
-		names[in.To], isFloat[in.To] = at, single
-	}
-}
-
-// isWhole reports whether an instruction gives a divisor that suits overWhole in program.h.
-func isWhole(p *program.Program, in program.Instruction) bool {
-	return in.Op == program.OpLiteral && p.Literals[in.A] == float64(max(1, uint32(p.Literals[in.A])))
-}
-
-var cTypes = map[bool]string{false: "double", true: "float"}
 
 // stepsOf returns a function for the interpreter.
 func stepsOf(p *program.Program, code []program.Instruction) []abi.Step {

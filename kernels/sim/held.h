@@ -10,7 +10,7 @@ struct Held {
   double values[Strategy::kHeld + 1];
   int truths[Strategy::kTruths + 1];
 
-  FXT_FN u32 horizon(int index) const { return policy.horizons[index]; }
+  FXT_FN u32 horizon(int index) const { return Strategy::kRenumbers ? policy.horizons[index] : index; }
 
   // series gives a market variable the job's own number for its horizon or column.
   FXT_FN int series(const Launch& job, int kind, int index) const {
@@ -35,8 +35,9 @@ struct SearchFrame {
   FXT_FN void store(int, int, float value) { found = value != 0; }
 
   FXT_FN float bound(int op, int kind, u32 index) const {
-    const u64 place = u64(job.firstSeries[kind - kVarBid] + index) * u32(job.blocks) + u32(item);
-    const u64 both = bitsOfDouble(opaque(reinterpret_cast<const double*>(job.bounds)[place]));  // in one load
+    const u32 stride = job.blocks * u32(sizeof(Bounds));
+    const u8* first = reinterpret_cast<const u8*>(job.bounds + u32(item)) + u64(u32(job.firstSeries[kind - kVarBid])) * stride;
+    const u64 both = bitsOfDouble(opaque(*reinterpret_cast<const double*>(reused(first) + u64(index) * stride)));  // in one load
     return floatOfBits(op == kOpLoadLow ? both : both >> 32);
   }
 

@@ -8,8 +8,9 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
   // quietUntil is the last exchange time at which no request is to be sent or to arrive.
   i64 quietUntil, lastArrival, nextReport, nextNews;
   int answers, requests, firstReport, reports;
-  // queue has two bits for each slot in flight. For a ladder it is where they start in OrderLists::inFlight.
-  u32 queue, sent;
+  // queue lists the slots in flight, or says where they start in OrderLists::inFlight.
+  using Queue = decltype(leastBits<kSlotBits*(kSlots + 1)>());
+  Queue queue, sent;
   // scripted counts the requests of a script that have arrived.
   i64 scripted;
   // reported is set while the last report is that of an order's latest fill.
@@ -18,8 +19,8 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
   int surprises;
 
   FXT_FN int slotAt(const Context& c, int place) const {
-    if (kLadder) return c.lists.inFlight[(queue + place) % sizeof c.lists.inFlight];
-    return kSlots == 0 ? kTakingSlot : queue >> 2 * place & 3;
+    if (kSlotBits == 0) return c.lists.inFlight[(queue + place) % sizeof c.lists.inFlight];
+    return kSlots == 0 ? kTakingSlot : int(queue >> kSlotBits * place) & ((1 << kSlotBits) - 1);
   }
 
   FXT_FN Slot slot(const Context& c, int k) const {
@@ -51,8 +52,8 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
     if (delay.rejects) r.action |= kRejected;
     if (!early && c.jitters)
       arrival += productHigh(mix(mix(c.row.jitterKey + u64(c.day->open)) + sent), c.row.jitter + 1);
-    if (kLadder) c.lists.inFlight[(queue + answers + requests) % sizeof c.lists.inFlight] = k;
-    if (kSlots == 2) queue |= k << 2 * (answers + requests);
+    if (kSlotBits == 0) c.lists.inFlight[(queue + answers + requests) % sizeof c.lists.inFlight] = k;
+    if (kSlots > 0 && kSlotBits > 0) queue |= Queue(k) << kSlotBits * (answers + requests);
     lastArrival = Strategy::kJitters ? greater(arrival, lastArrival) : arrival, ++sent, ++requests;
     quietUntil = lesser(Strategy::kScript ? kNever : quietUntil, lastArrival - early);
     r.time = lastArrival;
@@ -98,7 +99,7 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
   // takeAnswer returns the oldest one's slot.
   FXT_FN int takeAnswer(const Context& c) {
     const int oldest = slotAt(c, 0);
-    --answers, queue = kLadder ? queue + 1 : queue >> 2;
+    --answers, queue = kSlotBits == 0 ? queue + 1 : queue >> kSlotBits;
     return oldest;
   }
 

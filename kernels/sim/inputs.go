@@ -86,7 +86,11 @@ func (r *run) loadMarket(ctx context.Context, l *abi.Launch, instrument int, c d
 	}
 	l.Changes = r.Alloc(blocksOf(events) * engine.BlockEvents)
 	l.Moves = r.Alloc(device.SizeOf[uint32](blocksOf(events)))
-	r.RunKernel(abi.WriteChanges, events, unsafe.Pointer(l))
+	places := 2 * r.nearTicks(instrument)
+	l.LeastShown, l.NearTicks = r.Alloc(device.SizeOf[uint32](events*places)), int64(places/2)
+	if r.RunKernel(abi.WriteChanges, events, unsafe.Pointer(l)); places > 0 {
+		r.RunKernel(abi.WriteLeastShown, (events+abi.LongestRun-1)/abi.LongestRun*places, unsafe.Pointer(l))
+	}
 }
 
 func (r *run) loadColumns(ctx context.Context, w window) {

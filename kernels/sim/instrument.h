@@ -38,7 +38,8 @@ struct Instrument {
   // nextAt returns its own first event from one on.
   FXT_FN int nextAt(int event) const { return kJoint ? c.timeline.cached.next[kNumber][event] : event; }
   FXT_FN bool isClosedBefore(int own) const { return kJoint && own == int(c.day->end); }
-  FXT_FN i64 exchangeTimeOf(int own) const { return isClosedBefore(own) ? kNever : c.books.exchangeAt(own); }
+  // dueAt is the exchange time of its first event from one on.
+  FXT_FN i64 dueAt(int event) const { return kJoint ? c.timeline.cached.exchange[kNumber][event] : c.books.exchangeAt(event); }
   FXT_FN i64 quietUntil() const {
     return lesser(exchange.inFlight.quietUntil, lesser(exchange.triggeredAt(c), c.ledger.fundedUntil()));
   }
@@ -59,10 +60,10 @@ struct Instrument {
 
   // receiveDue applies the stops and requests that its book meets before its next event. It returns false after each of
   // a script's requests, of which there may be any number.
-  FXT_FN bool receiveDue(int event) {
-    if (!kTrades || (kJoint && quietUntil() == kNever)) return true;
+  FXT_FN bool receiveDue(int event, bool runs) {
+    if (!kTrades) return true;
     const int next = nextAt(event), last = isClosedBefore(next) ? -1 : next - 1;
-    const i64 now = exchangeTimeOf(next);
+    const i64 due = dueAt(event), now = runs ? due : -kNever;
     if (exchange.triggeredAt(c) < now) exchange.sendStops(c, last);
     FXT_ROLLED
     while (exchange.inFlight.arrivesBefore(c, now)) {
@@ -76,24 +77,18 @@ struct Instrument {
     if (!kTrades || !has(event)) return;
     const int own = nextAt(event);
     if (Strategy::kFunds) c.ledger.settle(c, c.books.exchangeAt(own));
-    if (exchange.rests() && changes & kTradable) exchange.applyEvent(c, own, changes);
+    const int matters = kMoved | (kQuotes || Strategy::kScript ? 3 * kTraded | exchange.watched : 0);
+    if (!Strategy::kScript && ((changes & matters) | c.ledger.unmarked) == 0) return;
+    if (exchange.rests() & changes & kTradable) exchange.applyEvent(c, own, changes);
     if (exchange.holdsStops(c)) exchange.watchTrade(c, own);
     if (changes & kMoved || c.ledger.unmarked) c.ledger.mark(c, own);
   }
 
-  // watchedChanges returns those by which its own events can matter, until the touch moves. It has few branches, which
-  // would part the lanes.
-  FXT_FN int watchedChanges(int event) const {
-    const Touch touch = c.books.touchAt(kInStep ? nextAt(event) - 1 : greater(0, event - 1));
-    const auto ofSide = [&](int side, const RestingOrders& orders) {
-      if (kLadder && orders.size() == 0) return 0;
-      const i32 price = orders.at(c, side, 0).price;
-      const int queue = !kLadder && price == bestOn(touch, side) ? kTouchFell : kQueueChanged;
-      const int own = (kTraded | (orders.countQueued(c, side) == 0 ? 0 : queue)) << side;
-      return orders.size() > 0 ? (atLeastAsGood(side, price, bestOn(touch, 1 - side)) ? kTradable : own) : 0;
-    };
-    return (kTrades && c.ledger.unmarked ? kTradable : 0) | kMoved | ofSide(kBid, exchange.bids) |
-           ofSide(kAsk, exchange.asks) | exchange.holdsStops(c) * 3 * kTraded;
+  // watchedChanges returns those by which its own events can matter.
+  FXT_FN int watchedChanges() const {
+    const int trades = (exchange.bids.size() > 0) | (exchange.asks.size() > 0) << 1 | 3 * exchange.holdsStops(c);
+    const int every = (kTrades && c.ledger.unmarked) | (kCountsBehind && isFifo(c) && exchange.rests());
+    return every * kTradable | kMoved | trades * kTraded | exchange.watched * exchange.rests();
   }
 
   // close follows the last event of its day or contract. If the trader goes on in other markets, it is told of the
@@ -121,10 +116,12 @@ struct Instrument {
       exchange.receive(c, -1);  // they were not meant for the next contract
   }
 
+  FXT_FN i32 lastWanted(int kind, int index) const {
+    return (kind == kVarQuotePrice ? manager.last.prices : manager.last.lots)[slotOf(index)];
+  }
+
   // read gives a variable that can change at any decision. lookbacks has the event that each leads to.
   FXT_FN double read(int kind, int index, Moment at, const int* lookbacks) const {
-    if (kind == kVarQuotePrice) return manager.last.prices[slotOf(index)];
-    if (kind == kVarQuoteLots) return manager.last.lots[slotOf(index)];
     if (kind == kVarQueueAhead) {
       const WorkingOrder w = workingAt(c, slotOf(index));
       return w.id != 0 && !w.inFlight ? exchange.aheadOf(c, slotOf(index), w.id, nextAt(at.event + 1) - 1)

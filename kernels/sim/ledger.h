@@ -50,11 +50,12 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
 
   FXT_FN void book(const Context& c, const Fill& fill, int tag) {
     settle(c, fill.time);
+    reloadMemory();
     Outcome& out = c.tables.outcome;
     const Fee rates = fill.maker ? c.row.maker : c.row.taker;
     const double notional =
         c.inverse() ? c.market.terms.faceValue : fabs(double(fill.price)) * double(c.market.terms.tickValue);
-    double fee = round(double(fill.lots) * (rates.perLot + quotient(notional * rates.bps, 10000)));
+    double fee = round(double(fill.lots) * (rates.perLot + overWhole(notional * rates.bps, 10000, false)));
     if (!(fabs(fee) < double(kMaxMoney))) out.status = kMoneyOverflow, fee = 0;
     out.fills++;
     out.lots += fill.lots;
@@ -68,10 +69,11 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
     i64 lotsLeft = fill.lots, feeLeft = i64(fee);
     FXT_ROLLED
     while (lotsLeft > 0) {
+      reloadMemory();
       const i64 against = -directionOf(fill.side) * position;
       i64 lots = lotsLeft, share = feeLeft;
       if (against > 0 && against < lots)
-        share = i64(round(quotient(fee * double(against), double(lots)))), lots = against;
+        share = i64(round(perCount(fee * double(against), double(lots)))), lots = against;
       trade(c, fill, lots, share, tag);
       lotsLeft -= lots, feeLeft -= share;
     }
@@ -88,7 +90,7 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
     } else if (held > 0 && c.inverse()) {
       entry += (price - entry) * (double(lots) / price) / (double(held) / entry + double(lots) / price);
     } else if (held > 0) {
-      entry += quotient((price - entry) * double(lots), double(held + lots));
+      entry += perCount((price - entry) * double(lots), double(held + lots));
     }
     const i64 cash = c.inverse()
                          ? inverseGain(c.market.terms, -direction * lesser(lots, greater<i64>(0, -held)), entry, price)
@@ -98,7 +100,9 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
     trip.fees += fee;
     base += 2 * (cash * c.market.terms.tickValue - fee);
     trip.peakLots = greater(trip.peakLots, held + lots);
+    reloadMemory();
     checkRange(c);
+    reloadMemory();
     if (position == 0) closeTrip(c, fill.time);
   }
 

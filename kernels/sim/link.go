@@ -67,8 +67,12 @@ func (e *Launcher) link(job *engine.Job) *linked {
 			p.Columns, l.columnPlaces = int32(len(l.columnPlaces)), append(l.columnPlaces, policy.Columns...)
 		}
 		l.policies, l.constants = append(l.policies, p), append(l.constants, policy.Constants...)
+		b := l.builds[policy.Program]
 		for _, v := range policy.Variables {
-			if v.OfMarket() && v.Kind != program.VarClock && l.builds[policy.Program].runs(program.FnMayAct) {
+			if slices.Contains(ofHorizons, v.Kind) && uint16(policy.Horizons[v.Index]) != v.Index {
+				b.renumbers = true
+			}
+			if v.OfMarket() && v.Kind != program.VarClock && b.runs(program.FnMayAct) {
 				counts[v.Kind-program.VarBid] = max(counts[v.Kind-program.VarBid], int(policy.Series(v).Index)+1)
 			}
 		}
@@ -91,6 +95,8 @@ func (e *Launcher) link(job *engine.Job) *linked {
 	return l
 }
 
+var ofHorizons = []program.Kind{program.VarAlpha, program.VarVote, program.VarScale, program.VarWeight}
+
 // A longer program takes so long that the rest of a step is little, and a second copy would double its time to compile.
 const longestFollowed = 2000
 
@@ -101,15 +107,19 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 	if !p.Remembers() {
 		atOnce *= len(job.Plan.Days)
 	}
-	// Environments are not in step with one another, which following needs. Only a step has the queues.
-	follows := p.Agent == nil && p.Count(program.VarQueueAhead) == 0 && p.Follow != nil &&
+	crowded := atOnce >= 2*e.Units*fewWarps*abi.WarpLanes
+	if searches && crowded && len(job.Policies) == 1 {
+		p, searches = followIfShared(p)
+	}
+	// Environments are not in step with one another, which following needs.
+	follows := p.Agent == nil && p.Follow != nil &&
 		len(p.Follow) <= longestFollowed && (p.Count(program.VarState) > 0 || !p.ReadsOnlyTheTouch())
 	b := &build{
 		program: p, logs: job.LogsAccounts, takes: p.Takes() || !p.Quotes(), quotes: p.Quotes(), learns: p.Learns(),
 		searches: searches, lone: searches && atOnce <= e.Units*fewWarps,
 		filters: !searches && p.Filtered, onlyReadsTouch: !searches && p.Agent == nil && p.ReadsOnlyTheTouch(),
 		follows: follows, shares: follows && len(job.Policies) == 1,
-		crowded: atOnce >= 2*e.Units*fewWarps*abi.WarpLanes,
+		crowded: crowded,
 		truths:  p.Count(program.VarHeldTruth), steps: p.Agent != nil,
 		held: p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
 	}
@@ -129,7 +139,7 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 // so that most jobs share those builds.
 func (l *linked) interpret(programs []*program.Program) map[*program.Program][program.FnFollow + 1]int32 {
 	room := func(least, needed int) int { return max(least, 1<<bits.Len(uint(needed))) }
-	shared := build{takes: true, learns: true, logs: l.LogsAccounts, held: 64, truths: 32, singles: 32, registers: 64}
+	shared := build{renumbers: true, takes: true, learns: true, logs: l.LogsAccounts, held: 64, truths: 32, singles: 32, registers: 64}
 	shared.options = options{schedules: true, strides: true, jitters: true, proportional: true, fifo: true}
 	taking, general := new(shared), new(shared)
 	taking.searches, taking.instruments = true, []needs{{takes: true, inverse: true}}

@@ -3,14 +3,18 @@
 
 // Asked is what a decision wants of it.
 struct Asked {
-  double take, limit = notANumber(), tags[2], prices[kSlots + 1], lots[kSlots + 1];
+  double take, limit = notANumber(), tags[2];
+  Wants wants;
 
   FXT_FN void store(int kind, int index, double value) {
     if (kind == kVarTake) take = value;
     if (kind == kVarLimit) limit = value;
     if (kind == kVarTag) tags[index] = value;
-    if (kind == kVarQuotePrice) prices[slotOf(index)] = value;
-    if (kind == kVarQuoteLots) lots[slotOf(index)] = value;
+    if (kind == kVarQuotePrice || kind == kVarQuoteLots) store(kind, index, floorToInt(value));
+  }
+
+  FXT_FN void store(int kind, int index, i32 value) {
+    (kind == kVarQuotePrice ? wants.prices : wants.lots)[slotOf(index)] = value;
   }
 };
 
@@ -77,11 +81,12 @@ struct OrderManager {
 
   // takeAnswers returns when the next is due.
   FXT_FN i64 takeAnswers(const Context& c, InFlight& inFlight, i64 due) {
-    i64 next;
+    i64 next = inFlight.nextAnswer(c);
     FXT_ROLLED
-    while ((next = inFlight.nextAnswer(c)) <= due) {
+    while (next <= due) {
       const int k = inFlight.takeAnswer(c);
       if (kSlots == 0) return taking = 0, kNever;
+      next = inFlight.nextAnswer(c);
       if (Strategy::kTakes && k == kTakingSlot) {
         taking = 0;
       } else {
@@ -133,15 +138,11 @@ struct OrderManager {
     const i32 take = wantsToTake ? i32(asked.take) : taking;
     Requests requests{c, inFlight, orders, now};
     requests.findRoom(known.position, take);
-    const u32 sent = inFlight.sent;
+    const auto sent = inFlight.sent;
     if (kFunction == Strategy::kRestsIn && kSlots > 0) {
-      Wants wants;
-      FXT_UNROLLED
-      for (int k = 0; k < kSlots; ++k)
-        wants.lots[k] = i32(asked.lots[k]), wants.prices[k] = asked.lots[k] == 0 ? 0 : i32(asked.prices[k]);
-      requests.keepAll(wants, last, kept && !wantsToTake, asked.tags);
+      requests.keepAll(asked.wants, last, kept && !wantsToTake, asked.tags);
       complete = requests.complete && !requests.cuts && (complete || !requests.passedOver);
-      if (Strategy::kDeclares) last = wants;
+      if (Strategy::kDeclares) last = asked.wants;
     }
     if (!wantsToTake || !requests.fits(sideOf(take))) return Sent{inFlight.sent != sent, false, wantsToTake};
     Slot& r = inFlight.taking;

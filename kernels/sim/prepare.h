@@ -50,8 +50,21 @@ FXT_FN void writeChanges(const Launch& job, int&) {
   const int changes = event < job.events ? changesAt(job, event) : 0;
   const u32 moves = warpBallot(changes & kMoved);
   if (event / kBlockEvents >= job.blocks) return;
-  job.changes[event] = changes;
+  job.changes[event] = changes | (job.nearTicks > 0 && event % kLongestRun == 0) * kMoved;
   if (warpLane() == 0) job.moves[event / kBlockEvents] = moves;
+}
+
+// writeLeastShown finds, for each event and each tick near a best price, the fewest lots shown there from that event to
+// the end of its run. A side's run starts at a trade or a move, and every kLongestRun-th event counts as a move.
+FXT_FN void writeLeastShown(const Launch& job) {
+  const int places = int(2 * job.nearTicks), place = int(itemOfThread() % places), side = place >= job.nearTicks;
+  const i64 first = itemOfThread() / places * kLongestRun, ticks = directionOf(side) * (place % job.nearTicks);
+  u32 least = kNotNear;
+  for (i64 event = lesser<i64>(first + kLongestRun, job.events) - 1; event >= first; --event) {
+    least = lesser(least, u32(shownAt(job, event, side, i32(bestOn(job.touches[event], side) - ticks))));
+    job.leastShown[event * places + place] = least;
+    if (job.changes[event] & runStarts(side)) least = kNotNear;
+  }
 }
 
 // writeBounds finds the least and greatest value of each series in each block. The least is NaN if any is. A

@@ -14,6 +14,11 @@ FXT_FN double overWhole(double a, double b, bool mayBeTiny = true) {
   return fabs(a) < infinity() ? corrected : guess;
 }
 
+constexpr i32 kBelowTicks = -0x7fffffff - 1;
+
+// limitInTicks is for the first operand of a kOpMin, which passes over NaN there.
+FXT_FN i32 limitInTicks(double limit) { return limit == limit ? floorToInt(limit) : 0x7fffffff; }
+
 // T is float only in a filter, for which it does not matter what the least of NaN and a number is.
 template <class T> FXT_FN T apply(int op, T a, T b, T c) {
   switch (op) {
@@ -33,7 +38,7 @@ template <class T> FXT_FN T apply(int op, T a, T b, T c) {
     case kOpDiv: {
       // A GPU divides 0 on a slow path, and a policy's value is mostly 0.
       const bool zero = (a == 0) & (fabs(b) > 1e-300);
-      const T quotient = T(opaque(zero ? 1 : a)) / b;
+      const T quotient = T(opaque(zero ? 1.0 : a)) / b;
       return zero ? a * quotient : quotient;
     }
     case kOpMin: return sizeof(T) == 4 ? fminf(a, b) : a < b ? a : b;

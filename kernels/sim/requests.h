@@ -26,14 +26,6 @@ struct Wants {
   i32 prices[kSlots + 1], lots[kSlots + 1];
 };
 
-template <int kCount> FXT_FN auto leastBits() {
-  if constexpr (kCount <= 32) {
-    return u32();
-  } else {
-    return u64();
-  }
-}
-
 // Room is the lots that each side has left under max_lots. An array would be indexed, and so lie in memory.
 struct Room {
   i64 bids, asks;
@@ -68,6 +60,9 @@ struct Requests {
 
   // keepAll passes over a ladder's groups that want what they did, if they were kept to that.
   FXT_FN void keepAll(const Wants& wants, const Wants& last, bool kept, const double (&tags)[2]) {
+#ifdef PASS
+    constexpr bool kLadder = Strategy::kDeclares;
+#endif
     u32 changed = kLadder && kept ? 0 : ~0u;
     FXT_UNROLLED
     for (int k = 0; kLadder && k < kSlots; ++k) {
@@ -78,7 +73,7 @@ struct Requests {
     if (changed >> kSellStops & 1) keep<kSellStops>(wants, 0);
     if (changed >> kBuyStops & 1) keep<kBuyStops>(wants, 0);
     // A copy for each side would overflow the cache of instructions.
-    if (kLadder && Strategy::kBidOrders == Strategy::kAskOrders) {
+    if (Self::kLadder && Strategy::kBidOrders == Strategy::kAskOrders) {
       FXT_ROLLED
       for (u32 sides = changed & 3; sides != 0; sides &= sides - 1) keep<kBids>(wants, 0, lowestBit(sides));
       return;

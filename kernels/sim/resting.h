@@ -6,6 +6,10 @@ FXT_FN double atMost(double ahead, double shown) {
   return doubleOfBits(lesser(bitsOfDouble(ahead), bitsOfDouble(shown)));
 }
 
+FXT_FN bool isProportional(const Context& c) { return Strategy::kProportional && c.queueModel == kProportional; }
+
+FXT_FN bool movesAtEachEvent(const Context& c) { return !kMovesAhead || isProportional(c); }
+
 // A policy's are in an array, and a script's in a tree.
 struct RestingOrders : OrderList {
   static constexpr bool kSeveral = Strategy::kScript || kLadder;
@@ -25,16 +29,12 @@ struct RestingOrders : OrderList {
 
   FXT_FN void set(const Context& c, int group, int k, const Order& o) {
     Order& place = at(c, group, k);
-    queued += kSeveral * (isQueued(o) - isQueued(place)), place = o;
-  }
-
-  FXT_FN int countQueued(const Context& c, int side) const {
-    return kSeveral ? queued : size() & isQueued(at(c, side, 0));
+    queued += Strategy::kScript * (isQueued(o) - isQueued(place)), place = o;
   }
 
   // find returns -1 unless the order rests. A script's is found by its request.
   FXT_FN int find(const Context& c, int group, u32 id, i64 request) const {
-    if (!kSeveral) return size() & (at(c, group, 0).id == id) ? 0 : -1;
+    if (!kSeveral) return (size() & (at(c, group, 0).id == id)) - 1;
     int k = count - 1;
     if (kLadder) {
       FXT_ROLLED
@@ -60,53 +60,49 @@ struct RestingOrders : OrderList {
         at(c, group, k) = at(c, group, k - 1);
       at(c, group, k) = o;
     }
-    ++count, queued += kSeveral && isQueued(o);
+    ++count, queued += Strategy::kScript && isQueued(o);
   }
 
   FXT_FN void remove(const Context& c, int group, int k) {
-    if (kSeveral) queued -= isQueued(at(c, group, k));
+    if (Strategy::kScript) queued -= isQueued(at(c, group, k));
     if (Strategy::kScript) root = OrderTree(c, group & 1).remove(root, k);
     FXT_ROLLED
     for (--count; kLadder && k < count; ++k) at(c, group, k) = at(c, group, k + 1);
   }
 
-  // moveNearQueues is moveQueues for the orders whose lots are cached. It returns whether there are no others.
-  FXT_FN bool moveNearQueues(const Context& c, int side, const NearLots& near, Touch touch) {
-    const bool mayMove = !(Strategy::kProportional && c.queueModel == kProportional);
-    if (!kSeveral) {  // without a branch
-      Order& only = at(c, side, 0);
-      const u32 shown = near.at(side, only.price, touch);
-      const bool moves = mayMove & (shown != kNotCached);
-      only.ahead = moves ? atMost(only.ahead, shown) : only.ahead;
-      return moves | (countQueued(c, side) == 0);
-    }
-    if (!mayMove || queued == 0) return mayMove;
-    bool isDone = true;
-    queued = 0;
+  // moveQueuesAhead takes those that it can to the end of an event's run. It returns the changes that move the others.
+  FXT_FN int moveQueuesAhead(const Context& c, int side, int event) const {
+    if (Strategy::kScript) return kQueueChanged << side;
+    int changes = 0;
     FXT_UNROLLED
     for (int k = 0; k < greater(Strategy::kBidOrders, Strategy::kAskOrders); ++k) {
       if (k % 8 == 7 && k >= count) break;
-      Order& o = at(c, side, lesser(k, count - 1));
-      const u32 shown = near.at(side, o.price, touch);
-      o.ahead = shown == kNotCached ? o.ahead : atMost(o.ahead, shown);
-      const bool waits = (k < count) & isQueued(o);
-      queued += waits, isDone &= !waits | (shown != kNotCached);
+      Order& o = at(c, side, lesser(k, greater(0, count - 1)));  // without a branch
+      const int own = moveAhead(c, side, o, event);
+      changes |= k < count ? own : 0;
     }
-    return isDone;
+    return changes;
   }
 
+  static FXT_FN int moveAhead(const Context& c, int side, Order& o, int event) {
+    const u32 least = isProportional(c) ? kNotNear : c.books.leastShown(event, side, o.price);
+    o.ahead = atMost(o.ahead, least == kNotNear ? kUnknown : double(least));
+    const bool isBest = !kMovesAhead || Strategy::kProportional ? o.price == bestOn(c.books.touchAt(event), side) : false;
+    return (least == kNotNear) & isQueued(o) ? (isBest ? kTouchFell : kQueueChanged) << side : 0;
+  }
+
+  // moveQueues applies one event. It leaves a queue that has been moved ahead as it is.
   FXT_FN void moveQueues(const Context& c, int side, int event) {
     FXT_ROLLED
-    for (int k = 0, depth = 0, left = countQueued(c, side); left > 0; ++k) {
+    for (int k = 0, depth = 0, left = Strategy::kScript ? queued : size(); left > 0; ++k) {
       Order o = at(c, side, k);
-      const i64 shown = c.books.shown(event, side, o.price, depth);
+      if (left -= !Strategy::kScript || isQueued(o); kSeveral && !isQueued(o)) continue;
+      const i64 shown = c.books.shown(event, side, o.price, depth, movesAtEachEvent(c));
       if (shown == kUnknown) return;
-      if (kSeveral && !isQueued(o)) continue;
-      if (Strategy::kProportional && c.queueModel == kProportional && o.ahead != kUnknown)
-        shareCancels(c, side, event, shown, o);
+      if (isProportional(c) && o.ahead != kUnknown) shareCancels(c, side, event, shown, o);
       o.ahead = atMost(o.ahead, double(shown));
       set(c, side, k, o);
-      if (--left; !kSeveral) return;
+      if (!kSeveral) return;
     }
   }
 
@@ -114,7 +110,7 @@ struct RestingOrders : OrderList {
   static FXT_FN void shareCancels(const Context& c, int side, int event, i64 shown, Order& o) {
     const bool adjoins = c.books.tradesAt(event - 1);
     int bookBefore = adjoins ? event - 1 : lastTradableBefore(c.market, event), depth = 0;
-    i64 rest = adjoins ? c.books.shown(bookBefore, side, o.price, depth) : shownAt(c.market, bookBefore, side, o.price);
+    i64 rest = adjoins ? c.books.shown(bookBefore, side, o.price, depth, movesAtEachEvent(c)) : shownAt(c.market, bookBefore, side, o.price);
     if (rest <= shown) return;
     if (!adjoins || c.books.mayHaveUsed(bookBefore)) rest -= usedAt(c.market, bookBefore, o.price);
     const Record record = c.books.recordAt(event);

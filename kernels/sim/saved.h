@@ -40,11 +40,11 @@ FXT_FN void forgetUnread(Exchange& exchange, OrderManager& m) {
   if (!Strategy::kJitters) f.lastArrival = f.sent = 0;
   if (!Strategy::kScript) f.scripted = 0;
   m.last.prices[kSlots] = m.last.lots[kSlots] = 0;
-  if (kSlots == 0 && !Strategy::kScript) exchange.bids = exchange.asks = RestingOrders{};
+  if (kSlots == 0 && !Strategy::kScript) exchange.bids = exchange.asks = RestingOrders{}, exchange.watched = 0;
   if (!Strategy::kScript) exchange.bids.root = exchange.asks.root = 0;
   if (!Strategy::kHasFill) f.reported = false;
   if (kSlots == 0) m.complete = f.surprises = f.queue = 0;
-  if (!RestingOrders::kSeveral) exchange.bids.queued = exchange.asks.queued = 0;
+  if (!Strategy::kScript) exchange.bids.queued = exchange.asks.queued = 0;
 }
 
 struct Storage {

@@ -8,6 +8,7 @@
 constexpr i64 kAfterLatency = i64(0x8000000000000000ull);
 constexpr int kBlockEvents = 32;
 constexpr int kLeastWakeGap = 10000;
+constexpr int kLongestRun = 256;
 constexpr i64 kMaxDuration = i64(0x7009d32da30000ull);
 constexpr int kMaxHorizons = 8;
 constexpr int kMaxLots = 1000000000;
@@ -397,16 +398,18 @@ struct Market {
   const u32* orderMovesAt;
   const OrderMove* orderMoves;
   u8* changes;
+  u32* leastShown;
   const double* totals[3];
   const Day* days;
   const Row* rows;
   Terms terms;
   i64 origin;
   i64 tick;
+  i64 nearTicks;
   i32 events;
   i32 depth;
 };
-static_assert(sizeof(Market) == 192);
+static_assert(sizeof(Market) == 208);
 
 struct Part : Market {
   const i32* firstDays;
@@ -418,7 +421,7 @@ struct Part : Market {
   const double* fundingPerLot;
   i64 fundingCount;
 };
-static_assert(sizeof(Part) == 288);
+static_assert(sizeof(Part) == 304);
 
 struct Launch : Market {
   const i64* local;
@@ -471,4 +474,4 @@ struct Launch : Market {
   i32 firstSeries[10];
   Part parts[8];
 };
-static_assert(sizeof(Launch) == 2872);
+static_assert(sizeof(Launch) == 3016);

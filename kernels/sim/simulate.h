@@ -59,8 +59,12 @@ FXT_FN int cacheEvents(const Run& c, Backtest& b, const Held& held) {
   u32 digest = !Strategy::kOnlyReadsTouch && job.horizons > 0 && *alphasAt(job, within) > 0;
   c.timeline.cache(event);
   c.each([&](auto& n) FXT_LAMBDA {
-    n.c.books.cache(kJoint ? n.part().next[b.next] - 1 + warpLane() : event);
-    if (kJoint) digest ^= n.part().shown[within];
+    n.c.books.cache(kJoint ? n.part().next[b.next] - 1 + warpLane() : event, warpAny(movesAtEachEvent(n.c)));
+    if (!kJoint) return;
+    const int own = n.nextAt(event);
+    digest ^= n.part().shown[within];
+    c.timeline.cached.exchange[n.kNumber][event] =
+        n.isClosedBefore(own) ? kNever : n.c.market.exchange[lesser(own, n.c.market.events - 1)];
   });
   keepLoads(digest);
   if (Strategy::kCommon > 0 && event == within) {
@@ -84,10 +88,10 @@ FXT_FN bool skipToWake(const Run& c, Backtest& b, Shared& shared, Held& held, in
     if (searches) b.trader.refresh(c, held);
     warpSync();
     FXT_ROLLED
-    for (u32 lanes = warpBallot(searches); lanes != 0; lanes &= lanes - 1) {
-      const int lane = lowestBit(lanes), first = warpShuffleInt(from, lane), limit = warpShuffleInt(wake, lane);
+    for (u32 lanes = warpBallot(searches); lanes != 0;) {
+      const int lane = highestBit(lanes), first = warpShuffleInt(from, lane), limit = warpShuffleInt(wake, lane);
       const int found = nextDecision(c.job, c.day.open, shared.searched[lane].held, first, limit);
-      from = warpLane() == lane ? found : from;
+      from = warpLane() == lane ? found : from, lanes ^= 1u << lane;
     }
     if (searches) wake = lesser(wake, b.nextOnStride(c, from));
     warpSync();
@@ -124,31 +128,40 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
                                ? int(c.day.end)
                                : warpShuffleInt(hasRow ? int(c.job.segments[b.segment].end - c.job.origin) : 0, 0);
     const int end = lesser(until, segmentEnd);
-    if (Strategy::kRolls) c.each([&](auto& n) FXT_LAMBDA { n.findContract(warpShuffleInt(b.next, 0)); });
+    if (Strategy::kRolls) cached = 0, c.each([&](auto& n) FXT_LAMBDA { n.findContract(warpShuffleInt(b.next, 0)); });
     FXT_ROLLED
-    for (;;) {
-      if (kInStep) warpSync();  // so the compiler knows that the lanes are together, and drops its checks of that
-      if (!isAnyBefore(c, b, end + early) || deadline.passed) break;
-      bool runs = hasRow && (kInStep || b.next < end);
-      if constexpr (Strategy::kSteps) {
-        if (runs) skipAlone(c, b, end);
-        runs = hasRow && b.next < end + early;
-      } else if (Strategy::kSearches) {
-        runs = skipToWake(c, b, shared, held, end, runs);
-      } else if (kInStep && b.next + kWarp / 4 >= cached) {
+    while (isAnyBefore(c, b, end + early) && !deadline.passed) {
+      if (kInStep && b.next + kWarp / 4 >= cached) {
         cached = cacheEvents(c, b, held);
         if (kChecksAtLoads) deadline.check(c.job);
       }
-      runs = runs && b.receiveDue(c);
-      if constexpr (Strategy::kSteps) {
-        if (runs && b.next == end) runs = early = b.timerComesFirst(c) && b.nextTimer(c) <= c.step->now;
-      }
-      if (Strategy::kFilters || Strategy::kOnlyReadsTouch || Strategy::kFollows)
-        runs &= !skipInStep(c, b, held, end, cached, runs);
-      if (kSendsReports && Strategy::kTimers && warpAny(runs && b.timerComesFirst(c)))
-        runs = runs && b.timerComesFirst(c);
-      if (runs) b.step(c, held);
-      if (!kChecksAtLoads && ++steps % Strategy::kStepsPerCheck == 0) deadline.check(c.job);
+      const int pause = kInStep ? lesser(end, cached - kWarp / 4) : end;
+      FXT_ROLLED
+      do {
+        if (kInStep) warpSync();  // so the compiler knows that the lanes are together, and drops its checks of that
+        bool runs = hasRow && (kInStep || b.next < end);
+        if constexpr (Strategy::kSteps) {
+          if (runs) skipAlone(c, b, end);
+          runs = hasRow && b.next < end + early;
+        } else if (Strategy::kSearches) {
+          runs = skipToWake(c, b, shared, held, end, runs);
+        }
+        runs = b.receiveDue(c, runs);
+        if constexpr (Strategy::kSteps) {
+          if (runs && b.next == end) runs = early = b.timerComesFirst(c) && b.nextTimer(c) <= c.step->now;
+        }
+        bool goesOn = false;
+        if (Strategy::kFilters || Strategy::kOnlyReadsTouch || Strategy::kFollows)
+          goesOn = skipInStep(c, b, held, end, cached, runs);
+        const int event = b.next;
+        if (!goesOn) {
+          if (kSendsReports && Strategy::kTimers && warpAny(runs && b.timerComesFirst(c)))
+            runs = runs && b.timerComesFirst(c), goesOn = true;
+          if (runs) b.step(c, held);
+        }
+        if (kInStep) b.next = event + !goesOn;
+        if (!kChecksAtLoads && ++steps % Strategy::kStepsPerCheck == 0) deadline.check(c.job);
+      } while ((kInStep ? b.next < pause : isAnyBefore(c, b, end + early)) && (kChecksAtLoads || !deadline.passed));
     }
     if (!anyInStep(hasRow && b.next < segmentEnd) && hasRow) b.endSegment(c, held);
   }

@@ -43,13 +43,22 @@ func (e *Launcher) inputBytes(l *linked, events int) int {
 
 // marketBytes is what loadMarket allocates.
 func (l *linked) marketBytes(instrument, events int) int {
-	bytes := padding + blocksOf(events)*(engine.BlockEvents+device.SizeOf[uint32](1))
+	bytes := padding + blocksOf(events)*(engine.BlockEvents+device.SizeOf[uint32](1)) +
+		device.SizeOf[uint32](2*events*l.nearTicks(instrument))
 	for _, isRead := range l.totals[instrument] {
 		if isRead {
 			bytes += device.SizeOf[float64](events)
 		}
 	}
 	return bytes
+}
+
+// nearTicks is the most of any build.
+func (l *linked) nearTicks(instrument int) (ticks int) {
+	for _, b := range l.builds {
+		ticks = max(ticks, b.instruments[instrument].nearTicks())
+	}
+	return ticks
 }
 
 func (e *Launcher) holdsAlphas(job *engine.Job) bool {

@@ -70,13 +70,11 @@ FXT_FN void fetchEvent(const Launch& job, int first, int later = 0) {
   keepLoads(digest);
 }
 
-constexpr int kQueueChanges = 3 * (kTouchFell | kQueueChanged);
-
 // skipAlone takes a row, which no other is in step with, to the next event that can matter to it, or else to the end.
 // On the way it only moves its queues.
 FXT_FN void skipAlone(const Run& c, Backtest& b, int end) {
   auto& n = c.first();
-  const int watched = (needsSteps(c, b) ? kTradable : 0) | n.watchedChanges(b.next), queues = watched & kQueueChanges;
+  const int watched = (needsSteps(c, b) ? kTradable : 0) | n.watchedChanges(), queues = watched & kQueueChanges;
   int wake = firstWith(c.job, watched & ~queues, b.next, end);
   fetchEvent(c.job, wake);
   const int last = lesser(wake, c.job.events - 1);
@@ -90,19 +88,36 @@ FXT_FN void skipAlone(const Run& c, Backtest& b, int end) {
 constexpr bool kMayFollowWithout = Strategy::kSchedules || Strategy::kOnlyReadsTouch;
 
 // followInStep updates the rows' states up to the first of the events [from, end) at which any wants something new, and
-// returns that, or else the end.
+// returns that, or else the end. There is one event at least.
 FXT_FN int followInStep(const Run& c, Backtest& b, const Held& held, int from, int end, bool runs) {
+  Common next = c.timeline.cached.common[from];
   FXT_ROLLED
-  for (; from < end; ++from) {
+  for (;;) {
     const Moment at{from, -1, c.timeline.localAt(from) - c.day.open};
     Trader::LookFrame past{{c.job, held.policy, c, held, b.trader, at}};
     if (runs) Strategy::look(past);
-    Trader::FollowFrame frame{past, b.trader.state};
+#ifdef NOPRE
+    next = c.timeline.cached.common[from];
+#endif
+    Trader::FollowFrame frame{past, b.trader.state, next};
     Strategy::follow(frame);
-    if (warpAny(runs & frame.found)) break;
+#ifndef NOPRE
+    next = c.timeline.cached.common[from + 1];
+#endif
+#ifdef TWOBR
+    if (warpAny(runs & frame.found)) return from;
     if (runs || !kMayFollowWithout) b.trader.state = frame.state;
+    if (++from == end) return from;
+#else
+    const bool found = warpAny(runs & frame.found);
+    if (found | (from + 1 == end)) {
+      if (!found && (runs || !kMayFollowWithout)) b.trader.state = frame.state;
+      return from + !found;
+    }
+    if (runs || !kMayFollowWithout) b.trader.state = frame.state;
+    ++from;
+#endif
   }
-  return from;
 }
 
 // nextDecisionInStep returns the first of the events [from, end) that passes any row's filter, or else the end.
@@ -124,39 +139,36 @@ FXT_FN int nextDecisionInStep(const Run& c, const Held& held, int from, int end,
 // end, nor beyond the events that are cached. On the way it only moves their queues and their states. Each lane
 // tests one event for them all. It returns whether the rows may be able to go on without a step.
 FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cached, bool runs) {
-  const int last = lesser(end, cached - 1) - 1;
-  const int from = b.next, event = from + lesser(warpLane(), last - from), changes = c.timeline.changesAt(event);
-  const int every = needsSteps(c, b) ? kTradable : 0;
-  int watched[Strategy::kInstruments], watchedHere = 0;
-  bool arrives = false;
+  const int from = b.next, last = lesser(end, cached - 1) - 1, ahead = lesser(warpLane(), last - from);
+  const int event = from + ahead, changes = c.timeline.changesAt(event), every = needsSteps(c, b) ? kTradable : 0;
+  int watched[Strategy::kInstruments], watchedHere = 0, watchedByAny = 0;
+  bool goesOn = event == last;
   c.each([&](auto& n) FXT_LAMBDA {
-    if (n.kTrades) arrives |= n.exchangeTimeOf(n.nextAt(event)) > warpLeast(runs ? n.quietUntil() : kNever);
-    const int ofAnyRow = warpUnion(watched[n.kNumber] = (every | n.watchedChanges(from)) * runs);
-    if (n.has(event)) watchedHere = changes & ofAnyRow;
+    if (n.kTrades) goesOn |= n.dueAt(event) > warpLeast(runs ? n.quietUntil() : kNever);
+    const int ofAnyRow = warpUnion(watched[n.kNumber] = (every | n.watchedChanges()) * runs);
+    watchedByAny |= ofAnyRow, watchedHere = n.has(event) ? changes & ofAnyRow : watchedHere;
   });
+  constexpr int kNeedNoStep = Strategy::kReadsQueues ? 0 : kQueueChanges;
   const bool isDue = c.timeline.localAt(event) > warpLeast(runs ? b.idleUntil(c) : kNever);
-  b.next += lowestBit(warpBallot(arrives | isDue | (watchedHere & ~kQueueChanges) | (event == last)) | 1u << 31);
-  if (Strategy::kFilters && b.next > from) {
+  const int first = warpLeast(goesOn | isDue | ((watchedHere & ~kNeedNoStep) != 0) ? 2 * ahead + goesOn : 2 * kWarp);
+  if (first < 2) return false;
+  const int stop = b.next = from + (first >> 1);
+  if (Strategy::kFilters) {
     if (runs) b.trader.refresh(c, held);
-    b.next = nextDecisionInStep(c, held, from, b.next, runs);
+    b.next = nextDecisionInStep(c, held, from, stop, runs);
   }
-  if (Strategy::kFollows && b.next > from && (!kMayFollowWithout || warpAny(runs && follows(c, b)))) {
+  if (Strategy::kFollows && (!kMayFollowWithout || warpAny(runs && follows(c, b)))) {
     const bool updates = runs && (!kMayFollowWithout || follows(c, b));
     if (updates && !kHoldsAtOnce) b.trader.refresh(c, held);
-    b.next = followInStep(c, b, held, from, b.next, updates);
+    b.next = followInStep(c, b, held, from, stop, updates);
   }
   c.each([&](auto& n) FXT_LAMBDA {
-    u32 lanes = n.kQuotes ? warpBallot(watchedHere != 0 && event < b.next && n.has(event)) : 0;
-    if (lanes == 0) return;
-    const int first = n.nextAt(from), queues = watched[n.kNumber] & kQueueChanges;
-    const auto& least = n.c.books.leastOf(first, n.nextAt(b.next) - 1);
-    const int left = n.exchange.moveNearQueues(n.c, least, n.c.books.touchAt(first), queues);
-    if (!warpAny(left != 0)) return;
+    if (!n.kQuotes || !(watchedByAny & kNeedNoStep)) return;
     FXT_ROLLED
-    for (; lanes != 0; lanes &= lanes - 1) {
-      const int own = warpShuffleInt(watchedHere, lowestBit(lanes)) & left;
+    for (u32 lanes = warpBallot(watchedHere != 0 && event < b.next && n.has(event)); lanes != 0; lanes &= lanes - 1) {
+      const int own = warpShuffleInt(watchedHere, lowestBit(lanes)) & watched[n.kNumber];
       n.exchange.moveQueues(n.c, n.nextAt(from + lowestBit(lanes)), own);
     }
   });
-  return b.next > from && warpAny((event == b.next) & (arrives | (event == last)));
+  return first & (b.next == stop);
 }

@@ -18,6 +18,7 @@ FXT_CONSTANT_FN int firstSlot(int group) {
 }
 
 FXT_CONSTANT_FN int groupOf(int slot) {
+  if (firstSlot(kGroups) == 2) return slot;
   return (slot >= firstSlot(kAsks)) + (slot >= firstSlot(kSellStops)) + (slot >= firstSlot(kBuyStops));
 }
 
@@ -29,6 +30,17 @@ constexpr int kSlots = firstSlot(kGroups), kTakingSlot = kSlots;
 constexpr bool kHoldsStops = Strategy::kScript || kSlots > firstSlot(kSellStops);
 // A ladder has more than a bid and an ask.
 constexpr bool kLadder = kSlots > 2;
+
+// The slots in flight are listed in a word, with so many bits each, or else in a ring in memory.
+constexpr int kSlotBits = kSlots < 4 ? 2 : kSlots < 16 ? 4 : 0;
+
+template <int kCount> FXT_FN auto leastBits() {
+  if constexpr (kCount <= 32) {
+    return u32();
+  } else {
+    return u64();
+  }
+}
 
 // A report's other parts are in Reports, for the builds that read them.
 struct Report {
@@ -94,8 +106,7 @@ struct Orders : Slots<kLadder ? 0 : kSlots> {
 struct OrderLists : Slots<kLadder ? kSlots : 0> {
   i64 triggeredAt, furthest[2];
   OrderList stops[2];
-  // inFlight is a ring of the slots that are.
-  u8 inFlight[kSlots < 8 ? 8 : kSlots < 16 ? 16 : 128];
+  u8 inFlight[kSlotBits > 0 ? 8 : 128];
 };
 
 struct TakenLevel {

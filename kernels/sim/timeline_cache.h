@@ -17,6 +17,7 @@ template <class Item, bool kUsed = true> struct Ring {
 // Common has the values of Follow that all the rows share. They are loaded in pairs.
 struct alignas(16) Common {
   double values[Strategy::kCommon + !Strategy::kCommon];
+  i32 ticks[Strategy::kCommonTicks + !Strategy::kCommonTicks];
 };
 
 struct TimelineCache {
@@ -24,6 +25,7 @@ struct TimelineCache {
   Ring<i64> local;
   Ring<int> changes;
   Ring<int, kJoint> instruments, next[Strategy::kInstruments];
+  Ring<i64, kJoint> exchange[Strategy::kInstruments];
 };
 
 // Timeline reads the backtest's events, which may be of any instrument. Rows in step must ask only for cached ones.
@@ -38,9 +40,12 @@ struct Timeline {
   FXT_FN void cache(int event) const {
     const int within = greater(0, lesser(event, job.events - 1));
     cached.local[event] = job.local[within], cached.changes[event] = job.changes[within];
-    if (kJoint) cached.instruments[event] = job.instruments[within];
+    if (!kJoint) return;
+    const int instrument = cached.instruments[event] = job.instruments[within];
     FXT_UNROLLED
-    for (int k = 0; kJoint && k < Strategy::kInstruments; ++k)
-      cached.next[k][event] = job.parts[k].next[greater(0, lesser(event, job.events))];
+    for (int k = 0; k < Strategy::kInstruments; ++k) {
+      const int own = cached.next[k][event] = job.parts[k].next[greater(0, lesser(event, job.events))];
+      if (k == instrument && own % kLongestRun == 0) cached.changes[event] |= kMoved;  // as in writeChanges
+    }
   }
 };

@@ -5,6 +5,9 @@
 // uses.
 constexpr bool kHoldsAtOnce = Strategy::kFollows && !Strategy::kTakes && !Strategy::kHoldsOrders;
 
+// Otherwise Held reads only what reports tell.
+constexpr bool kHoldsAnswers = Strategy::kTakes || Strategy::kHoldsOrders || Strategy::kReadsAccount;
+
 // Run is what every part of a backtest reads. Its row has the settings that all instruments share.
 struct Run : Task {
   Instruments::References instruments;
@@ -62,13 +65,13 @@ struct Trader {
   FXT_FN void deliver(const Run& c, Held& held, Instrument& n, Moment at, i64 due) {
     auto& inFlight = n.exchange.inFlight;
     if (!n.kTrades || inFlight.nextNews > due) return;
-    const bool confirms = n.manager.awaitsOnlyConfirmations(inFlight, kept);
+    const bool confirms = n.manager.awaitsOnlyConfirmations(inFlight, kept), hasReports = inFlight.nextReport <= due;
     n.manager.deliver(n.c, inFlight, due, [&](ReportedFill fill) FXT_LAMBDA {
       fill.instrument = n.kNumber, stale = true;
       if (fill.lots != 0) call<kFnFill, kClosed>(c, held, at, fill);
     });
-    if (!confirms) settled = kept = false, stale = true;
-    if (kHoldsAtOnce && !confirms) refresh(c, held);
+    if (!confirms) settled = kept = false, stale |= kHoldsAnswers || hasReports;
+    if (kHoldsAtOnce) refresh(c, held);
   }
 
   FXT_FN void setTimer(const Run& c, i64 after) {
@@ -113,7 +116,7 @@ struct Trader {
 
     FXT_FN void store(int kind, int index, double value) {
       if (kind == kVarHeld) held.values[index] = value;
-      if (kind == kVarHeldTruth) held.truths[index] = value != 0;
+      if (kind == kVarHeldTruth) held.truths[index] = opaque(int(value != 0));
       if (kind == kVarHeldSingle) held.singles[index] = floatAbove(value);
     }
 
@@ -164,6 +167,12 @@ struct Trader {
     // The compiler drops the work that went into the second argument.
     FXT_FN double common(int k, double) const { return c.timeline.cached.common[moment.event].values[k]; }
 
+    FXT_FN i32 commonTicks(int k, i32) const { return c.timeline.cached.common[moment.event].ticks[k]; }
+
+    template <int kInstrument = 0> FXT_FN i32 loadWhole(int, int kind, int index) const {
+      return c.instruments.at<kInstrument>().lastWanted(kind, index);
+    }
+
     template <int kInstrument = 0> FXT_FN double load(int, int kind, int index) const {
       if (kind == kVarState) return t.state.values[index];
       if (Strategy::kSteps && kind == kVarAnswer) return c.step->answers[index];
@@ -196,7 +205,11 @@ struct Trader {
   // FollowFrame has a state of its own, which is kept only if no row of the warp wants anything new.
   struct FollowFrame : Frame {
     State state;
+    Common shared;
     bool found;
+
+    FXT_FN double common(int k, double) const { return shared.values[k]; }
+    FXT_FN i32 commonTicks(int k, i32) const { return shared.ticks[k]; }
 
     template <int kInstrument = 0> FXT_FN double load(int op, int kind, int index) const {
       return kind == kVarState ? state.values[index] : Frame::load<kInstrument>(op, kind, index);
@@ -211,14 +224,20 @@ struct Trader {
   // CommonFrame runs Strategy::follow for its common values alone.
   struct CommonFrame : Frame {
     FXT_FN double common(int k, double value) const { return c.timeline.cached.common[moment.event].values[k] = value; }
+    FXT_FN i32 commonTicks(int k, i32 value) const { return c.timeline.cached.common[moment.event].ticks[k] = value; }
     FXT_FN void store(int, int, double) const {}
+
+    // An exact queue would be counted up to an event that has yet to come.
+    template <int kInstrument = 0> FXT_FN double load(int op, int kind, int index) const {
+      return kind == kVarQueueAhead ? 0 : Frame::load<kInstrument>(op, kind, index);
+    }
   };
 
   struct DecisionFrame : Frame {
     double wake, changed, fault;
     Instruments::Asked asked;
 
-    template <int kInstrument = 0> FXT_FN void store(int kind, int index, double value) {
+    template <int kInstrument = 0, class T> FXT_FN void store(int kind, int index, T value) {
       if (kind == kVarState) t.state.values[index] = value;
       if (kind == kVarWake) wake = value;
       if (kind == kVarChanged) changed = value;

@@ -3,7 +3,11 @@ package program
 import "slices"
 
 // Quote is a resting order that a decision wants. With 0 lots it wants none.
-type Quote struct{ Price, Lots, Line *Node }
+type Quote struct {
+	Price, Lots, Line *Node
+	// isMarked is set if Price is noPrice without the order, and Lots always the same with it.
+	isMarked bool
+}
 
 // Decision is what a policy wants, as values of one graph. See the kinds of these names. All but Take may be nil.
 type Decision struct {

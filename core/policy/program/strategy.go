@@ -1,6 +1,9 @@
 package program
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Strategy is a policy of several decisions, which share a graph and a state. All but Decide may be nil.
 type Strategy struct {
@@ -23,6 +26,7 @@ const MaxOperations = 15_000
 // Compile returns nil if a function has more than MaxOperations.
 func (s *Strategy) Compile() *Program {
 	d, g := s.Decide, s.Decide.Take.graph
+	d.markAbsentQuotes()
 	p := &Program{
 		Declares: true, Lasts: s.Start != nil, Shown: s.Names, ShownState: s.ShownState, Faults: s.Faults, Agent: s.Agent,
 		OnlyShows: s.OnlyShows,
@@ -93,21 +97,35 @@ func (d *Decision) declaresAnew() *Node {
 	if d.Wake != nil {
 		acts = acts.Or(d.Wake.Equal(d.Wake.graph.Load(VarWake, 0)).Not())
 	}
-	if d.Fault != nil {
+	if d.Fault != nil && !d.Fault.IsFixed() { // or the last one would have failed
 		acts = acts.Or(d.Fault.IsTrue())
 	}
 	return acts
 }
 
-// differsFrom holds if the quote is not the last one. Most are absent unless one condition holds, which is then
-// tested only once.
-func (q Quote) differsFrom(last Quote) *Node {
-	price, lots := q.Price.operands, q.Lots.operands
-	if q.Price.op != OpSelect || q.Lots.op != OpSelect || price[0] != lots[0] || !lots[2].is(0) {
-		return q.Price.Equal(last.Price).And(q.Lots.Equal(last.Lots)).Not()
+// noPrice is below that of any order.
+const noPrice = math.MinInt32
+
+// markAbsentQuotes lets most quotes be told by their price alone: those of a fixed size, if one condition holds.
+func (d *Decision) markAbsentQuotes() {
+	for g, own := range d.instruments {
+		for _, quotes := range own.Quotes {
+			for k, q := range quotes {
+				price, lots := q.Price.operands, q.Lots.operands
+				if q.Price.op == OpSelect && q.Lots.op == OpSelect && price[0] == lots[0] && lots[1].IsFixed() && lots[2].is(0) {
+					quotes[k].Price, quotes[k].isMarked = price[0].Select(price[1], g.Number(noPrice)), true
+				}
+			}
+		}
 	}
-	stands := lots[0].And(price[1].Equal(last.Price)).And(lots[1].Equal(last.Lots))
-	return stands.Or(lots[0].Not().And(lots[2].Equal(last.Lots))).Not()
+}
+
+// differsFrom holds if the quote is not the last one.
+func (q Quote) differsFrom(last Quote) *Node {
+	if q.isMarked {
+		return q.Price.Equal(last.Price).Not()
+	}
+	return q.Price.Equal(last.Price).And(q.Lots.Equal(last.Lots)).Not()
 }
 
 type usage struct {

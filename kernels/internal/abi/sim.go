@@ -78,14 +78,15 @@ type Market struct {
 	OrderMovesAt Address                 `c:"const u32*"`
 	OrderMoves   Address                 `c:"const OrderMove*"`
 	Changes      Address                 `c:"u8*"`
+	LeastShown   Address                 `c:"u32*"` // [Events][2][NearTicks]; see writeLeastShown
 	Totals       [program.Totals]Address `c:"const double*"`
 	Days         Address                 `c:"const Day*"`
 	// Rows has its settings for each row of a chunk.
 	Rows Address `c:"const Row*"`
 
-	Terms         engine.Terms
-	Origin, Tick  int64
-	Events, Depth int32
+	Terms                   engine.Terms
+	Origin, Tick, NearTicks int64
+	Events, Depth           int32
 }
 
 // LatencySeries is an engine.LatencySeries on a device.
@@ -164,16 +165,21 @@ type Launch struct {
 
 const preparingThreads = 128
 
+// LongestRun is the most events over which a queue is moved ahead.
+const LongestRun = 256
+
 func preparing(name string) *Kernel {
 	return &Kernel{Name: name, Source: `#include "sim/days.h"`, Threads: preparingThreads}
 }
 
-// The kernels around the event loop. Their threads are by event, event, block of a series, and row.
+// The kernels around the event loop. Their threads are by event, event, near tick of LongestRun events, block of a
+// series, and row.
 var (
-	WriteImbalance = preparing("writeImbalance")
-	WriteChanges   = preparing("writeChanges")
-	WriteBounds    = preparing("writeBounds")
-	AppendDays     = preparing("appendDays")
+	WriteImbalance  = preparing("writeImbalance")
+	WriteChanges    = preparing("writeChanges")
+	WriteLeastShown = preparing("writeLeastShown")
+	WriteBounds     = preparing("writeBounds")
+	AppendDays      = preparing("appendDays")
 )
 
 var _ = declare(Family{
@@ -184,7 +190,7 @@ var _ = declare(Family{
 		"MaxWakes": engine.MaxWakes, "LeastWakeGap": engine.LeastWakeGap, "MaxLots": engine.MaxLots,
 		"MaxDuration": engine.MaxDuration, "BlockEvents": engine.BlockEvents, "PreparingThreads": preparingThreads,
 		"Tradable": int(engine.Tradable), "Moved": int(engine.Moved), "Traded": int(engine.Traded),
-		"TouchFell": int(engine.TouchFell), "QueueChanged": int(engine.QueueChanged),
+		"TouchFell": int(engine.TouchFell), "QueueChanged": int(engine.QueueChanged), "LongestRun": LongestRun,
 	},
 	Enumerations: []string{
 		"core/policy/program/program.go", "core/policy/program/agent.go", "core/sim/engine/job.go",
@@ -195,5 +201,5 @@ var _ = declare(Family{
 		engine.Outcome{}, program.Variable{}, Policy{}, Step{}, Bounds{}, Order{}, OrderNode{}, Group{}, Pace{},
 		LoggedAccount{}, engine.LatencySpan{}, LatencySeries{}, Market{}, Part{}, Launch{},
 	},
-	Kernels: []*Kernel{WriteImbalance, WriteChanges, WriteBounds, AppendDays},
+	Kernels: []*Kernel{WriteImbalance, WriteChanges, WriteLeastShown, WriteBounds, AppendDays},
 })
