@@ -57,9 +57,9 @@ FXT_FN i32 floorToInt(double value) {
   return whole;
 }
 
-// keepLoads gives loads a use, without which they would be dropped. Its pause is harmless, and all but never taken.
+// keepLoads gives loads a use, without which they would be dropped. It only signals to a profiler, and all but never does.
 FXT_FN void keepLoads(u32 digest) {
-  if (digest == 0x9e3779b9) __nanosleep(0);
+  if (digest == 0x9e3779b9) asm volatile("pmevent 0;");
 }
 
 // opaque hides where a number came from, so that the compiler cannot undo a choice of it.

@@ -23,9 +23,9 @@ struct Trips {
 };
 
 struct ReportedFill {
-  i64 lots, maker;
+  i64 lots;
   double price;
-  i64 instrument;
+  int maker, instrument;
 };
 
 struct JointEquity;

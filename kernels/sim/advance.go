@@ -3,7 +3,7 @@ package sim
 import (
 	"context"
 	"math"
-	"time"
+	"slices"
 	"unsafe"
 
 	"fxt/core/market/tape"
@@ -51,32 +51,47 @@ func eventsWithin(days []engine.Day, reach int64) (events int64) {
 	return events
 }
 
-const mostWavesInTurns, turnsPerLaunch = 8, 8
-
-// turns returns how long a launch of so many warps lasts, and by how many the first of the next moves on. Warps that
-// fill the device only a few times over would leave much of it idle at the end. They take short turns instead, and so
-// finish together. Those that search are balanced already.
-func (e *Launcher) turns(b *build, warps int) (length time.Duration, shift int) {
-	if room := e.Units * b.warpsPerUnit(); !b.searches && warps > room && warps <= mostWavesInTurns*room {
-		return e.LaunchTime / turnsPerLaunch, room
-	}
-	return e.LaunchTime, 0
-}
-
 func (r *run) launchUntilFinished(ctx context.Context, c *chunk, l *abi.Launch) error {
 	warps := c.warps * int(l.DayCount)
-	length, shift := r.engine.turns(&c.build, warps)
-	l.FirstWarp, l.Nanoseconds = 0, length.Nanoseconds()
+	turns, left := make([]uint32, warps), make([]uint32, warps)
+	takesTurns := !c.build.searches && warps > r.engine.Units*c.build.warpsPerUnit()
+	if l.Nanoseconds = r.engine.LaunchTime.Nanoseconds(); takesTurns {
+		l.Nanoseconds /= turnsPerLaunch
+	}
 	for pace := make([]abi.Pace, 1); pace[0].Finished == 0 && r.Err == nil; l.Opening = abi.StaysOpen {
 		if err := priority.Yield(ctx); err != nil {
 			return err
 		}
+		orderByEventsLeft(turns, left)
 		pace[0] = abi.Pace{Started: math.MaxUint64, Finished: math.MaxUint64}
 		r.Write(ctx, l.Pace, tape.BytesOf(pace))
+		r.Write(ctx, l.Turns, tape.BytesOf(turns))
 		r.RunKernel(c.kernel, warps*abi.WarpLanes, unsafe.Pointer(l))
-		r.Read(tape.BytesOf(pace), l.Pace)
+		if r.Read(tape.BytesOf(pace), l.Pace); takesTurns && pace[0].Finished == 0 {
+			r.Read(tape.BytesOf(left), l.Left)
+		}
 		r.drainAccounts(c, int(pace[0].Logged))
-		l.FirstWarp = (l.FirstWarp + int64(shift)) % int64(warps)
 	}
 	return r.Err
+}
+
+// Warps that do not all fit the device would leave much of it idle at the end. They take short turns instead, those
+// that are furthest behind first, and so finish together.
+const turnsPerLaunch = 8
+
+// orderByEventsLeft lists the warps with the most first. It is rough, as the device waits for it.
+func orderByEventsLeft(turns, left []uint32) {
+	var starts [1024 + 1]uint32
+	most := slices.Max(left)
+	classOf := func(events uint32) uint64 { return uint64(most-events) * uint64(len(starts)-2) / uint64(max(1, most)) }
+	for _, events := range left {
+		starts[classOf(events)+1]++
+	}
+	for k := range starts[1:] {
+		starts[k+1] += starts[k]
+	}
+	for warp, events := range left {
+		turns[starts[classOf(events)]] = uint32(warp)
+		starts[classOf(events)]++
+	}
 }

@@ -88,7 +88,6 @@ struct Books {
 
   // leastShown returns the fewest lots at a price from a tradable event to the end of its run, or kNotNear.
   FXT_FN u32 leastShown(int event, int side, i32 price) const {
-    if (!kMovesAhead) return kNotNear;
     if (kInStep) return cached.least[event].at(side, price, cached.touches[event]);
     const int place = placeOf(side, price, market.touches[event]);
     return place == 0 ? 0 : place > kNearTicks ? kNotNear : leastShownAt(market, event, side)[place - 1];

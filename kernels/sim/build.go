@@ -42,11 +42,12 @@ type needs struct {
 }
 
 // nearTicks is how far from the touch its queues are moved ahead.
-func (n needs) nearTicks() int {
+func (b *build) nearTicks(instrument int) int {
+	n := b.instruments[instrument]
 	switch quotes := n.orders[program.Bids] + n.orders[program.Asks]; {
 	case quotes == 0:
 		return 0
-	case quotes <= 2:
+	case quotes <= 2 && !b.steps: // an agent's orders stay as the market moves away
 		return 4
 	}
 	return 8
@@ -120,7 +121,7 @@ func (b *build) readsAccount() bool {
 func (b *build) stateBytes() int {
 	p := cmp.Or(b.program, &program.Program{})
 	bytes := 144 + 8*(b.state+p.Count(program.VarLookback))
-	report := 24 + 16*min(1, p.Count(program.VarTrips, program.VarLastTripPnl)) + 64*min(1, len(p.Fill))
+	report := 24 + 16*min(1, p.Count(program.VarTrips, program.VarLastTripPnl)) + 48*min(1, len(p.Fill))
 	if b.readsAccount() {
 		report += 32
 	}
@@ -131,7 +132,7 @@ func (b *build) stateBytes() int {
 		if b.recorded || b.funds {
 			bytes += 32
 		}
-		if bytes += 1744 + 128*n.slots(); !b.searches && !b.script {
+		if bytes += 1832 + 128*n.slots(); !b.searches && !b.script {
 			bytes += engine.MaxReports * (report + 8*(n.slots()/2))
 		}
 	}

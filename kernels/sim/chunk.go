@@ -106,6 +106,7 @@ func (r *run) place(ctx context.Context, c *chunk) error {
 	groups := evenGroups(rows, c.rowsPerWarp)
 	b.Groups, c.warps = memory.Alloc(device.SizeOf[abi.Group](rows)), len(groups)
 	b.Orders = memory.Alloc(device.SizeOf[uint32](rows))
+	b.Turns, b.Left = memory.Alloc(device.SizeOf[uint32](rows*c.daysAtOnce)), memory.Alloc(device.SizeOf[uint32](rows*c.daysAtOnce))
 	memory.Write(ctx, b.Groups, tape.BytesOf(groups))
 	b.OrderNodes = memory.Alloc(device.SizeOf[abi.OrderNode](rows * r.nodeCount))
 	b.Outcomes = memory.Alloc(device.SizeOf[engine.Outcome](rows))
@@ -125,7 +126,7 @@ func (r *run) argument(c *chunk) *abi.Launch {
 	l.Rows, l.Params, l.OrderNodes, l.DayOutcomes, l.States = b.Rows, b.Params, b.OrderNodes, b.DayOutcomes, b.States
 	l.Outcomes, l.Periods, l.PeriodStarts, l.KellyCaps = b.Outcomes, b.Periods, b.PeriodStarts, b.KellyCaps
 	l.Groups, l.Orders, l.RowCount = b.Groups, b.Orders, int32(len(c.indexes))
-	l.Accounts, l.AccountRoom = b.Accounts, b.AccountRoom
+	l.Accounts, l.AccountRoom, l.Turns, l.Left = b.Accounts, b.AccountRoom, b.Turns, b.Left
 	for k := range l.Parts {
 		l.Parts[k].Rows = b.Parts[k].Rows
 	}

@@ -117,15 +117,15 @@ struct Exchange {
     if (Strategy::kFifo) o.joinedAfter = event, o.ahead = 0;
     if (isFifo(c)) return o;
     const bool mayBeTaken = c.books.mayHaveUsed(event) | (book.count(side) != 0);
-    const u32 least = isProportional(c) ? kNotNear : c.books.leastShown(event, side, o.price);
+    const u32 least = movesAhead(c) ? c.books.leastShown(event, side, o.price) : kNotNear;
     o.ahead = c.queueModel == kFront ? 0 : least;
     if (!mayBeTaken & (least != kNotNear)) return o;
     int depth = 0;
-    const i64 shown = c.books.shown(event, side, o.price, depth, movesAtEachEvent(c));
+    const i64 shown = c.books.shown(event, side, o.price, depth, !movesAhead(c));
     i64 lots = shown;
     if (mayBeTaken) book.moveTo(c, side, event), lots = book.available(c, event, side, o.price, shown);
     o.ahead = c.queueModel == kFront ? 0 : shown == kUnknown ? kUnknown : lots;
-    watched |= RestingOrders::moveAhead(c, side, o, event);
+    watched |= RestingOrders::moveAhead(c, side, o, event, movesAhead(c));
     return o;
   }
 
@@ -174,7 +174,7 @@ struct Exchange {
     if ((changes ^ changes >> 1) & kTraded) applyTrade(c, changes & kTraded ? kBid : kAsk, event);
     const Touch touch = c.books.touchAt(event);
     int crossed = reaches(c, kBid, bids, touch.ask) | reaches(c, kAsk, asks, touch.bid) << 1;
-    moveQueuesAhead(c, event, changes);
+    watched = moveQueuesAhead(c, event, movesAhead(c));
     if ((watched | crossed) == 0) return;
     moveQueues(c, event, changes & kMoved ? watched : changes & watched);
     FXT_ROLLED
@@ -189,20 +189,18 @@ struct Exchange {
       }
       putBack(c, side, orders);
     }
-    watched = (watched & ~kTradable) | (reaches(c, kBid, bids, touch.ask) | reaches(c, kAsk, asks, touch.bid)) * kTradable;
+    watched |= (reaches(c, kBid, bids, touch.ask) | reaches(c, kAsk, asks, touch.bid)) * kTradable;
   }
 
   static FXT_FN int queueChanges(int side) { return (kTouchFell | kQueueChanged) << side; }
 
-  FXT_FN void moveQueuesAhead(const Context& c, int event, int changes) {
-    const auto move = [&](int side) {
-      watched = (watched & ~queueChanges(side)) | resting(c, side).moveQueuesAhead(c, side, event);
-    };
-    if (!kLadder) move(kBid), move(kAsk);
+  // moveQueuesAhead returns the changes that move the queues which it could not.
+  FXT_FN int moveQueuesAhead(const Context& c, int event, bool mayMove) const {
+    const auto move = [&](int side) { return resting(c, side).moveQueuesAhead(c, side, event, mayMove); };
+    int changes = kLadder ? 0 : move(kBid) | move(kAsk);
     FXT_ROLLED
-    for (int side = 0; kLadder && side < 2; ++side) {
-      if (changes & runStarts(side)) move(side);
-    }
+    for (int side = 0; kLadder && side < 2; ++side) changes |= move(side);
+    return changes;
   }
 
   FXT_FN void moveQueues(const Context& c, int event, int changes) {

@@ -90,7 +90,7 @@ func (b *build) writeInstruments(text *strings.Builder) {
 		text.WriteString("struct Strategy : ::Strategy {\n")
 		writeConstants(text, map[string]any{
 			"Number": k, "Takes": n.takes, "Quotes": n.slots() > 0, "Limits": n.limits, "Inverse": n.inverse,
-			"NearTicks": n.nearTicks(),
+			"NearTicks": b.nearTicks(k),
 			"BidOrders": n.orders[program.Bids], "AskOrders": n.orders[program.Asks],
 			"SellStopOrders": n.orders[program.SellStops], "BuyStopOrders": n.orders[program.BuyStops],
 		})

@@ -112,7 +112,7 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
     const i64 due = dueAfter(c, now);
     const bool isSent = Strategy::kHasFill && reported, isNew = !isSent && reports < kMaxReports;
     reported = false, reports += isNew;
-    Report& r = c.reports.reports[lastReport()];
+    Report& r = c.report(lastReport());
     r.due = due, r.position = account.position;
     if (Strategy::kReadsAccount) c.reports.accounts[lastReport()] = account;
     if (Strategy::kLearns && (isNew || c.tables.closed.tag != 0))
@@ -122,7 +122,7 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
       FXT_UNROLLED_TWICE
       for (int k = 0; k < kSlots; ++k) r.filled[k] = k == slot ? lots | finished * kFinished : 0;
       if (Strategy::kHasFill)
-        c.reports.fills[lastReport()][kBid] = c.reports.fills[lastReport()][kAsk] = ReportedFill{};
+        c.fills(lastReport())[kBid] = c.fills(lastReport())[kAsk] = ReportedFill{};
       if (reports == 1) nextReport = due;
       nextNews = lesser(nextNews, due);
       return;
@@ -140,7 +140,7 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
   FXT_FN void reportFill(const Context& c, const Fill& fill, const Account& account) {
     reported = false;
     report(c, fill.time, account);
-    ReportedFill& told = c.reports.fills[lastReport()][fill.side];
+    ReportedFill& told = c.fills(lastReport())[fill.side];
     told.lots += fill.lots, told.maker = fill.maker, reported = true;
     told.price += (double(fill.price) - told.price) * (double(fill.lots) / double(told.lots));
   }
@@ -149,7 +149,7 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
   FXT_FN int takeReport(const Context& c) {
     const int oldest = firstReport;
     firstReport = --reports == 0 ? 0 : (firstReport + 1) & (kMaxReports - 1);
-    nextReport = reports == 0 ? kNever : c.reports.reports[firstReport].due;
+    nextReport = reports == 0 ? kNever : c.report(firstReport).due;
     return oldest;
   }
 };

@@ -77,7 +77,7 @@ struct Instrument {
     if (!kTrades || !has(event)) return;
     const int own = nextAt(event);
     if (Strategy::kFunds) c.ledger.settle(c, c.books.exchangeAt(own));
-    const int matters = kMoved | (kQuotes || Strategy::kScript ? 3 * kTraded | exchange.watched : 0);
+    const int matters = kQuotes ? kRunStarts | exchange.watched : kMoved;
     if (!Strategy::kScript && ((changes & matters) | c.ledger.unmarked) == 0) return;
     if (exchange.rests() & changes & kTradable) exchange.applyEvent(c, own, changes);
     if (exchange.holdsStops(c)) exchange.watchTrade(c, own);
@@ -86,9 +86,8 @@ struct Instrument {
 
   // watchedChanges returns those by which its own events can matter.
   FXT_FN int watchedChanges() const {
-    const int trades = (exchange.bids.size() > 0) | (exchange.asks.size() > 0) << 1 | 3 * exchange.holdsStops(c);
     const int every = (kTrades && c.ledger.unmarked) | (kCountsBehind && isFifo(c) && exchange.rests());
-    return every * kTradable | kMoved | trades * kTraded | exchange.watched * exchange.rests();
+    return every * kTradable | kMoved | (exchange.rests() | exchange.holdsStops(c) ? kRunStarts | exchange.watched : 0);
   }
 
   // close follows the last event of its day or contract. If the trader goes on in other markets, it is told of the

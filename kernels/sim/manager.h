@@ -59,7 +59,7 @@ struct OrderManager {
     FXT_ROLLED
     while (kSendsReports && inFlight.nextReport <= due) {
       const int place = inFlight.takeReport(c);
-      const Report& r = c.reports.reports[place];
+      const Report& r = c.report(place);
       known = Account{r.position};
       if (Strategy::kReadsAccount) known = c.reports.accounts[place];
       if (Strategy::kReadsTrips) trips = c.reports.trips[place];
@@ -69,7 +69,7 @@ struct OrderManager {
       if (Strategy::kHasFill && inFlight.nextReport > due) takeAnswers(c, inFlight, due);
       FXT_ROLLED
       for (int side = 0; Strategy::kHasFill && side < 2; ++side) {
-        ReportedFill fill = c.reports.fills[place][side];
+        ReportedFill fill = c.fills(place)[side];
         fill.lots *= directionOf(side);
         tell(fill);
       }

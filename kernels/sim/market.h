@@ -11,8 +11,8 @@ constexpr u32 kNotNear = ~0u;
 
 constexpr int kQueueChanges = 3 * (kTouchFell | kQueueChanged);
 
-// runStarts has the changes that start a side's run of events. Within one, nothing but its queue can touch an order.
-FXT_FN int runStarts(int side) { return kMoved | kTraded << side; }
+// A run of events lasts from one trade or move to the next. Within it, only an order's queue can change.
+constexpr int kRunStarts = kMoved | 3 * kTraded;
 
 FXT_FN bool isTradable(const Market& market, int event) { return market.changes[event] & kTradable; }
 
@@ -125,18 +125,7 @@ FXT_FN double marketValue(const Launch& job, int kind, int index, Moment at) {
 // firstAfter returns the first of the items [from, end) whose time is after a limit, or else the end.
 FXT_FN int firstAfter(const i64* times, i64 limit, int from, int end) {
   if (limit >= kNever - 1) return end;
-#ifdef NEAR
-  constexpr int kAtOnce = NEAR;  // as it is mostly among the first, and each load in turn is slow
-  if (end - from >= kAtOnce) {
-    int passed = 0;
-    FXT_UNROLLED
-    for (int k = 0; k < kAtOnce; ++k) passed += times[from + k] <= limit;
-    if (from += passed; passed < kAtOnce) return from;
-  }
-  int reach = kAtOnce;
-#else
   int reach = 1;
-#endif
   for (; reach <= end - from && times[from + reach - 1] <= limit; reach = lesser(2 * reach, 1 << 29)) from += reach;
   for (end = from + lesser(reach - 1, end - from); from < end;) {
     const int middle = from + (end - from) / 2;

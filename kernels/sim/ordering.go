@@ -36,7 +36,7 @@ func sortByKey(indexes []int, keys []uint64) {
 }
 
 // latencyClasses is how finely latency parts rows before their parameters do.
-const latencyClasses = 32
+const latencyClasses = 64
 
 // gatherByParams reorders rows whose keys are near, so that those of a warp also have near parameters.
 func gatherByParams(indexes []int, keys []uint64, params []float64, perRow int) {

@@ -55,7 +55,7 @@ FXT_FN void writeChanges(const Launch& job, int&) {
 }
 
 // writeLeastShown finds, for each event and each tick near a best price, the fewest lots shown there from that event to
-// the end of its run. A side's run starts at a trade or a move, and every kLongestRun-th event counts as a move.
+// the end of its run. Every kLongestRun-th event counts as a move, so that threads can share the work.
 FXT_FN void writeLeastShown(const Launch& job) {
   const int places = int(2 * job.nearTicks), place = int(itemOfThread() % places), side = place >= job.nearTicks;
   const i64 first = itemOfThread() / places * kLongestRun, ticks = directionOf(side) * (place % job.nearTicks);
@@ -63,7 +63,7 @@ FXT_FN void writeLeastShown(const Launch& job) {
   for (i64 event = lesser<i64>(first + kLongestRun, job.events) - 1; event >= first; --event) {
     least = lesser(least, u32(shownAt(job, event, side, i32(bestOn(job.touches[event], side) - ticks))));
     job.leastShown[event * places + place] = least;
-    if (job.changes[event] & runStarts(side)) least = kNotNear;
+    if (job.changes[event] & kRunStarts) least = kNotNear;
   }
 }
 

@@ -60,9 +60,6 @@ struct Requests {
 
   // keepAll passes over a ladder's groups that want what they did, if they were kept to that.
   FXT_FN void keepAll(const Wants& wants, const Wants& last, bool kept, const double (&tags)[2]) {
-#ifdef PASS
-    constexpr bool kLadder = Strategy::kDeclares;
-#endif
     u32 changed = kLadder && kept ? 0 : ~0u;
     FXT_UNROLLED
     for (int k = 0; kLadder && k < kSlots; ++k) {
@@ -73,7 +70,7 @@ struct Requests {
     if (changed >> kSellStops & 1) keep<kSellStops>(wants, 0);
     if (changed >> kBuyStops & 1) keep<kBuyStops>(wants, 0);
     // A copy for each side would overflow the cache of instructions.
-    if (Self::kLadder && Strategy::kBidOrders == Strategy::kAskOrders) {
+    if (kLadder && Strategy::kBidOrders == Strategy::kAskOrders) {
       FXT_ROLLED
       for (u32 sides = changed & 3; sides != 0; sides &= sides - 1) keep<kBids>(wants, 0, lowestBit(sides));
       return;

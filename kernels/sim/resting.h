@@ -8,7 +8,7 @@ FXT_FN double atMost(double ahead, double shown) {
 
 FXT_FN bool isProportional(const Context& c) { return Strategy::kProportional && c.queueModel == kProportional; }
 
-FXT_FN bool movesAtEachEvent(const Context& c) { return !kMovesAhead || isProportional(c); }
+FXT_FN bool movesAhead(const Context& c) { return kMovesAhead && !isProportional(c); }
 
 // A policy's are in an array, and a script's in a tree.
 struct RestingOrders : OrderList {
@@ -71,21 +71,21 @@ struct RestingOrders : OrderList {
   }
 
   // moveQueuesAhead takes those that it can to the end of an event's run. It returns the changes that move the others.
-  FXT_FN int moveQueuesAhead(const Context& c, int side, int event) const {
+  FXT_FN int moveQueuesAhead(const Context& c, int side, int event, bool mayMove) const {
     if (Strategy::kScript) return kQueueChanged << side;
     int changes = 0;
     FXT_UNROLLED
     for (int k = 0; k < greater(Strategy::kBidOrders, Strategy::kAskOrders); ++k) {
       if (k % 8 == 7 && k >= count) break;
       Order& o = at(c, side, lesser(k, greater(0, count - 1)));  // without a branch
-      const int own = moveAhead(c, side, o, event);
+      const int own = moveAhead(c, side, o, event, mayMove);
       changes |= k < count ? own : 0;
     }
     return changes;
   }
 
-  static FXT_FN int moveAhead(const Context& c, int side, Order& o, int event) {
-    const u32 least = isProportional(c) ? kNotNear : c.books.leastShown(event, side, o.price);
+  static FXT_FN int moveAhead(const Context& c, int side, Order& o, int event, bool mayMove) {
+    const u32 least = mayMove ? c.books.leastShown(event, side, o.price) : kNotNear;
     o.ahead = atMost(o.ahead, least == kNotNear ? kUnknown : double(least));
     const bool isBest = !kMovesAhead || Strategy::kProportional ? o.price == bestOn(c.books.touchAt(event), side) : false;
     return (least == kNotNear) & isQueued(o) ? (isBest ? kTouchFell : kQueueChanged) << side : 0;
@@ -97,7 +97,7 @@ struct RestingOrders : OrderList {
     for (int k = 0, depth = 0, left = Strategy::kScript ? queued : size(); left > 0; ++k) {
       Order o = at(c, side, k);
       if (left -= !Strategy::kScript || isQueued(o); kSeveral && !isQueued(o)) continue;
-      const i64 shown = c.books.shown(event, side, o.price, depth, movesAtEachEvent(c));
+      const i64 shown = c.books.shown(event, side, o.price, depth, !movesAhead(c));
       if (shown == kUnknown) return;
       if (isProportional(c) && o.ahead != kUnknown) shareCancels(c, side, event, shown, o);
       o.ahead = atMost(o.ahead, double(shown));
@@ -110,7 +110,7 @@ struct RestingOrders : OrderList {
   static FXT_FN void shareCancels(const Context& c, int side, int event, i64 shown, Order& o) {
     const bool adjoins = c.books.tradesAt(event - 1);
     int bookBefore = adjoins ? event - 1 : lastTradableBefore(c.market, event), depth = 0;
-    i64 rest = adjoins ? c.books.shown(bookBefore, side, o.price, depth, movesAtEachEvent(c)) : shownAt(c.market, bookBefore, side, o.price);
+    i64 rest = adjoins ? c.books.shown(bookBefore, side, o.price, depth, !movesAhead(c)) : shownAt(c.market, bookBefore, side, o.price);
     if (rest <= shown) return;
     if (!adjoins || c.books.mayHaveUsed(bookBefore)) rest -= usedAt(c.market, bookBefore, o.price);
     const Record record = c.books.recordAt(event);

@@ -79,7 +79,7 @@ struct Storage {
       for (int k = 0; Strategy::kScript && k < job.nodeCount; ++k) OrderTree(c, kBid).nodes[k] = OrderNode{};
     } else if (task.hasRow) {
       exchange = saved.exchange, manager = saved.manager, ledger = saved.ledger;
-      if (kSlots > 0) orders = saved.orders;
+      if (kSlots > 0 || kKeepsFirstReport) orders = saved.orders;
       if (kLadder || kHoldsStops) lists = saved.lists;
       if (Strategy::kSearches) copy(tables, saved.tables);
     }
@@ -87,7 +87,7 @@ struct Storage {
     if (!task.hasRow) return;
     forgetUnread(exchange, manager);
     saved.exchange = exchange, saved.manager = manager, saved.ledger = ledger;
-    if (kSlots > 0) saved.orders = orders;
+    if (kSlots > 0 || kKeepsFirstReport) saved.orders = orders;
     if (kLadder || kHoldsStops) saved.lists = lists;
     if (Strategy::kSearches) copy(saved.tables, tables);
   }

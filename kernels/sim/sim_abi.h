@@ -453,13 +453,14 @@ struct Launch : Market {
   double* kellyCaps;
   Outcome* dayOutcomes;
   u8* states;
+  const u32* turns;
+  u32* left;
   LoggedAccount* accounts;
   i64 scriptLength;
   i64 nodeCount;
   i64 accountRoom;
   i64 reach;
   i64 nanoseconds;
-  i64 firstWarp;
   i32 blocks;
   i32 updates;
   i32 horizons;
@@ -474,4 +475,4 @@ struct Launch : Market {
   i32 firstSeries[10];
   Part parts[8];
 };
-static_assert(sizeof(Launch) == 3016);
+static_assert(sizeof(Launch) == 3024);

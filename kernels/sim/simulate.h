@@ -56,22 +56,22 @@ FXT_FN int cacheEvents(const Run& c, Backtest& b, const Held& held) {
   const Launch& job = c.job;
   const int event = b.next - 1 + warpLane(), within = greater(0, lesser(event, job.events - 1));
   warpSync();
-  u32 digest = !Strategy::kOnlyReadsTouch && job.horizons > 0 && *alphasAt(job, within) > 0;
   c.timeline.cache(event);
   c.each([&](auto& n) FXT_LAMBDA {
-    n.c.books.cache(kJoint ? n.part().next[b.next] - 1 + warpLane() : event, warpAny(movesAtEachEvent(n.c)));
-    if (!kJoint) return;
-    const int own = n.nextAt(event);
-    digest ^= n.part().shown[within];
-    c.timeline.cached.exchange[n.kNumber][event] =
-        n.isClosedBefore(own) ? kNever : n.c.market.exchange[lesser(own, n.c.market.events - 1)];
+    n.c.books.cache(kJoint ? n.part().next[b.next] - 1 + warpLane() : event, Strategy::kProportional ? warpAny(!movesAhead(n.c)) : true);
   });
-  keepLoads(digest);
-  if (Strategy::kCommon > 0 && event == within) {
-    const Moment at{event, -1, c.timeline.localAt(event) - c.day.open};
-    Trader::CommonFrame frame{{job, held.policy, c, held, b.trader, at}};
+  if (Strategy::kCommon > 0 && (!kJoint || event == within)) {
+    const Moment at{within, -1, job.local[within] - c.day.open};
+    Trader::CommonFrame frame{{job, held.policy, c, held, b.trader, at}, c.timeline.cached.common[event]};
     Strategy::follow(frame);
+  } else if (!Strategy::kOnlyReadsTouch && job.horizons > 0) {
+    keepLoads(*alphasAt(job, within) > 0);
   }
+  if (kJoint) warpSync();
+  c.each([&](auto& n) FXT_LAMBDA {
+    const int own = n.nextAt(event);
+    if (kJoint) c.timeline.cached.exchange[n.kNumber][event] = n.isClosedBefore(own) ? kNever : n.c.books.exchangeAt(own);
+  });
   warpSync();
   return b.next - 1 + kWarp;
 }
@@ -159,7 +159,7 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
             runs = runs && b.timerComesFirst(c), goesOn = true;
           if (runs) b.step(c, held);
         }
-        if (kInStep) b.next = event + !goesOn;
+        if (kInStep) b.next = Strategy::kTimers ? warpShuffleInt(event + !goesOn, 0) : event + !goesOn;
         if (!kChecksAtLoads && ++steps % Strategy::kStepsPerCheck == 0) deadline.check(c.job);
       } while ((kInStep ? b.next < pause : isAnyBefore(c, b, end + early)) && (kChecksAtLoads || !deadline.passed));
     }
@@ -178,6 +178,8 @@ FXT_FN void runDay(const Run& c, Saved& saved, Shared& shared, Held& held, Outco
   warpSync();
   const int until = int(lesser(c.day.end, c.day.begin + job.reach) - job.origin);
   if (warpAny(c.hasRow && b.next < until)) advance(c, b, shared, held, until);
+  const int slowest = warpLeast(c.hasRow ? b.next : 0x7fffffff);
+  if (warpLane() == 0) job.left[job.turns[blockIndex()]] = u32(c.day.end - job.origin) - slowest;
   if (!c.hasRow) return;
   if (b.next < until) lowerTo(&job.pace->finished, 0);
   if (b.segment == c.day.endSegment) b.recordDay(c, outcome);
@@ -205,7 +207,7 @@ FXT_FN void lendAll(InstrumentList<First, Rest...>, const Task& task, Saved& sav
 }
 
 FXT_FN void simulate(const Launch& job, Shared& shared) {
-  const int warp = (blockIndex() + int(job.firstWarp)) % blockCount();
+  const int warp = job.turns[blockIndex()];
   const Group group = job.groups[warp / job.dayCount];
   const bool hasRow = warpLane() < group.count;
   const int lane = hasRow ? warpLane() : 0, index = group.first + lane, d = warp % job.dayCount;

@@ -7,7 +7,7 @@ import (
 )
 
 // padding covers the alignment of an arena's buffers.
-const padding = 16 * device.Alignment
+const padding = 18 * device.Alignment
 
 func blocksOf(events int) int { return (events + engine.BlockEvents - 1) / engine.BlockEvents }
 
@@ -56,7 +56,7 @@ func (l *linked) marketBytes(instrument, events int) int {
 // nearTicks is the most of any build.
 func (l *linked) nearTicks(instrument int) (ticks int) {
 	for _, b := range l.builds {
-		ticks = max(ticks, b.instruments[instrument].nearTicks())
+		ticks = max(ticks, b.nearTicks(instrument))
 	}
 	return ticks
 }
@@ -73,7 +73,7 @@ func (e *Launcher) windowBytes(l *linked, events int) int {
 // rowBytes is what place allocates for a row that runs so many days at once.
 func (l *linked) rowBytes(b *build, days int) int {
 	return device.SizeOf[engine.Row](len(b.instruments)) + device.SizeOf[engine.Outcome](1+days) +
-		days*(b.stateBytes()+l.accountBytes()) + device.SizeOf[abi.Group](1) + device.SizeOf[uint32](1) +
+		days*(b.stateBytes()+l.accountBytes()) + device.SizeOf[abi.Group](1) + device.SizeOf[uint32](1+2*days) +
 		device.SizeOf[abi.OrderNode](l.nodeCount) + device.SizeOf[float64](l.Params+l.Plan.Periods+1+l.Plan.Samples)
 }
 

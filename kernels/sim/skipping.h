@@ -74,11 +74,13 @@ FXT_FN void fetchEvent(const Launch& job, int first, int later = 0) {
 // On the way it only moves its queues.
 FXT_FN void skipAlone(const Run& c, Backtest& b, int end) {
   auto& n = c.first();
-  const int watched = (needsSteps(c, b) ? kTradable : 0) | n.watchedChanges(), queues = watched & kQueueChanges;
-  int wake = firstWith(c.job, watched & ~queues, b.next, end);
+  const int watched = (needsSteps(c, b) ? kTradable : 0) | n.watchedChanges();
+  int wake = firstWith(c.job, watched & ~kQueueChanges, b.next, end), queues = watched & kQueueChanges;
   fetchEvent(c.job, wake);
   const int last = lesser(wake, c.job.events - 1);
   if (c.job.exchange[last] > n.quietUntil() || c.job.local[last] > b.idleUntil(c)) wake = nextDue(c, b, wake);
+  if (Strategy::kReadsQueues && queues != 0 && b.next < wake && wake < end && c.job.changes[wake] & kRunStarts)
+    queues = n.exchange.moveQueuesAhead(n.c, b.next, !isProportional(n.c));  // as nothing reads them before that
   FXT_ROLLED
   for (; (b.next = firstWith(c.job, queues, b.next, wake)) < wake; ++b.next)
     n.exchange.moveQueues(n.c, b.next, c.job.changes[b.next] & queues);
@@ -96,19 +98,9 @@ FXT_FN int followInStep(const Run& c, Backtest& b, const Held& held, int from, i
     const Moment at{from, -1, c.timeline.localAt(from) - c.day.open};
     Trader::LookFrame past{{c.job, held.policy, c, held, b.trader, at}};
     if (runs) Strategy::look(past);
-#ifdef NOPRE
-    next = c.timeline.cached.common[from];
-#endif
     Trader::FollowFrame frame{past, b.trader.state, next};
     Strategy::follow(frame);
-#ifndef NOPRE
     next = c.timeline.cached.common[from + 1];
-#endif
-#ifdef TWOBR
-    if (warpAny(runs & frame.found)) return from;
-    if (runs || !kMayFollowWithout) b.trader.state = frame.state;
-    if (++from == end) return from;
-#else
     const bool found = warpAny(runs & frame.found);
     if (found | (from + 1 == end)) {
       if (!found && (runs || !kMayFollowWithout)) b.trader.state = frame.state;
@@ -116,7 +108,6 @@ FXT_FN int followInStep(const Run& c, Backtest& b, const Held& held, int from, i
     }
     if (runs || !kMayFollowWithout) b.trader.state = frame.state;
     ++from;
-#endif
   }
 }
 
@@ -160,6 +151,7 @@ FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cache
   if (Strategy::kFollows && (!kMayFollowWithout || warpAny(runs && follows(c, b)))) {
     const bool updates = runs && (!kMayFollowWithout || follows(c, b));
     if (updates && !kHoldsAtOnce) b.trader.refresh(c, held);
+    if (!kHoldsAtOnce) warpSync();
     b.next = followInStep(c, b, held, from, stop, updates);
   }
   c.each([&](auto& n) FXT_LAMBDA {

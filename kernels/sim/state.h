@@ -96,8 +96,24 @@ template <> struct Slots<0> {
   static constexpr Slot* slots = nullptr;
 };
 
+// The oldest report is mostly the only one. It is read soon after it is written, which global memory is slow at.
+constexpr bool kKeepsFirstReport = kSendsReports && Strategy::kRowsInShared && !kLadder;
+
+template <bool kHasReport, bool kHasFills> struct FirstReport {
+  static constexpr Report* report = nullptr;
+  static constexpr ReportedFill* fills = nullptr;
+};
+
+template <> struct FirstReport<true, false> : FirstReport<false, false> {
+  Report report[1];
+};
+
+template <> struct FirstReport<true, true> : FirstReport<true, false> {
+  ReportedFill fills[2];
+};
+
 // Orders has what a policy keeps for each slot. It is apart from the rest, which indexing it would move to memory too.
-struct Orders : Slots<kLadder ? 0 : kSlots> {
+struct Orders : Slots<kLadder ? 0 : kSlots>, FirstReport<kKeepsFirstReport, Strategy::kHasFill> {
   WorkingOrder working[kSlots + !kSlots];
   Order resting[kSlots + !kSlots];
 };
@@ -159,6 +175,8 @@ struct Context {
   bool jitters = Strategy::kJitters && row.jitter != 0;
 
   FXT_FN Slot* slots() const { return kLadder ? lists.slots : orders.slots; }
+  FXT_FN Report& report(int k) const { return *(kKeepsFirstReport && k == 0 ? orders.report : reports.reports + k); }
+  FXT_FN ReportedFill* fills(int k) const { return kKeepsFirstReport && k == 0 ? orders.fills : reports.fills[k]; }
   FXT_FN const Part& part() const { return job.parts[Strategy::kNumber]; }
   FXT_FN bool inverse() const { return Strategy::kInverse && market.terms.faceValue != 0; }
 };

@@ -223,8 +223,10 @@ struct Trader {
 
   // CommonFrame runs Strategy::follow for its common values alone.
   struct CommonFrame : Frame {
-    FXT_FN double common(int k, double value) const { return c.timeline.cached.common[moment.event].values[k] = value; }
-    FXT_FN i32 commonTicks(int k, i32 value) const { return c.timeline.cached.common[moment.event].ticks[k] = value; }
+    Common& shared;
+
+    FXT_FN double common(int k, double value) const { return shared.values[k] = value; }
+    FXT_FN i32 commonTicks(int k, i32 value) const { return shared.ticks[k] = value; }
     FXT_FN void store(int, int, double) const {}
 
     // An exact queue would be counted up to an event that has yet to come.

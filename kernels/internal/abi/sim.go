@@ -145,6 +145,9 @@ type Launch struct {
 	KellyCaps    Address `c:"double*"`
 	DayOutcomes  Address `c:"Outcome*"`
 	States       Address `c:"u8*"`
+	// These have an item for each warp: the order in which they start, and how many events each has left of its day.
+	Turns Address `c:"const u32*"`
+	Left  Address `c:"u32*"`
 	// Accounts is a log for all those. The launch ends once it has AccountRoom items.
 	Accounts Address `c:"LoggedAccount*"`
 
@@ -152,8 +155,6 @@ type Launch struct {
 	// The launch takes each of its days up to so many events, or for so long.
 	Reach, Nanoseconds int64
 
-	// FirstWarp is the one that starts first. The others follow it, round to those before it.
-	FirstWarp                                      int64
 	Blocks, Updates, Horizons, SeriesCount         int32
 	ParamCount, PeriodCount, SampleCount, RowCount int32
 	FirstDay, DayCount                             int32
