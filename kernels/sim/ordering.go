@@ -26,13 +26,30 @@ func (l *linked) sortKey(b *build, row *engine.Row) (key uint64) {
 	return key<<40 | kind<<32 | uint64(latency>>15)<<16 | threshold
 }
 
+// sortByKey is a stable radix sort, which passes over the bytes that all the keys share.
 func sortByKey(indexes []int, keys []uint64) {
-	slices.SortFunc(indexes, func(a, b int) int {
-		if keys[a] == keys[b] {
-			return a - b
+	var varying uint64
+	for _, index := range indexes {
+		varying |= keys[index] ^ keys[indexes[0]]
+	}
+	sorted := make([]int, len(indexes))
+	for shift := 0; shift < 64; shift += 8 {
+		if uint8(varying>>shift) == 0 {
+			continue
 		}
-		return cmp.Compare(keys[a], keys[b])
-	})
+		var places [math.MaxUint8 + 2]int
+		for _, index := range indexes {
+			places[int(uint8(keys[index]>>shift))+1]++
+		}
+		for digit := range math.MaxUint8 {
+			places[digit+1] += places[digit]
+		}
+		for _, index := range indexes {
+			place := &places[uint8(keys[index]>>shift)]
+			sorted[*place], *place = index, *place+1
+		}
+		copy(indexes, sorted)
+	}
 }
 
 // latencyClasses is how finely latency parts rows before their parameters do.
@@ -57,7 +74,8 @@ func gatherByParams(indexes []int, keys []uint64, params []float64, perRow int) 
 // halveByParams builds a k-d tree: it parts whole warps by the next parameter that differs, and each part likewise.
 func halveByParams(indexes []int, params []float64, perRow, next int) {
 	for k := next; k < next+perRow && len(indexes) > abi.WarpLanes; k++ {
-		compare := func(a, b int) int { return cmp.Compare(params[a*perRow+k%perRow], params[b*perRow+k%perRow]) }
+		column := params[k%perRow:]
+		compare := func(a, b int) int { return cmp.Compare(column[a*perRow], column[b*perRow]) }
 		if slices.ContainsFunc(indexes, func(index int) bool { return compare(index, indexes[0]) != 0 }) {
 			slices.SortFunc(indexes, compare)
 			half := (len(indexes)/abi.WarpLanes + 1) / 2 * abi.WarpLanes

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -34,4 +35,17 @@ func TestAWarpGetsRowsWithNearParameters(t *testing.T) {
 			require.Equal(t, int(params[3*warp[0]+2])/8, int(params[3*row+2])/8)
 		}
 	}
+}
+
+func TestRowsWithEqualKeysKeepTheirOrder(t *testing.T) {
+	random, keys := rand.New(rand.NewPCG(1, 2)), make([]uint64, 5000)
+	var indexes []int
+	for k := range keys {
+		if keys[k] = random.Uint64()&0x8100_0000_01ff_0001 | 0xff00; k%3 > 0 {
+			indexes = append(indexes, k)
+		}
+	}
+	want := slices.SortedStableFunc(slices.Values(indexes), func(a, b int) int { return cmp.Compare(keys[a], keys[b]) })
+	sortByKey(indexes, keys)
+	require.Equal(t, want, indexes)
 }
