@@ -141,6 +141,15 @@ func (d *Device) Free(address uint64) {
 	_ = d.do("freeing memory", func() status { return driver.free(address) })
 }
 
+// AllocLocked returns page-locked host memory, which lasts as long as the context.
+func (d *Device) AllocLocked(bytes int) ([]byte, error) {
+	var first *byte
+	if err := d.do("locking memory", func() status { return driver.allocateLocked(&first, uint64(bytes)) }); err != nil {
+		return nil, err
+	}
+	return unsafe.Slice(first, bytes), nil
+}
+
 // Write copies to the device.
 func (d *Device) Write(to uint64, from []byte) error {
 	return d.do("copying to the GPU",

@@ -33,6 +33,7 @@ var driver struct {
 	memoryInfo       func(free, total *uint64) status
 	allocate         func(address *uint64, bytes uint64) status
 	free             func(address uint64) status
+	allocateLocked   func(address **byte, bytes uint64) status
 	copyToDevice     func(to uint64, from *byte, bytes uint64, stream uintptr) status
 	copyToHost       func(to *byte, from uint64, bytes uint64, stream uintptr) status
 	loadModule       func(module *uintptr, image *byte) status
@@ -65,6 +66,7 @@ var loadDriver = sync.OnceValue(func() error {
 		"cuCtxPushCurrent_v2":      &driver.pushContext, "cuCtxPopCurrent_v2": &driver.popContext,
 		"cuStreamCreate": &driver.createStream, "cuStreamSynchronize": &driver.awaitStream,
 		"cuMemGetInfo_v2": &driver.memoryInfo, "cuMemAlloc_v2": &driver.allocate, "cuMemFree_v2": &driver.free,
+		"cuMemAllocHost_v2":    &driver.allocateLocked,
 		"cuMemcpyHtoDAsync_v2": &driver.copyToDevice, "cuMemcpyDtoHAsync_v2": &driver.copyToHost,
 		"cuModuleLoadData": &driver.loadModule, "cuModuleGetFunction": &driver.functionOfModule,
 		"cuFuncSetAttribute": &driver.setAttribute,

@@ -47,7 +47,7 @@ func (r *run) drainAccounts(c *chunk, count int) {
 
 // collectAccounts puts those of a chunk's rows [begin, end) in order, as days that ran side by side are mixed.
 func (r *run) collectAccounts(c *chunk, begin, end int) {
-	for k := begin; r.LogsAccounts && k < end; k++ {
+	for k := begin; k < end; k++ {
 		slices.SortFunc(c.accounts[k], func(a, b engine.AccountChange) int { return cmp.Compare(a.Mark, b.Mark) })
 		r.out.Accounts[c.indexes[k]] = c.accounts[k]
 	}

@@ -2,8 +2,6 @@ package sim
 
 import (
 	"context"
-	"slices"
-	"sync"
 
 	"fxt/core/market/tape"
 	"fxt/core/parallel"
@@ -23,9 +21,8 @@ type chunk struct {
 	// warps counts its groups of rows, which were balanced over so many events.
 	warps        int
 	balancedOver int64
-	// place drops rows, which has each instrument's, and params.
-	rows   [][]engine.Row
-	params []float64
+	// settings is nil once it is placed.
+	settings *settings
 
 	memory device.Arena
 	// buffers holds only the addresses of its own memory.
@@ -36,44 +33,29 @@ type chunk struct {
 
 // sortRows cuts the rows [begin, end) into a chunk for each build, with rows that act alike next to one another.
 func (r *run) sortRows(begin, end int) (chunks []*chunk) {
-	rows, params := r.BuildRows(begin, end)
-	parts := [][]engine.Row{rows}
-	for _, part := range r.Parts()[1:] {
-		own, _ := part.BuildRows(begin, end)
-		parts = append(parts, own)
-	}
-	chunkOf, keys := map[*build]*chunk{}, make([]uint64, len(rows))
-	for k := range rows {
-		b := r.buildOf(&rows[k])
-		c := chunkOf[b]
-		if c == nil {
-			c = &chunk{build: *b}
-			chunkOf[b], chunks = c, append(chunks, c)
+	s, chunkOf := r.buildSettings(begin, end), map[*build]*chunk{}
+	var c *chunk
+	for k, kind := range s.kinds {
+		if k == 0 || kind != s.kinds[k-1] {
+			if c = chunkOf[kind.build]; c == nil {
+				c = &chunk{build: *kind.build, settings: s, indexes: make([]int, 0, len(s.kinds)/len(r.builds))}
+				chunkOf[kind.build], chunks = c, append(chunks, c)
+			}
+			c.carriesOver = c.carriesOver || kind.carriesOver
+			for instrument := range r.Parts() {
+				r.allow(&c.build, s.row(instrument, k))
+			}
 		}
-		c.indexes, c.carriesOver = append(c.indexes, k), c.carriesOver || r.CarriesOver(&rows[k])
-		for _, own := range parts {
-			r.allow(&c.build, &own[k])
-		}
-		keys[k] = r.sortKey(b, &rows[k])
+		c.indexes = append(c.indexes, k)
 	}
 	for _, c := range chunks {
-		if sortByKey(c.indexes, keys); !c.build.searches {
-			gatherByParams(c.indexes, keys, params, r.Params)
+		if sortByKey(c.indexes, s.keys); !c.build.searches {
+			gatherByParams(c.indexes, s.keys, s.params, r.Params)
+		}
+		for k := range c.indexes {
+			c.indexes[k] += begin
 		}
 		c.kernel = c.build.kernel()
-		c.params = make([]float64, len(c.indexes)*r.Params)
-		for range parts {
-			c.rows = append(c.rows, make([]engine.Row, len(c.indexes)))
-		}
-		parallel.Spans(len(c.indexes), pieceRows, func(first, end int) {
-			for k := first; k < end; k++ {
-				copy(c.params[k*r.Params:][:r.Params], params[c.indexes[k]*r.Params:])
-				for part, own := range parts {
-					c.rows[part][k] = own[c.indexes[k]]
-				}
-				c.indexes[k] += begin
-			}
-		})
 		r.spread(c, len(r.Plan.Days))
 	}
 	return chunks
@@ -99,10 +81,7 @@ func (r *run) place(ctx context.Context, c *chunk) error {
 	c.memory = device.Arena{Driver: r.Driver}
 	memory, b, rows := &c.memory, &c.buffers, len(c.indexes)
 	r.reserve(memory, r.chunkBytes(c))
-	for k, own := range c.rows {
-		b.Parts[k].Rows = memory.Upload(ctx, tape.BytesOf(own))
-	}
-	b.Rows, b.Params = b.Parts[0].Rows, memory.Upload(ctx, tape.BytesOf(c.params))
+	r.uploadSettings(ctx, c)
 	groups := evenGroups(rows, c.rowsPerWarp)
 	b.Groups, c.warps = memory.Alloc(device.SizeOf[abi.Group](rows)), len(groups)
 	b.Orders = memory.Alloc(device.SizeOf[uint32](rows))
@@ -114,7 +93,6 @@ func (r *run) place(ctx context.Context, c *chunk) error {
 	b.KellyCaps = memory.Alloc(device.SizeOf[float64](rows * r.Plan.Samples))
 	b.DayOutcomes = memory.Alloc(device.SizeOf[engine.Outcome](rows * c.daysAtOnce))
 	b.States = memory.Alloc(rows * c.daysAtOnce * c.build.stateBytes())
-	c.rows, c.params = nil, nil
 	r.placeAccounts(c)
 	return memory.Err
 }
@@ -132,35 +110,20 @@ func (r *run) argument(c *chunk) *abi.Launch {
 	return &l
 }
 
-// pieceRows is a share of a chunk's rows for one core.
-const pieceRows = 2048
-
 // collect downloads a chunk's results and frees it.
 func (r *run) collect(ctx context.Context, c *chunk) error {
 	defer c.memory.Free()
 	out, plan, b := r.out, r.Plan, &c.buffers
-	return parallel.Each(ctx, (len(c.indexes)+pieceRows-1)/pieceRows, func(piece int) error {
-		begin, end := piece*pieceRows, min(len(c.indexes), (piece+1)*pieceRows)
-		from, indexes := device.Arena{Driver: r.Driver}, c.indexes[begin:end]
-		download(&from, out.Outcomes, b.Outcomes, begin, indexes, 1)
-		download(&from, out.Periods, b.Periods, begin, indexes, plan.Periods)
-		download(&from, out.KellyCaps, b.KellyCaps, begin, indexes, plan.Samples)
-		r.collectAccounts(c, begin, end)
-		return from.Err
-	})
-}
-
-var staging = sync.Pool{New: func() any { return new([]byte) }}
-
-// download copies the items of a chunk's rows from first to their places among the job's. The driver copies one buffer
-// at a time, so it is given warm memory, and the cores share the faults of the results' fresh pages.
-func download[T any](memory *device.Arena, to []T, from abi.Address, first int, indexes []int, perRow int) {
-	size, places := device.SizeOf[T](perRow), tape.BytesOf(to)
-	buffer := staging.Get().(*[]byte)
-	defer staging.Put(buffer)
-	*buffer = slices.Grow((*buffer)[:0], len(indexes)*size)[:len(indexes)*size]
-	memory.Read(*buffer, from+abi.Address(first*size))
-	for k, index := range indexes {
-		copy(places[index*size:], (*buffer)[k*size:][:size])
+	download := func(to []byte, from abi.Address, size int) {
+		r.engine.Scatter(ctx, &c.memory, from, len(c.indexes), size, func(k int) []byte { return to[c.indexes[k]*size:] })
 	}
+	download(tape.BytesOf(out.Outcomes), b.Outcomes, device.SizeOf[engine.Outcome](1))
+	download(tape.BytesOf(out.Periods), b.Periods, device.SizeOf[float64](plan.Periods))
+	if r.Horizons() > 0 { // or they are all 0
+		download(tape.BytesOf(out.KellyCaps), b.KellyCaps, device.SizeOf[float64](plan.Samples))
+	}
+	if r.LogsAccounts {
+		parallel.Spans(len(c.indexes), pieceRows, func(begin, end int) { r.collectAccounts(c, begin, end) })
+	}
+	return c.memory.Err
 }

@@ -21,6 +21,7 @@ int cuDeviceGetAttribute(int* value, int attribute) {
 
 int cuMemGetInfo_v2(size_t* free_bytes, size_t* total) { return *free_bytes = *total = 1ull << 34, 0; }
 int cuMemAlloc_v2(void** address, size_t bytes) { return *address = calloc(bytes, 1), 0; }
+int cuMemAllocHost_v2(void** address, size_t bytes) { return *address = malloc(bytes), 0; }
 int cuMemFree_v2(void* address) { return free(address), 0; }
 int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes) { return memcpy(to, from, bytes), 0; }
 int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes) { return memcpy(to, from, bytes), 0; }

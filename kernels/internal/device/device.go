@@ -5,6 +5,7 @@ package device
 import (
 	"context"
 	"errors"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sync/errgroup"
@@ -18,12 +19,14 @@ type Device struct {
 	// Driver allocates within the band.
 	Driver Driver
 	pool   *pool
+	// staging has the buffers that are not in use.
+	staging func() chan []byte
 }
 
 // New returns a driver's device.
 func New(driver Driver) *Device {
 	p := &pool{Driver: driver, sizes: map[abi.Address]int64{}}
-	return &Device{Driver: p, pool: p}
+	return &Device{Driver: p, pool: p, staging: sync.OnceValue(func() chan []byte { return newStaging(driver) })}
 }
 
 // Load compiles kernels side by side. If ctx ends first, they are finished in the background.
