@@ -39,17 +39,24 @@ func (p *policies) checkNoConstantIsSwept(grid setting.Grid, strategies []*strat
 // warnOfUnreadParams points out those of strategies' parameters that the call changes to no effect.
 func (p *policies) warnOfUnreadParams(ctx context.Context, space *setting.Space, compiled []code) {
 	for _, name := range space.Params() {
-		values, isChanged, isRead := space.ParamValues(name), false, false
+		var defaults []float64
+		isRead := false
 		for k := 0; k < len(p.trees) && !isRead; k++ {
 			if s := p.trees[k].Strategy(); s != nil {
 				own, has := s.Params[name]
-				isChanged = isChanged || has && (len(values) > 1 || values[0] != float64(own))
+				if has {
+					defaults = append(defaults, float64(own))
+				}
 				isRead = has && compiled[k].strategy.Reads(name)
 			} else if p.trees[k] != nil {
 				isRead = slices.Contains(p.trees[k].Names(), name)
 			}
 		}
-		if isChanged && !isRead {
+		if isRead || defaults == nil {
+			continue
+		}
+		values := space.ParamValues(name)
+		if len(values) > 1 || slices.ContainsFunc(defaults, func(own float64) bool { return own != values[0] }) {
 			progress.Warnf(ctx, "no strategy reads self.%.60s, so it has no effect", name)
 		}
 	}

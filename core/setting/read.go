@@ -78,7 +78,7 @@ func cells(name string, a arrow.Array) ([]any, error) {
 		cell = func(row int) any { return floats[row] }
 	}
 	values := make([]any, a.Len())
-	parallel.Ranges(len(values), func(begin, end int) {
+	parallel.Spans(len(values), 1<<12, func(begin, end int) {
 		for row := begin; row < end; row++ {
 			if a.IsValid(row) {
 				values[row] = cell(row)

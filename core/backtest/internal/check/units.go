@@ -23,6 +23,9 @@ const (
 
 // checkUnits refuses sizes that are not in lots, and prices that are not in ticks.
 func (c *Call) checkUnits(ctx context.Context) error {
+	if len(c.Strategies) == len(c.Bytecodes) {
+		return nil
+	}
 	u := units{Call: c, params: c.paramRanges(), leastTarget: 1}
 	for _, band := range c.Space.Taken("rebalance_band") {
 		u.leastTarget = min(u.leastTarget, max(0.5, band.(float64)))
