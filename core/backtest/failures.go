@@ -44,9 +44,10 @@ func (c *call) failure(trace *engine.Trace) string {
 
 func (c *call) checkOutcomes(ctx context.Context, outcomes []engine.Outcome) error {
 	var rows []int
+	var statuses []engine.Status // the error outlives the outcomes
 	failed := &RowsError{Reason: func(k int) string {
 		trace, err := &engine.Trace{}, error(nil)
-		if outcomes[rows[k]].Status == engine.Faulted {
+		if statuses[k] == engine.Faulted {
 			if err = c.fetchAlphas(ctx); err == nil {
 				trace, err = c.work().replay(ctx, rows[k], nil)
 			}
@@ -59,6 +60,7 @@ func (c *call) checkOutcomes(ctx context.Context, outcomes []engine.Outcome) err
 	for row := range outcomes {
 		if outcomes[row].Status != engine.Complete {
 			rows, failed.Rows = append(rows, row), append(failed.Rows, c.gridRow(row))
+			statuses = append(statuses, outcomes[row].Status)
 		}
 	}
 	if rows == nil {

@@ -66,7 +66,9 @@ func (r *Result) join(ctx context.Context, instruments []Instrument) (err error)
 	defer buffer.Release()
 	copy(periods, ends.gains(ends.periods, equity))
 	out := &engine.Results{Outcomes: r.outcomes, Periods: periods}
-	if r.summary, err = r.summarise(ctx, r.memory, out, nil); err != nil {
+	t := table.New(ctx, r.memory, len(out.Outcomes))
+	r.addSummary(ctx, t, r.memory, out, nil)
+	if r.summary, err = t.Finish(); err != nil {
 		return err
 	}
 	r.periods = periodsRecord(buffer, 1, len(periods))

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"fxt/core/fault"
+	"fxt/core/internal/slab"
 	"fxt/core/sched"
 	"fxt/core/setting"
 	"fxt/core/sim/engine"
@@ -40,6 +41,8 @@ type Result struct {
 	outcomes         []engine.Outcome
 	summary, periods arrow.Record
 	lastReplay       atomic.Pointer[replay]
+	// outcomeSlab holds outcomes, or is nil. On Go's heap one core would clear them before any row could run.
+	outcomeSlab *slab.Slab[engine.Outcome]
 }
 
 var errClosed = errors.New("the result is closed")
@@ -56,6 +59,9 @@ func (r *Result) Close() {
 		r.release()
 		r.summary.Release()
 		r.periods.Release()
+		if r.outcomeSlab != nil {
+			r.outcomeSlab.Free()
+		}
 		closeAll(r.folds)
 		closeAll(r.members)
 	}
@@ -73,7 +79,7 @@ func (r *Result) alias() *Result {
 	return &Result{
 		rows: r.rows, events: r.events, placement: r.placement, memory: r.memory, scheduler: r.scheduler, about: r.about,
 		call: r.call, folds: r.folds, members: r.members, origins: r.origins, sharers: r.sharers,
-		outcomes: r.outcomes, summary: r.summary, periods: r.periods,
+		outcomes: r.outcomes, outcomeSlab: r.outcomeSlab, summary: r.summary, periods: r.periods,
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"fxt/core/internal/slab"
 	"fxt/core/internal/warned"
 	"fxt/core/market"
-	"fxt/core/market/tape"
+	"fxt/core/parallel"
 	"fxt/core/sched"
 	"fxt/core/setting"
 	"fxt/core/sim/engine"
@@ -114,37 +114,71 @@ func withCopies(settings map[string]any, policies int) (map[string]any, error) {
 }
 
 // execute runs a call, whose references to the data and the alphas become the result's.
-func (r Runner) execute(ctx context.Context, c *call) (*Result, error) {
+func (r Runner) execute(ctx context.Context, c *call) (result *Result, _ error) {
 	if r.Scheduler == nil {
 		r.Scheduler = &sched.Scheduler{}
 	}
 	if r.Memory == nil {
 		r.Memory = memory.DefaultAllocator
 	}
-	job := &c.job
+	job, outcomeSlab := &c.job, &slab.Slab[engine.Outcome]{}
+	outcomes, err := outcomeSlab.Extend(job.Rows)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if result == nil {
+			outcomeSlab.Free()
+		}
+	}()
 	periodsBuffer, periods := table.Allocate[float64](r.Memory, job.Rows*job.Plan.Periods)
 	defer periodsBuffer.Release()
 	kellyBuffer, kellyCaps := table.Allocate[float64](r.Memory, job.Rows*job.Plan.Samples)
 	defer kellyBuffer.Release()
-	out := &engine.Results{Outcomes: make([]engine.Outcome, job.Rows), Periods: periods, KellyCaps: kellyCaps}
-	slab.PreferHugePages(tape.BytesOf(out.Outcomes))
-	var placement sched.Placement
-	var err error
-	if c.span == nil || !c.span.Dry {
-		if placement, err = c.work().run(ctx, r.Scheduler, c.space.Base(), out); err != nil {
-			return nil, err
+	out := &engine.Results{Outcomes: outcomes, Periods: periods, KellyCaps: kellyCaps}
+	t := table.New(ctx, r.Memory, job.Rows)
+	defer t.Release()
+	placement, err := r.runBeside(ctx, c, out, func(running context.Context) {
+		c.addSummary(ctx, t, r.Memory, out, kellyBuffer)
+		written := [][]byte{outcomeSlab.Bytes(), periodsBuffer.Bytes()}
+		if job.Horizons() > 0 {
+			written = append(written, kellyBuffer.Bytes())
 		}
-	}
-	if err := c.checkOutcomes(ctx, out.Outcomes); err != nil {
+		slab.Populate(running, append(written, t.Memory()...)...)
+	})
+	if err != nil {
+		return nil, err
+	} else if err := c.checkOutcomes(ctx, outcomes); err != nil {
 		return nil, err
 	}
-	summary, err := c.summarise(ctx, r.Memory, out, kellyBuffer)
+	summary, err := t.Finish()
 	if err != nil {
 		return nil, err
 	}
 	return &Result{
-		call: c, memory: r.Memory, placement: placement, outcomes: out.Outcomes,
+		call: c, memory: r.Memory, placement: placement, outcomes: outcomes, outcomeSlab: outcomeSlab,
 		summary: summary, periods: periodsRecord(periodsBuffer, job.Rows, job.Plan.Periods),
 		rows: job.Rows, events: job.Events(), scheduler: r.Scheduler, about: c.describe(), sharers: new(atomic.Int64),
 	}, nil
+}
+
+// runBeside runs a call's rows and some other work at once, as a GPU leaves the cores idle. The other's context ends
+// with the rows.
+func (r Runner) runBeside(
+	ctx context.Context, c *call, out *engine.Results, other func(running context.Context),
+) (placement sched.Placement, _ error) {
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	err := parallel.Each(ctx, 2, func(k int) (err error) {
+		if k == 1 {
+			other(running)
+			return nil
+		}
+		defer stop()
+		if c.span == nil || !c.span.Dry {
+			placement, err = c.work().run(ctx, r.Scheduler, c.space.Base(), out)
+		}
+		return err
+	})
+	return placement, err
 }

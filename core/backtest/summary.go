@@ -46,25 +46,28 @@ func checkColumnNames(space *setting.Space) error {
 	return nil
 }
 
-func (c *call) summarise(
-	ctx context.Context, mem memory.Allocator, out *engine.Results, kellyCaps *memory.Buffer,
-) (arrow.Record, error) {
-	t := table.New(ctx, mem, len(out.Outcomes))
+// addSummary adds the summary's columns, which read the results only once the table is finished.
+func (c *call) addSummary(
+	ctx context.Context, t *table.Builder, mem memory.Allocator, out *engine.Results, kellyCaps *memory.Buffer,
+) {
 	t.TextsInPlace(cellColumn, func(row int) int { return cellNameLength(c.gridRow(row)) },
 		func(name []byte, row int) { appendCellName(name[:0], c.gridRow(row)) })
 	c.addGridColumns(ctx, t)
 	addStatistics(t, c.kellyLists(mem, kellyCaps), c.backtests(out.Outcomes, out.Periods))
-	return t.Finish()
 }
 
 // addStatistics takes over kellyLists, and leaves out that column if it is nil.
 func addStatistics(t *table.Builder, kellyLists arrow.Array, backtest func(row int) stats.Backtest) {
+	backtests := make([]stats.Backtest, t.Rows) // once, and not for each statistic
+	for row := range backtests {
+		backtests[row] = backtest(row)
+	}
 	for _, s := range stats.All() {
 		switch {
 		case s.Count != nil:
-			t.Ints(s.Name, func(row int) int64 { return s.Count(backtest(row)) })
+			t.Ints(s.Name, func(row int) int64 { return s.Count(backtests[row]) })
 		case s.Figure != nil:
-			t.Floats(s.Name, func(row int) float64 { return finite(s.Figure(backtest(row))) })
+			t.Floats(s.Name, func(row int) float64 { return finite(s.Figure(backtests[row])) })
 		case kellyLists != nil:
 			t.Add(s.Name, kellyLists)
 		}

@@ -133,7 +133,7 @@ func Currency(money int64) float64 { return float64(money) / engine.MoneyScale }
 // HalfUnits converts back, to the half unit at which equity is marked, so that equal amounts stay equal when summed.
 func HalfUnits(currency float64) float64 { return math.RoundToEven(currency*2*engine.MoneyScale) / 2 }
 
-func (b Backtest) yearlyTrips() float64 {
+func (b *Backtest) yearlyTrips() float64 {
 	switch {
 	case b.TripsPerYear != 0:
 		return b.TripsPerYear
@@ -143,7 +143,7 @@ func (b Backtest) yearlyTrips() float64 {
 	return float64(b.Trips) / b.Days * b.DaysPerYear
 }
 
-func (b Backtest) datePnl() (dates engine.Moments) {
+func (b *Backtest) datePnl() (dates engine.Moments) {
 	if b.DateEnds == nil {
 		return b.DayPnl
 	}

@@ -22,6 +22,8 @@ func grow(mapping []byte, size int) (grown []byte, err error) {
 
 func adviseHugePages(mapping []byte) { _ = unix.Madvise(mapping, unix.MADV_HUGEPAGE) } // only a hint
 
+func populate(memory []byte) { _ = unix.Madvise(memory, unix.MADV_POPULATE_WRITE) } // older systems lack it
+
 func allocate(file *os.File, from, to int64) error {
 	for {
 		if err := unix.Fallocate(int(file.Fd()), 0, from, to-from); !errors.Is(err, unix.EINTR) {

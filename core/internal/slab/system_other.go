@@ -20,6 +20,8 @@ func grow(mapping []byte, size int) ([]byte, error) {
 
 func adviseHugePages([]byte) {}
 
+func populate([]byte) {}
+
 func allocate(*os.File, int64, int64) error { return errors.ErrUnsupported }
 
 // Fetch does nothing here.

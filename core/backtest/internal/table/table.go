@@ -31,6 +31,9 @@ func NewArray(kind arrow.DataType, rows, nulls int, buffers []*memory.Buffer, ch
 	return array.MakeFromData(data)
 }
 
+// Every column is written for a tile of rows at a time, whose sources then stay in the cache.
+const tile = 512
+
 // Builder builds a record. Columns of numbers and text are written last, straight into
 // their buffers and on all cores, which the functions that give cells must allow.
 type Builder struct {
@@ -44,7 +47,7 @@ type Builder struct {
 	writers []func(begin, end int)
 }
 
-// New returns a table without columns. The caller must call Finish.
+// New returns a table without columns. The caller must call Finish or Release.
 func New(ctx context.Context, mem memory.Allocator, rows int) *Builder {
 	return &Builder{Rows: rows, ctx: ctx, mem: mem}
 }
@@ -55,15 +58,29 @@ func (t *Builder) Add(name string, values arrow.Array) {
 	t.columns = append(t.columns, values)
 }
 
+// Memory returns the columns' own buffers, which Finish writes.
+func (t *Builder) Memory() (all [][]byte) {
+	for _, values := range t.columns {
+		for _, buffer := range values.Data().Buffers() {
+			if buffer != nil {
+				all = append(all, buffer.Bytes())
+			}
+		}
+	}
+	return all
+}
+
+// Release drops the columns of a table that is not to be finished. After Finish it does nothing.
+func (t *Builder) Release() {
+	for _, values := range t.columns {
+		values.Release()
+	}
+	t.columns = nil
+}
+
 // Finish returns the record, unless the context ended before it was whole.
 func (t *Builder) Finish() (arrow.Record, error) {
-	defer func() {
-		for _, values := range t.columns {
-			values.Release()
-		}
-	}()
-	// Every column is written for a few rows at a time, whose sources then stay in the cache.
-	const tile = 512
+	defer t.Release()
 	err := parallel.Chunks(t.ctx, t.Rows, func(begin, end int) error {
 		for ; begin < end; begin += tile {
 			for _, write := range t.writers {
@@ -99,28 +116,35 @@ func (t *Builder) Floats(name string, cell func(row int) float64) {
 	addNumbers(t, name, arrow.PrimitiveTypes.Float64, cell, math.IsNaN)
 }
 
-// addNullable adds a column of nulls over buffers, and returns its validity bitmap.
-func (t *Builder) addNullable(name string, kind arrow.DataType, buffers ...*memory.Buffer) []byte {
+// addNullable adds a column over buffers. write fills the rows [begin, end), and marks those that are not null.
+func (t *Builder) addNullable(
+	name string, kind arrow.DataType, write func(begin, end int) (valid bitmap), buffers ...*memory.Buffer,
+) {
 	validity, valid := Allocate[byte](t.mem, (t.Rows+7)/8)
 	defer validity.Release()
-	clear(valid)
 	t.Add(name, NewArray(kind, t.Rows, array.UnknownNullCount, append([]*memory.Buffer{validity}, buffers...)))
-	return valid
+	t.writers = append(t.writers, func(begin, end int) {
+		own := write(begin, end)
+		copy(valid[begin/8:(end+7)/8], own[:])
+	})
 }
+
+// bitmap is a tile's own, as cores that set bits in the column's would contend for its cache lines.
+type bitmap [tile / 8]byte
 
 func addNumbers[T int64 | float64](
 	t *Builder, name string, kind arrow.DataType, cell func(int) T, missing func(T) bool,
 ) {
 	buffer, values := Allocate[T](t.mem, t.Rows)
 	defer buffer.Release()
-	valid := t.addNullable(name, kind, buffer)
-	t.writers = append(t.writers, func(begin, end int) {
+	t.addNullable(name, kind, func(begin, end int) (valid bitmap) {
 		for row := begin; row < end; row++ {
 			if values[row] = cell(row); !missing(values[row]) {
-				bitutil.SetBit(valid, row)
+				bitutil.SetBit(valid[:], row-begin)
 			}
 		}
-	})
+		return valid
+	}, buffer)
 }
 
 // Cells adds a column of any type, whose cells are appended in order.
@@ -167,13 +191,13 @@ func addTexts[T int32 | int64](
 	}
 	buffer, text := Allocate[byte](t.mem, int(offsets[t.Rows]))
 	defer buffer.Release()
-	valid := t.addNullable(name, kind, places, buffer)
-	t.writers = append(t.writers, func(begin, end int) {
+	t.addNullable(name, kind, func(begin, end int) (valid bitmap) {
 		for row := begin; row < end; row++ {
 			if from, to := offsets[row], offsets[row+1]; from < to {
 				write(text[from:to], row)
-				bitutil.SetBit(valid, row)
+				bitutil.SetBit(valid[:], row-begin)
 			}
 		}
-	})
+		return valid
+	}, places, buffer)
 }
