@@ -73,7 +73,7 @@ FXT_FN int opaque(int value) {
   return value;
 }
 
-// reloadMemory keeps loads from being moved before it, where they would hold registers for longer.
+// reloadMemory keeps loads from being moved before it.
 FXT_FN void reloadMemory() { asm volatile("" ::: "memory"); }
 
 // roughInverse has about 20 good bits.

@@ -30,8 +30,8 @@ type commonValues struct {
 	held    map[program.Variable]scope
 	// places has the place of each common value in an event's list, by its number.
 	places map[int]int
-	// limits has those that bound a price, whose lists are of i32.
-	limits map[int]int
+	// wholes is the same for a list of i32, which has the truths and the limits of prices.
+	wholes map[int]int
 }
 
 func findCommonValues(p *program.Program) *commonValues {
@@ -41,19 +41,25 @@ func findCommonValues(p *program.Program) *commonValues {
 			c.held[p.Variables[in.B]] = c.values[c.values[number].operands[0]].scope
 		}
 	}
+	place := func(number int, places map[int]int) {
+		if _, isPlaced := places[number]; !isPlaced && c.values[number].scope == ofAnEvent && len(places) < mostCommon {
+			places[number] = len(places)
+		}
+	}
 	for _, number := range c.number(p.Follow) {
 		reader := c.values[number]
+		if reader.scope != ofARow {
+			continue
+		}
 		for _, operand := range reader.operands[:reader.op.Operands()] {
-			_, isPlaced := c.places[operand]
-			if reader.scope == ofARow && c.values[operand].scope == ofAnEvent && !isPlaced && len(c.places) < mostCommon {
-				c.places[operand] = len(c.places)
+			if c.values[operand].op.GivesTruth() {
+				place(operand, c.wholes)
+			} else {
+				place(operand, c.places)
 			}
 		}
-		limit := reader.operands[0]
-		_, isPlaced := c.places[limit]
-		if _, isLimit := c.limits[limit]; reader.op == program.OpMin && c.values[reader.operands[1]].op == program.OpFloor &&
-			isPlaced && !isLimit {
-			c.limits[limit] = len(c.limits)
+		if reader.op == program.OpMin && c.values[reader.operands[1]].op == program.OpFloor {
+			place(reader.operands[0], c.wholes)
 		}
 	}
 	return c

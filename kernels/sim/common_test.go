@@ -25,3 +25,17 @@ func TestOnlyWhatReadsNoRowIsCommon(t *testing.T) {
 	}
 	require.Len(t, common.places, 2)
 }
+
+func TestOnlyAStrategyThatIsMostlyCommonLeavesTheSearch(t *testing.T) {
+	for kind, searches := range map[program.Kind]bool{program.VarTick: false, program.VarParam: true} {
+		g := program.NewGraph()
+		sum := g.Number(0)
+		for level := range 20 {
+			sum = sum.Add(g.Load(program.VarLevelSize, level).Mul(g.Load(kind, 0)))
+		}
+		p := (&program.Strategy{Decide: &program.Decision{Take: g.Load(program.VarParam, 1).Less(sum).AsNumber()}}).Compile()
+		got, gotSearches := followIfShared(p)
+		require.Equal(t, searches, gotSearches)
+		require.Equal(t, searches, got.Follow == nil)
+	}
+}

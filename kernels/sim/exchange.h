@@ -117,7 +117,7 @@ struct Exchange {
     if (Strategy::kFifo) o.joinedAfter = event, o.ahead = 0;
     if (isFifo(c)) return o;
     const bool mayBeTaken = c.books.mayHaveUsed(event) | (book.count(side) != 0);
-    const u32 least = movesAhead(c) ? c.books.leastShown(event, side, o.price) : kNotNear;
+    const u32 least = leastOf(c, side, o, event, movesAhead(c));
     o.ahead = c.queueModel == kFront ? 0 : least;
     if (!mayBeTaken & (least != kNotNear)) return o;
     int depth = 0;
@@ -125,7 +125,7 @@ struct Exchange {
     i64 lots = shown;
     if (mayBeTaken) book.moveTo(c, side, event), lots = book.available(c, event, side, o.price, shown);
     o.ahead = c.queueModel == kFront ? 0 : shown == kUnknown ? kUnknown : lots;
-    watched |= RestingOrders::moveAhead(c, side, o, event, movesAhead(c));
+    watched |= moveAhead(c, side, o, event, least);
     return o;
   }
 
@@ -176,6 +176,7 @@ struct Exchange {
     int crossed = reaches(c, kBid, bids, touch.ask) | reaches(c, kAsk, asks, touch.bid) << 1;
     watched = moveQueuesAhead(c, event, movesAhead(c));
     if ((watched | crossed) == 0) return;
+    if (changes & kRunStarts) watched = withinView(c, event, watched, movesAhead(c));
     moveQueues(c, event, changes & kMoved ? watched : changes & watched);
     FXT_ROLLED
     for (; crossed != 0; crossed &= crossed - 1) {
@@ -196,10 +197,24 @@ struct Exchange {
 
   // moveQueuesAhead returns the changes that move the queues which it could not.
   FXT_FN int moveQueuesAhead(const Context& c, int event, bool mayMove) const {
-    const auto move = [&](int side) { return resting(c, side).moveQueuesAhead(c, side, event, mayMove); };
-    int changes = kLadder ? 0 : move(kBid) | move(kAsk);
+    if (kSlots == 2) {  // so that the second side's loads need not wait for the first's store
+      Order &bid = bids.at(c, kBid, 0), &ask = asks.at(c, kAsk, 0);
+      const u32 ofBid = leastOf(c, kBid, bid, event, mayMove), ofAsk = leastOf(c, kAsk, ask, event, mayMove);
+      return moveAhead(c, kBid, bid, event, ofBid) * bids.size() | moveAhead(c, kAsk, ask, event, ofAsk) * asks.size();
+    }
+    int changes = 0;
     FXT_ROLLED
-    for (int side = 0; kLadder && side < 2; ++side) changes |= move(side);
+    for (int side = 0; side < 2; ++side) changes |= resting(c, side).moveQueuesAhead(c, side, event, mayMove);
+    return changes;
+  }
+
+  // withinView drops from those changes the ones of a side whose queues stay out of view for the rest of the run.
+  FXT_FN int withinView(const Context& c, int event, int changes, bool wereMoved) const {
+    FXT_ROLLED
+    for (int sides = Strategy::kScript ? 0 : changes / kQueueChanged & 3; sides != 0; sides &= sides - 1) {
+      const int side = ~sides & 1;
+      if (!resting(c, side).mayComeIntoView(c, side, event, wereMoved)) changes &= ~queueChanges(side);
+    }
     return changes;
   }
 
@@ -223,12 +238,14 @@ struct Exchange {
       const i64 through = directionOf(side) * (o.price * c.market.tick - trade.price);
       if (through < 0 || (Strategy::kScript && left == 0 && orders.queued == 0)) break;
       if (through > 0) o.ahead = 0;
+      if (o.ahead == kUnknown && !RestingOrders::kSeveral) break;
       if (o.ahead == kUnknown) continue;
       const double ahead = through == 0 && isFifo(c) ? servedAhead(c, event, side, o) : o.ahead;
       const i64 lots = greater<i64>(0, lesser<i64>(o.remaining, left - i64(ceil(ahead))));
       o.ahead = greater(0.0, o.ahead - double(left)), left -= lots;
       if (lots > 0) fill(c, o, Fill{c.books.exchangeAt(event), o.id, lots, o.price, side, true});
       k -= reportFill(c, side, orders, k, o, event, lots);
+      if (!RestingOrders::kSeveral) break;  // which spares the loop
     }
     putBack(c, side, orders);
   }

@@ -15,16 +15,16 @@ type function struct {
 	code []program.Instruction
 	// These are by instruction. operands has the instructions that give them.
 	operands          [][3]int
-	isFloat, hasTicks []bool
+	isFloat, hasWhole []bool
 	// common and limits have the places of the values that a warp shares.
-	common, limits map[int]int
+	common, wholes map[int]int
 }
 
 // writeFunction makes a value of a filter a float, unless it is made from a double.
 func writeFunction(text *strings.Builder, p *program.Program, code []program.Instruction, isFilter bool, c *commonValues) {
 	f := function{
-		text: text, p: p, code: code, common: c.placesIn(code, c.places), limits: c.placesIn(code, c.limits),
-		operands: make([][3]int, len(code)), isFloat: make([]bool, len(code)), hasTicks: make([]bool, len(code)),
+		text: text, p: p, code: code, common: c.placesIn(code, c.places), wholes: c.placesIn(code, c.wholes),
+		operands: make([][3]int, len(code)), isFloat: make([]bool, len(code)), hasWhole: make([]bool, len(code)),
 	}
 	inRegister := make([]int, p.Registers)
 	for at, in := range code {
@@ -37,16 +37,19 @@ func writeFunction(text *strings.Builder, p *program.Program, code []program.Ins
 			continue
 		}
 		value := f.value(at)
+		whole, isWhole := f.wholes[at]
 		if place, isCommon := f.common[at]; isCommon {
 			value = fmt.Sprintf("frame.common(%d, %s)", place, value)
+		} else if isWhole && in.Op.GivesTruth() {
+			value = fmt.Sprintf("frame.commonWhole(%d, i32(%s))", whole, value)
 		}
 		kind := cTypes[f.isFloat[at]]
 		if f.loadsAQuote(at) {
 			kind = "i32"
 		}
 		fmt.Fprintf(text, "    const %s v%d = %s;\n", kind, at, value)
-		if place, isCommon := f.limits[at]; isCommon {
-			fmt.Fprintf(text, "    const i32 limit%d = frame.commonTicks(%d, limitInTicks(v%[1]d));\n", at, place)
+		if isWhole && !in.Op.GivesTruth() {
+			fmt.Fprintf(text, "    const i32 limit%d = frame.commonWhole(%d, limitInTicks(v%[1]d));\n", at, whole)
 		}
 		inRegister[in.To] = at
 	}
@@ -119,7 +122,7 @@ func (f *function) loadsAQuote(at int) bool {
 // it is what floorToInt gives.
 func (f *function) whole(at int) string {
 	name := fmt.Sprint("whole", at)
-	if f.hasTicks[at] {
+	if f.hasWhole[at] {
 		return name
 	}
 	in, operands := f.code[at], f.operands[at]
@@ -139,13 +142,13 @@ func (f *function) whole(at int) string {
 	case in.Op == program.OpMin && f.code[operands[1]].Op == program.OpFloor:
 		value = fmt.Sprintf("lesser(%s, %s)", f.limit(operands[0]), f.whole(operands[1]))
 	}
-	f.hasTicks[at] = true
+	f.hasWhole[at] = true
 	fmt.Fprintf(f.text, "    const i32 %s = %s;\n", name, value)
 	return name
 }
 
 func (f *function) limit(at int) string {
-	if _, isCommon := f.limits[at]; isCommon {
+	if _, isCommon := f.wholes[at]; isCommon && !f.code[at].Op.GivesTruth() {
 		return fmt.Sprint("limit", at)
 	}
 	return fmt.Sprintf("limitInTicks(v%d)", at)

@@ -22,7 +22,7 @@ func (b *build) kernel() *abi.Kernel {
 	}
 	decidesAtTimers := b.schedules || p.Count(program.VarWake) > 0
 	constants := b.constants(p)
-	constants["Common"], constants["CommonTicks"] = len(common.places), len(common.limits)
+	constants["Common"], constants["CommonWholes"] = len(common.places), len(common.wholes)
 	constants["Timers"] = decidesAtTimers || p.Fill != nil
 	writeConstants(&text, constants)
 	for k, name := range functionNames {
@@ -78,7 +78,7 @@ func (b *build) constants(p *program.Program) map[string]any {
 		// How it is run.
 		"Searches": b.searches, "Filters": b.filters, "OnlyReadsTouch": b.onlyReadsTouch, "Follows": b.follows,
 		"RowsInShared": b.rowsInShared(), "RowsPerWarp": b.rowsPerWarp(), "StateBytes": b.stateBytes(), "Reach": reach,
-		"StepsPerCheck": stepsPerCheck,
+		"StepsPerCheck": stepsPerCheck, "SparesRegisters": b.quotes && b.warpsPerUnit() > fewWarps,
 	}
 }
 

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -46,8 +45,16 @@ func balancedGroups(orders []uint32, events int64, mostPerWarp, room int) (group
 			groups = append(groups, g)
 		}
 	}
-	slices.SortFunc(groups, func(a, b abi.Group) int { return cmp.Compare(timeOf(b), timeOf(a)) })
-	return groups
+	order, keys := make([]int, len(groups)), make([]uint64, len(groups))
+	for k, g := range groups {
+		order[k], keys[k] = k, ^uint64(timeOf(g))
+	}
+	sortByKey(order, keys)
+	sorted := make([]abi.Group, len(groups))
+	for k, at := range order {
+		sorted[k] = groups[at]
+	}
+	return sorted
 }
 
 // balance groups a chunk's rows anew, by the orders that they sent in the first events of a day.

@@ -88,6 +88,7 @@ func (r *run) loadMarket(ctx context.Context, l *abi.Launch, instrument int, c d
 	l.Moves = r.Alloc(device.SizeOf[uint32](blocksOf(events)))
 	places := 2 * r.nearTicks(instrument)
 	l.LeastShown, l.NearTicks = r.Alloc(device.SizeOf[uint32](events*places)), int64(places/2)
+	l.FurthestShown = r.Alloc(device.SizeOf[int32](events * min(2, places)))
 	if r.RunKernel(abi.WriteChanges, events, unsafe.Pointer(l)); places > 0 {
 		r.RunKernel(abi.WriteLeastShown, (events+abi.LongestRun-1)/abi.LongestRun*places, unsafe.Pointer(l))
 	}

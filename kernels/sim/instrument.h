@@ -62,8 +62,8 @@ struct Instrument {
   // a script's requests, of which there may be any number.
   FXT_FN bool receiveDue(int event, bool runs) {
     if (!kTrades) return true;
-    const int next = nextAt(event), last = isClosedBefore(next) ? -1 : next - 1;
     const i64 due = dueAt(event), now = runs ? due : -kNever;
+    const int last = kJoint && due == kNever ? -1 : nextAt(event) - 1;
     if (exchange.triggeredAt(c) < now) exchange.sendStops(c, last);
     FXT_ROLLED
     while (exchange.inFlight.arrivesBefore(c, now)) {

@@ -18,6 +18,11 @@ FXT_FN i64 twiceGainAt(const Context& c, const Account& a, i64 twiceMark) {
   return a.base + a.position * terms.tickValue * twiceMark;
 }
 
+// spareRegisters has each part of a fill load its own sums, where loading them all at once would spill others.
+FXT_FN void spareRegisters() {
+  if (Strategy::kSparesRegisters) reloadMemory();
+}
+
 struct Ledger : Account, FundingClock<Strategy::kFunds> {
   Equity equity;
   u32 orders;
@@ -26,12 +31,15 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
 
   FXT_FN void mark(const Context& c, int event, bool closes = false) {
     const bool trades = c.books.tradesAt(event);
-    if (!trades && !unmarked && showsNoPrice(c.market, event)) return;
+    i64 twiceMark = twiceMid(c.books.touchAt(event));
+    if (!trades) {
+      if (!unmarked && showsNoPrice(c.market, event)) return;
+      twiceMark = twiceMarkAt(c.market, c.begin, event);
+    }
     if (Strategy::kLogs && unmarked) {
       const i64 mark = 2 * (event + c.market.origin) + closes;
       c.job.accounts[countOn(&c.job.pace->logged)] = LoggedAccount{c.index, mark, position, base, entry};
     }
-    const i64 twiceMark = trades ? twiceMid(c.books.touchAt(event)) : twiceMarkAt(c.market, c.begin, event);
     equity.mark(c.joint, twiceGainAt(c, *this, twiceMark));
     unmarked = false;
   }
@@ -50,7 +58,7 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
 
   FXT_FN void book(const Context& c, const Fill& fill, int tag) {
     settle(c, fill.time);
-    reloadMemory();
+    spareRegisters();
     Outcome& out = c.tables.outcome;
     const Fee rates = fill.maker ? c.row.maker : c.row.taker;
     const double notional =
@@ -69,7 +77,7 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
     i64 lotsLeft = fill.lots, feeLeft = i64(fee);
     FXT_ROLLED
     while (lotsLeft > 0) {
-    reloadMemory();
+    spareRegisters();
       const i64 against = -directionOf(fill.side) * position;
       i64 lots = lotsLeft, share = feeLeft;
       if (against > 0 && against < lots)
@@ -100,9 +108,9 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
     trip.fees += fee;
     base += 2 * (cash * c.market.terms.tickValue - fee);
     trip.peakLots = greater(trip.peakLots, held + lots);
-    reloadMemory();
+    spareRegisters();
     checkRange(c);
-    reloadMemory();
+    spareRegisters();
     if (position == 0) closeTrip(c, fill.time);
   }
 

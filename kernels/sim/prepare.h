@@ -55,15 +55,21 @@ FXT_FN void writeChanges(const Launch& job, int&) {
 }
 
 // writeLeastShown finds, for each event and each tick near a best price, the fewest lots shown there from that event to
-// the end of its run. Every kLongestRun-th event counts as a move, so that threads can share the work.
+// the end of its run, and the furthest price in view. Every kLongestRun-th event counts as a move, so that threads can share the work.
 FXT_FN void writeLeastShown(const Launch& job) {
   const int places = int(2 * job.nearTicks), place = int(itemOfThread() % places), side = place >= job.nearTicks;
   const i64 first = itemOfThread() / places * kLongestRun, ticks = directionOf(side) * (place % job.nearTicks);
+  const i32 nearest = 0x7fffffff ^ -side;
   u32 least = kNotNear;
+  i32 furthest = nearest;
   for (i64 event = lesser<i64>(first + kLongestRun, job.events) - 1; event >= first; --event) {
     least = lesser(least, u32(shownAt(job, event, side, i32(bestOn(job.touches[event], side) - ticks))));
     job.leastShown[event * places + place] = least;
-    if (job.changes[event] & kRunStarts) least = kNotNear;
+    const Level last = levelsAt(job, event, side)[job.depth - 1];
+    const i32 edge = last.size != 0 ? last.price : ~nearest;
+    furthest = atLeastAsGood(side, edge, furthest) ? furthest : edge;
+    if (ticks == 0) job.furthestShown[2 * event + side] = furthest;
+    if (job.changes[event] & kRunStarts) least = kNotNear, furthest = nearest;
   }
 }
 

@@ -10,6 +10,17 @@ FXT_FN bool isProportional(const Context& c) { return Strategy::kProportional &&
 
 FXT_FN bool movesAhead(const Context& c) { return kMovesAhead && !isProportional(c); }
 
+FXT_FN u32 leastOf(const Context& c, int side, const Order& o, int event, bool mayMove) {
+  return mayMove ? c.books.leastShown(event, side, o.price) : kNotNear;
+}
+
+// moveAhead returns the changes that move the order's queue in the rest of an event's run, unless it has the least lots.
+FXT_FN int moveAhead(const Context& c, int side, Order& o, int event, u32 least) {
+  o.ahead = atMost(o.ahead, least == kNotNear ? kUnknown : double(least));
+  const bool isBest = (!kMovesAhead || Strategy::kProportional) && o.price == bestOn(c.books.touchAt(event), side);
+  return (least == kNotNear) & isQueued(o) ? (isBest ? kTouchFell : kQueueChanged) << side : 0;
+}
+
 // A policy's are in an array, and a script's in a tree.
 struct RestingOrders : OrderList {
   static constexpr bool kSeveral = Strategy::kScript || kLadder;
@@ -78,17 +89,19 @@ struct RestingOrders : OrderList {
     for (int k = 0; k < greater(Strategy::kBidOrders, Strategy::kAskOrders); ++k) {
       if (k % 8 == 7 && k >= count) break;
       Order& o = at(c, side, lesser(k, greater(0, count - 1)));  // without a branch
-      const int own = moveAhead(c, side, o, event, mayMove);
-      changes |= k < count ? own : 0;
+      changes |= moveAhead(c, side, o, event, leastOf(c, side, o, event, mayMove)) * (k < count);
     }
     return changes;
   }
 
-  static FXT_FN int moveAhead(const Context& c, int side, Order& o, int event, bool mayMove) {
-    const u32 least = mayMove ? c.books.leastShown(event, side, o.price) : kNotNear;
-    o.ahead = atMost(o.ahead, least == kNotNear ? kUnknown : double(least));
-    const bool isBest = !kMovesAhead || Strategy::kProportional ? o.price == bestOn(c.books.touchAt(event), side) : false;
-    return (least == kNotNear) & isQueued(o) ? (isBest ? kTouchFell : kQueueChanged) << side : 0;
+  // mayComeIntoView reports whether the rest of an event's run can show the lots of a queue that was not moved ahead.
+  FXT_FN bool mayComeIntoView(const Context& c, int side, int event, bool wasMoved) const {
+    const i32 furthest = c.market.furthestShown[2 * u32(event) + side];
+    FXT_ROLLED
+    for (int k = 0; k < size() && atLeastAsGood(side, at(c, side, k).price, furthest); ++k) {
+      if (!wasMoved || c.books.leastShown(event, side, at(c, side, k).price) == kNotNear) return true;
+    }
+    return false;
   }
 
   // moveQueues applies one event. It leaves a queue that has been moved ahead as it is.

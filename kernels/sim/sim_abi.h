@@ -399,6 +399,7 @@ struct Market {
   const OrderMove* orderMoves;
   u8* changes;
   u32* leastShown;
+  i32* furthestShown;
   const double* totals[3];
   const Day* days;
   const Row* rows;
@@ -409,7 +410,7 @@ struct Market {
   i32 events;
   i32 depth;
 };
-static_assert(sizeof(Market) == 208);
+static_assert(sizeof(Market) == 216);
 
 struct Part : Market {
   const i32* firstDays;
@@ -421,7 +422,7 @@ struct Part : Market {
   const double* fundingPerLot;
   i64 fundingCount;
 };
-static_assert(sizeof(Part) == 304);
+static_assert(sizeof(Part) == 312);
 
 struct Launch : Market {
   const i64* local;
@@ -475,4 +476,4 @@ struct Launch : Market {
   i32 firstSeries[10];
   Part parts[8];
 };
-static_assert(sizeof(Launch) == 3024);
+static_assert(sizeof(Launch) == 3096);

@@ -60,7 +60,7 @@ FXT_FN int cacheEvents(const Run& c, Backtest& b, const Held& held) {
   c.each([&](auto& n) FXT_LAMBDA {
     n.c.books.cache(kJoint ? n.part().next[b.next] - 1 + warpLane() : event, Strategy::kProportional ? warpAny(!movesAhead(n.c)) : true);
   });
-  if (Strategy::kCommon > 0 && (!kJoint || event == within)) {
+  if (kHasCommon && (!kJoint || event == within)) {
     const Moment at{within, -1, job.local[within] - c.day.open};
     Trader::CommonFrame frame{{job, held.policy, c, held, b.trader, at}, c.timeline.cached.common[event]};
     Strategy::follow(frame);
@@ -114,7 +114,7 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
   const bool hasRow = c.hasRow;
   // Without timers, a short program takes few steps from one load to the next. That saves a register.
   constexpr bool kChecksAtLoads =
-      (Strategy::kCommon > 0 || (kInStep && Strategy::kOnlyReadsTouch)) && !Strategy::kTimers && !Strategy::kLogs;
+      (kHasCommon || (kInStep && Strategy::kOnlyReadsTouch)) && !Strategy::kTimers && !Strategy::kLogs;
   Deadline deadline;
   if constexpr (Strategy::kSteps) {
     deadline.passed = false;
@@ -123,6 +123,8 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
   }
   // early is 1 while timers before an agent's step may have yet to fire, which keeps its row in the loop.
   int early = Strategy::kSteps ? c.step->isBetween : 0;
+  // Environments wait for one another before their last events, whose queues move one event at a time.
+  bool waits = false;
   for (int steps = 0, cached = 0; !deadline.passed && warpAny(hasRow && b.next < until + early);) {
     const int segmentEnd = Strategy::kSteps
                                ? int(c.day.end)
@@ -141,8 +143,9 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
         if (kInStep) warpSync();  // so the compiler knows that the lanes are together, and drops its checks of that
         bool runs = hasRow && (kInStep || b.next < end);
         if constexpr (Strategy::kSteps) {
-          if (runs) skipAlone(c, b, end);
-          runs = hasRow && b.next < end + early;
+          const bool mayEnd = !warpAny(runs && !waits);
+          if (runs && (mayEnd || !waits)) waits = !skipAlone(c, b, end, mayEnd);
+          runs = hasRow && b.next < end + early && !waits;
         } else if (Strategy::kSearches) {
           runs = skipToWake(c, b, shared, held, end, runs);
         }
@@ -173,7 +176,7 @@ FXT_FN void runDay(const Run& c, Saved& saved, Shared& shared, Held& held, Outco
   if (c.hasRow && job.opening != kOpensAfresh) b = saved.backtest;
   if (c.hasRow && job.opening == kStaysOpen && kJoint) c.joint = saved.joint;
   if (c.hasRow && job.opening != kStaysOpen) b.openDay(c);
-  if (!Strategy::kScript && (c.hasRow || Strategy::kCommon > 0)) b.trader.setUp(c, held);
+  if (!Strategy::kScript && (c.hasRow || kHasCommon)) b.trader.setUp(c, held);
 
   warpSync();
   const int until = int(lesser(c.day.end, c.day.begin + job.reach) - job.origin);
@@ -206,8 +209,19 @@ FXT_FN void lendAll(InstrumentList<First, Rest...>, const Task& task, Saved& sav
   First::Storage::lend(task, own, shared.instruments.at<First::kNumber>(), *tables, withOne);
 }
 
+// hasNoTurn spares a warp the loading of its rows, if they have reached the launch's last event or its time is up.
+FXT_FN bool hasNoTurn(const Launch& job, int warp) {
+  const Day& day = job.days[job.firstDay + warp % job.dayCount];
+  if (job.left[warp] <= greater<i64>(0, day.end - day.begin - job.reach)) return true;
+  const u64 started = static_cast<volatile u64&>(job.pace->started), now = nanoseconds();
+  const bool isLate = warpAny(started < now && now - started > u64(job.nanoseconds));
+  if (isLate && warpLane() == 0) lowerTo(&job.pace->finished, 0);
+  return isLate;
+}
+
 FXT_FN void simulate(const Launch& job, Shared& shared) {
   const int warp = job.turns[blockIndex()];
+  if (!Strategy::kSearches && job.opening == kStaysOpen && hasNoTurn(job, warp)) return;
   const Group group = job.groups[warp / job.dayCount];
   const bool hasRow = warpLane() < group.count;
   const int lane = hasRow ? warpLane() : 0, index = group.first + lane, d = warp % job.dayCount;

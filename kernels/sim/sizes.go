@@ -44,7 +44,7 @@ func (e *Launcher) inputBytes(l *linked, events int) int {
 // marketBytes is what loadMarket allocates.
 func (l *linked) marketBytes(instrument, events int) int {
 	bytes := padding + blocksOf(events)*(engine.BlockEvents+device.SizeOf[uint32](1)) +
-		device.SizeOf[uint32](2*events*l.nearTicks(instrument))
+		device.SizeOf[uint32](2*events*(l.nearTicks(instrument)+min(1, l.nearTicks(instrument))))
 	for _, isRead := range l.totals[instrument] {
 		if isRead {
 			bytes += device.SizeOf[float64](events)

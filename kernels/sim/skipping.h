@@ -71,19 +71,21 @@ FXT_FN void fetchEvent(const Launch& job, int first, int later = 0) {
 }
 
 // skipAlone takes a row, which no other is in step with, to the next event that can matter to it, or else to the end.
-// On the way it only moves its queues.
-FXT_FN void skipAlone(const Run& c, Backtest& b, int end) {
+// On the way it only moves its queues. Unless it may reach the end, it stays where it is instead, and returns false.
+FXT_FN bool skipAlone(const Run& c, Backtest& b, int end, bool mayEnd) {
   auto& n = c.first();
   const int watched = (needsSteps(c, b) ? kTradable : 0) | n.watchedChanges();
   int wake = firstWith(c.job, watched & ~kQueueChanges, b.next, end), queues = watched & kQueueChanges;
   fetchEvent(c.job, wake);
   const int last = lesser(wake, c.job.events - 1);
   if (c.job.exchange[last] > n.quietUntil() || c.job.local[last] > b.idleUntil(c)) wake = nextDue(c, b, wake);
+  if (wake == end && !mayEnd) return false;
   if (Strategy::kReadsQueues && queues != 0 && b.next < wake && wake < end && c.job.changes[wake] & kRunStarts)
-    queues = n.exchange.moveQueuesAhead(n.c, b.next, !isProportional(n.c));  // as nothing reads them before that
+    queues &= n.exchange.moveQueuesAhead(n.c, b.next, !isProportional(n.c));  // as nothing reads them before that
   FXT_ROLLED
   for (; (b.next = firstWith(c.job, queues, b.next, wake)) < wake; ++b.next)
     n.exchange.moveQueues(n.c, b.next, c.job.changes[b.next] & queues);
+  return true;
 }
 
 // Otherwise a row that does not follow needs a step at every event, and so keeps its warp from following.

@@ -7,6 +7,8 @@
 constexpr bool kJoint = Strategy::kInstruments > 1;
 constexpr bool kInStep = !Strategy::kSearches && !Strategy::kScript && !Strategy::kSteps;
 
+constexpr bool kHasCommon = Strategy::kCommon + Strategy::kCommonWholes > 0;
+
 // Ring has an item for each of as many events as a warp has lanes, if it is used.
 template <class Item, bool kUsed = true> struct Ring {
   Item items[kInStep && kUsed ? kWarp : 1];
@@ -17,11 +19,11 @@ template <class Item, bool kUsed = true> struct Ring {
 // Common has the values of Follow that all the rows share. They are loaded in pairs.
 struct alignas(16) Common {
   double values[Strategy::kCommon + !Strategy::kCommon];
-  i32 ticks[Strategy::kCommonTicks + !Strategy::kCommonTicks];
+  i32 wholes[Strategy::kCommonWholes + !Strategy::kCommonWholes];
 };
 
 struct TimelineCache {
-  Ring<Common, (Strategy::kCommon > 0)> common;
+  Ring<Common, kHasCommon> common;
   Ring<i64> local;
   Ring<int> changes;
   Ring<int, kJoint> instruments, next[Strategy::kInstruments];

@@ -167,7 +167,7 @@ struct Trader {
     // The compiler drops the work that went into the second argument.
     FXT_FN double common(int k, double) const { return c.timeline.cached.common[moment.event].values[k]; }
 
-    FXT_FN i32 commonTicks(int k, i32) const { return c.timeline.cached.common[moment.event].ticks[k]; }
+    FXT_FN i32 commonWhole(int k, i32) const { return c.timeline.cached.common[moment.event].wholes[k]; }
 
     template <int kInstrument = 0> FXT_FN i32 loadWhole(int, int kind, int index) const {
       return c.instruments.at<kInstrument>().lastWanted(kind, index);
@@ -209,7 +209,7 @@ struct Trader {
     bool found;
 
     FXT_FN double common(int k, double) const { return shared.values[k]; }
-    FXT_FN i32 commonTicks(int k, i32) const { return shared.ticks[k]; }
+    FXT_FN i32 commonWhole(int k, i32) const { return shared.wholes[k]; }
 
     template <int kInstrument = 0> FXT_FN double load(int op, int kind, int index) const {
       return kind == kVarState ? state.values[index] : Frame::load<kInstrument>(op, kind, index);
@@ -226,7 +226,7 @@ struct Trader {
     Common& shared;
 
     FXT_FN double common(int k, double value) const { return shared.values[k] = value; }
-    FXT_FN i32 commonTicks(int k, i32 value) const { return shared.ticks[k] = value; }
+    FXT_FN i32 commonWhole(int k, i32 value) const { return shared.wholes[k] = value; }
     FXT_FN void store(int, int, double) const {}
 
     // An exact queue would be counted up to an event that has yet to come.

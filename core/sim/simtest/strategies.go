@@ -36,6 +36,15 @@ print(json.dumps([s.to_tree() for s in (Bands(), Lean(), Lean(levels=5))]))`
 	return printedBy(t, root, "-c", program, root)
 }
 
+// Recipes returns the cookbook's strategies of some names.
+func Recipes(t testing.TB, root string, names ...string) []*strategy.Strategy {
+	const program = `import json, sys
+sys.path.append(sys.argv[1])
+from bench.recipes import recipe
+print(json.dumps([recipe(name).to_tree() for name in sys.argv[2:]]))`
+	return printedBy(t, root, append([]string{"-c", program, root}, names...)...)
+}
+
 // printedBy runs Python, and skips the test unless one has fxt: that of `make install` in the checkout at root, or else
 // the one on the PATH.
 func printedBy(t testing.TB, root string, arguments ...string) (strategies []*strategy.Strategy) {

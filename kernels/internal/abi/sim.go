@@ -69,18 +69,19 @@ const (
 
 // Market is one instrument's events, from its row Origin on. A tag gives a pointer's C type.
 type Market struct {
-	Exchange     Address                 `c:"const i64*"`
-	Books        Address                 `c:"const Level*"`
-	Touches      Address                 `c:"const Touch*"`
-	Records      Address                 `c:"const Record*"`
-	UsedAt       Address                 `c:"const u32*"`
-	Used         Address                 `c:"const Level*"`
-	OrderMovesAt Address                 `c:"const u32*"`
-	OrderMoves   Address                 `c:"const OrderMove*"`
-	Changes      Address                 `c:"u8*"`
-	LeastShown   Address                 `c:"u32*"` // [Events][2][NearTicks]; see writeLeastShown
-	Totals       [program.Totals]Address `c:"const double*"`
-	Days         Address                 `c:"const Day*"`
+	Exchange      Address                 `c:"const i64*"`
+	Books         Address                 `c:"const Level*"`
+	Touches       Address                 `c:"const Touch*"`
+	Records       Address                 `c:"const Record*"`
+	UsedAt        Address                 `c:"const u32*"`
+	Used          Address                 `c:"const Level*"`
+	OrderMovesAt  Address                 `c:"const u32*"`
+	OrderMoves    Address                 `c:"const OrderMove*"`
+	Changes       Address                 `c:"u8*"`
+	LeastShown    Address                 `c:"u32*"` // [Events][2][NearTicks]; see writeLeastShown
+	FurthestShown Address                 `c:"i32*"` // [Events][2]
+	Totals        [program.Totals]Address `c:"const double*"`
+	Days          Address                 `c:"const Day*"`
 	// Rows has its settings for each row of a chunk.
 	Rows Address `c:"const Row*"`
 
