@@ -57,7 +57,7 @@ FXT_FN i32 floorToInt(double value) {
   return whole;
 }
 
-// keepLoads gives loads a use, without which they would be dropped. It only signals to a profiler, and all but never does.
+// keepLoads gives loads a use, without which they would be dropped. Its signal to a profiler is harmless.
 FXT_FN void keepLoads(u32 digest) {
   if (digest == 0x9e3779b9) asm volatile("pmevent 0;");
 }
@@ -140,7 +140,9 @@ FXT_FN u64 lowerTo(u64* least, u64 value) {
 FXT_FN u64 countOn(u64* count) { return (*count)++; }
 u64 nanoseconds();
 FXT_FN void keepLoads(u32) {}
-FXT_FN double roughInverse(double value) { return __builtin_bit_cast(double, __builtin_bit_cast(u64, 1 / value) >> 32 << 32); }
+FXT_FN double roughInverse(double value) {
+  return __builtin_bit_cast(double, __builtin_bit_cast(u64, 1 / value) >> 32 << 32);
+}
 FXT_FN void reloadMemory() {}
 template <class T> FXT_FN T opaque(T value) { return value; }
 template <class T> FXT_FN const T* reused(const T* address) { return address; }
@@ -199,8 +201,9 @@ FXT_FN int warpUnion(int bits) {
 // quotient divides by a positive number. A GPU divides 0 on a slow path, and most of these dividends are 0.
 FXT_FN double quotient(double dividend, double divisor) { return dividend == 0 ? dividend : dividend / divisor; }
 
-// perCount divides by a count below 2^45, for a dividend that is 0 or far from the ends of the range. Such a quotient is
-// never near a tie, so one correction rounds it rightly. A division would call a slow path, which takes 30 registers.
+// perCount divides by a count below 2^45, for a dividend that is 0 or far from the ends of the range. Such a quotient
+// is never near a tie, so one correction rounds it rightly. A division would call a slow path, which takes 30
+// registers.
 FXT_FN double perCount(double dividend, double count) {
   double inverse = roughInverse(count), error = fma(-count, inverse, 1);
   inverse = fma(inverse, fma(error, error, error), inverse);

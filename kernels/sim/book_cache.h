@@ -5,8 +5,8 @@ constexpr int kNearTicks = Strategy::kNearTicks;
 // Before those comes any price inside the spread, and after them any that is not near.
 constexpr int kPlaces = kNearTicks + 2;
 // A queue that nothing reads is moved at once to the end of its run. Others, and proportional ones, move at each event.
-constexpr bool kMovesAhead = kNearTicks > 0 && !Strategy::kReadsQueues;
-constexpr bool kCachesShown = kInStep && kNearTicks > 0 && (Strategy::kProportional || Strategy::kReadsQueues);
+constexpr bool kMovesAhead = kNearTicks > 0 && Strategy::kMovesAhead;
+constexpr bool kCachesShown = kInStep && kNearTicks > 0 && (Strategy::kProportional || !kMovesAhead);
 
 FXT_FN int placeOf(int side, i32 price, Touch touch) {
   const i32 best = bestOn(touch, side);

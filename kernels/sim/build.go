@@ -87,28 +87,42 @@ func (b *build) warpsPerUnit() int {
 	return fewWarps
 }
 
-// mostSharedBytes is for a warp, so that six fit a multiprocessor of an H100.
-const mostSharedBytes = 37 << 10
+// mostSharedBytes is for a warp, so that five or six fit a multiprocessor of an H100.
+const mostSharedBytes = 42 << 10
 
 // rowsInShared reports whether a warp has room in shared memory for its rows' orders and ledgers, beside its events.
 func (b *build) rowsInShared() bool {
-	bytes := 2500 // for the timeline
-	for _, n := range b.instruments {
-		bytes += n.sharedBytes()
-	}
-	return !b.searches && !b.script && bytes <= mostSharedBytes
+	return !b.searches && !b.script && b.sharedBytes() <= mostSharedBytes
 }
 
-// sharedBytes is about the size of Shared in saved.h, with the rows.
-func (n needs) sharedBytes() int {
-	switch slots := n.slots(); slots {
-	case 0:
-		return 5600
-	case 2:
-		return 11_500
-	default:
-		return 7000 + 56*slots*abi.WarpLanes
+// sharedBytes bounds the size of Shared in simulate.h with those, which checks it.
+func (b *build) sharedBytes() int {
+	perLane := 132 // for the timeline
+	for k, n := range b.instruments {
+		perLane += 160 + 56*max(1, n.slots())
+		if n.slots() <= 2 {
+			perLane += 32 * n.slots()
+		}
+		if n.slots() <= 2 && len(b.instruments) <= 2 { // for its first report
+			perLane += 32 + 48*min(1, len(cmp.Or(b.program, &program.Program{}).Fill))
+		}
+		if nearLots := 20 + 8*b.nearTicks(k); b.proportional && b.movesAhead() {
+			perLane += 2 * nearLots
+		} else if n.slots() > 0 {
+			perLane += nearLots
+		}
 	}
+	return perLane * abi.WarpLanes
+}
+
+func (b *build) readsQueues() bool {
+	return b.program != nil && b.program.Count(program.VarQueueAhead) > 0
+}
+
+// movesAhead reports whether queues may be moved to the end of a run. Many instruments have no room for the lots that
+// this takes as well as those of proportional queues.
+func (b *build) movesAhead() bool {
+	return !b.readsQueues() && (!b.proportional || len(b.instruments) <= 3)
 }
 
 // readsAccount reports whether it needs more of a report than the position.

@@ -6,7 +6,8 @@ struct Exchange {
   InFlight inFlight;
   Liquidity book;
   RestingOrders bids, asks;
-  // watched has the changes, beside those that start a run, that can move a queue. It has kTradable if an order is crossed.
+  // watched has the changes, beside those that start a run, that can move a queue. It has kTradable if an order is
+  // crossed.
   int watched;
 
   // A group is copied out and back, since indexing would move them all from registers to memory.

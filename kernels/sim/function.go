@@ -21,7 +21,9 @@ type function struct {
 }
 
 // writeFunction makes a value of a filter a float, unless it is made from a double.
-func writeFunction(text *strings.Builder, p *program.Program, code []program.Instruction, isFilter bool, c *commonValues) {
+func writeFunction(
+	text *strings.Builder, p *program.Program, code []program.Instruction, isFilter bool, c *commonValues,
+) {
 	f := function{
 		text: text, p: p, code: code, common: c.placesIn(code, c.places), wholes: c.placesIn(code, c.wholes),
 		operands: make([][3]int, len(code)), isFloat: make([]bool, len(code)), hasWhole: make([]bool, len(code)),
@@ -117,9 +119,9 @@ func (f *function) loadsAQuote(at int) bool {
 	return false
 }
 
-// whole names a value as an i32, which rounds an order's price and compares it in a third of the instructions. That is
-// right for a whole number in range, as are the price and the lots of any order that is wanted. For any value of an OpMin
-// it is what floorToInt gives.
+// whole names a value as an i32, in which an order's price takes fewer instructions to round and compare. That is right
+// for a whole number in range, as are the price and the lots of any order that is wanted. For any value of an OpMin it
+// is what floorToInt gives.
 func (f *function) whole(at int) string {
 	name := fmt.Sprint("whole", at)
 	if f.hasWhole[at] {

@@ -70,7 +70,7 @@ func (b *build) constants(p *program.Program) map[string]any {
 		"HasStart": p.Start != nil, "HasDay": p.Day != nil, "HasFill": p.Fill != nil,
 		"ReadsOrders": interprets || p.ReadsOrders, "HoldsOrders": interprets || p.HoldsOrders(),
 		"ReadsClock": interprets || p.ReadsClock(), "ReadsAccount": b.readsAccount(),
-		"ReadsQueues": has(program.VarQueueAhead), "ReadsTrips": has(program.VarTrips, program.VarLastTripPnl),
+		"ReadsQueues": b.readsQueues(), "ReadsTrips": has(program.VarTrips, program.VarLastTripPnl),
 		"Held": b.held, "Truths": b.truths, "Singles": b.singles, "State": b.state,
 		"Lookbacks": p.Count(program.VarLookback), "RestsIn": int(p.RestsIn()), "Steps": b.steps,
 		"Actions": agent.Actions, "Observations": agent.Observations,
@@ -78,6 +78,7 @@ func (b *build) constants(p *program.Program) map[string]any {
 		// How it is run.
 		"Searches": b.searches, "Filters": b.filters, "OnlyReadsTouch": b.onlyReadsTouch, "Follows": b.follows,
 		"RowsInShared": b.rowsInShared(), "RowsPerWarp": b.rowsPerWarp(), "StateBytes": b.stateBytes(), "Reach": reach,
+		"MovesAhead": b.movesAhead(), "SharedBytes": b.sharedBytes(),
 		"StepsPerCheck": stepsPerCheck, "SparesRegisters": b.quotes && b.warpsPerUnit() > fewWarps,
 	}
 }

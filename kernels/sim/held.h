@@ -35,9 +35,11 @@ struct SearchFrame {
   FXT_FN void store(int, int, float value) { found = value != 0; }
 
   FXT_FN float bound(int op, int kind, u32 index) const {
-    const u32 stride = job.blocks * u32(sizeof(Bounds));
-    const u8* first = reinterpret_cast<const u8*>(job.bounds + u32(item)) + u64(u32(job.firstSeries[kind - kVarBid])) * stride;
-    const u64 both = bitsOfDouble(opaque(*reinterpret_cast<const double*>(reused(first) + u64(index) * stride)));  // in one load
+    const u64 stride = job.blocks * u32(sizeof(Bounds));  // in bytes, which makes each address one instruction
+    const u8* first =
+        reinterpret_cast<const u8*>(job.bounds + u32(item)) + u32(job.firstSeries[kind - kVarBid]) * stride;
+    const double* bounds = reinterpret_cast<const double*>(reused(first) + index * stride);
+    const u64 both = bitsOfDouble(opaque(*bounds));  // in one load
     return floatOfBits(op == kOpLoadLow ? both : both >> 32);
   }
 

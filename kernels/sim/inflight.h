@@ -121,8 +121,7 @@ struct InFlight : RecordedLatency<Strategy::kRecorded> {
     if (isNew) {
       FXT_UNROLLED_TWICE
       for (int k = 0; k < kSlots; ++k) r.filled[k] = k == slot ? lots | finished * kFinished : 0;
-      if (Strategy::kHasFill)
-        c.fills(lastReport())[kBid] = c.fills(lastReport())[kAsk] = ReportedFill{};
+      if (Strategy::kHasFill) c.fills(lastReport())[kBid] = c.fills(lastReport())[kAsk] = ReportedFill{};
       if (reports == 1) nextReport = due;
       nextNews = lesser(nextNews, due);
       return;

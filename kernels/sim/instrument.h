@@ -39,7 +39,9 @@ struct Instrument {
   FXT_FN int nextAt(int event) const { return kJoint ? c.timeline.cached.next[kNumber][event] : event; }
   FXT_FN bool isClosedBefore(int own) const { return kJoint && own == int(c.day->end); }
   // dueAt is the exchange time of its first event from one on.
-  FXT_FN i64 dueAt(int event) const { return kJoint ? c.timeline.cached.exchange[kNumber][event] : c.books.exchangeAt(event); }
+  FXT_FN i64 dueAt(int event) const {
+    return kJoint ? c.timeline.cached.exchange[kNumber][event] : c.books.exchangeAt(event);
+  }
   FXT_FN i64 quietUntil() const {
     return lesser(exchange.inFlight.quietUntil, lesser(exchange.triggeredAt(c), c.ledger.fundedUntil()));
   }

@@ -77,7 +77,7 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
     i64 lotsLeft = fill.lots, feeLeft = i64(fee);
     FXT_ROLLED
     while (lotsLeft > 0) {
-    spareRegisters();
+      spareRegisters();
       const i64 against = -directionOf(fill.side) * position;
       i64 lots = lotsLeft, share = feeLeft;
       if (against > 0 && against < lots)

@@ -139,7 +139,9 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 // so that most jobs share those builds.
 func (l *linked) interpret(programs []*program.Program) map[*program.Program][program.FnFollow + 1]int32 {
 	room := func(least, needed int) int { return max(least, 1<<bits.Len(uint(needed))) }
-	shared := build{renumbers: true, takes: true, learns: true, logs: l.LogsAccounts, held: 64, truths: 32, singles: 32, registers: 64}
+	shared := build{
+		takes: true, learns: true, logs: l.LogsAccounts, renumbers: true, held: 64, truths: 32, singles: 32, registers: 64,
+	}
 	shared.options = options{schedules: true, strides: true, jitters: true, proportional: true, fifo: true}
 	taking, general := new(shared), new(shared)
 	taking.searches, taking.instruments = true, []needs{{takes: true, inverse: true}}

@@ -55,7 +55,8 @@ FXT_FN void writeChanges(const Launch& job, int&) {
 }
 
 // writeLeastShown finds, for each event and each tick near a best price, the fewest lots shown there from that event to
-// the end of its run, and the furthest price in view. Every kLongestRun-th event counts as a move, so that threads can share the work.
+// the end of its run, and the furthest price in view. Every kLongestRun-th event counts as a move, so that threads can
+// share the work.
 FXT_FN void writeLeastShown(const Launch& job) {
   const int places = int(2 * job.nearTicks), place = int(itemOfThread() % places), side = place >= job.nearTicks;
   const i64 first = itemOfThread() / places * kLongestRun, ticks = directionOf(side) * (place % job.nearTicks);

@@ -14,7 +14,8 @@ FXT_FN u32 leastOf(const Context& c, int side, const Order& o, int event, bool m
   return mayMove ? c.books.leastShown(event, side, o.price) : kNotNear;
 }
 
-// moveAhead returns the changes that move the order's queue in the rest of an event's run, unless it has the least lots.
+// moveAhead returns the changes that move the order's queue in the rest of an event's run, unless it has the least
+// lots.
 FXT_FN int moveAhead(const Context& c, int side, Order& o, int event, u32 least) {
   o.ahead = atMost(o.ahead, least == kNotNear ? kUnknown : double(least));
   const bool isBest = (!kMovesAhead || Strategy::kProportional) && o.price == bestOn(c.books.touchAt(event), side);
@@ -107,15 +108,15 @@ struct RestingOrders : OrderList {
   // moveQueues applies one event. It leaves a queue that has been moved ahead as it is.
   FXT_FN void moveQueues(const Context& c, int side, int event) {
     FXT_ROLLED
-    for (int k = 0, depth = 0, left = Strategy::kScript ? queued : size(); left > 0; ++k) {
+    for (int k = 0, depth = 0, left = queued; Strategy::kScript ? left > 0 : k < size(); ++k) {
       Order o = at(c, side, k);
-      if (left -= !Strategy::kScript || isQueued(o); kSeveral && !isQueued(o)) continue;
+      if (kSeveral && !isQueued(o)) continue;
       const i64 shown = c.books.shown(event, side, o.price, depth, !movesAhead(c));
       if (shown == kUnknown) return;
       if (isProportional(c) && o.ahead != kUnknown) shareCancels(c, side, event, shown, o);
       o.ahead = atMost(o.ahead, double(shown));
       set(c, side, k, o);
-      if (!kSeveral) return;
+      if (--left; !kSeveral) return;
     }
   }
 
@@ -123,7 +124,8 @@ struct RestingOrders : OrderList {
   static FXT_FN void shareCancels(const Context& c, int side, int event, i64 shown, Order& o) {
     const bool adjoins = c.books.tradesAt(event - 1);
     int bookBefore = adjoins ? event - 1 : lastTradableBefore(c.market, event), depth = 0;
-    i64 rest = adjoins ? c.books.shown(bookBefore, side, o.price, depth, !movesAhead(c)) : shownAt(c.market, bookBefore, side, o.price);
+    i64 rest = adjoins ? c.books.shown(bookBefore, side, o.price, depth, !movesAhead(c))
+                       : shownAt(c.market, bookBefore, side, o.price);
     if (rest <= shown) return;
     if (!adjoins || c.books.mayHaveUsed(bookBefore)) rest -= usedAt(c.market, bookBefore, o.price);
     const Record record = c.books.recordAt(event);

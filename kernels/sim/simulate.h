@@ -29,6 +29,7 @@ struct Shared {
   };
   TimelineCache events;
 };
+static_assert(!Strategy::kRowsInShared || sizeof(Shared) <= Strategy::kSharedBytes + sizeof(Shared::searched));
 
 // Deadline ends a launch in time, however slow its policy, and before its log of accounts is full.
 struct Deadline {
@@ -58,7 +59,8 @@ FXT_FN int cacheEvents(const Run& c, Backtest& b, const Held& held) {
   warpSync();
   c.timeline.cache(event);
   c.each([&](auto& n) FXT_LAMBDA {
-    n.c.books.cache(kJoint ? n.part().next[b.next] - 1 + warpLane() : event, Strategy::kProportional ? warpAny(!movesAhead(n.c)) : true);
+    n.c.books.cache(kJoint ? n.part().next[b.next] - 1 + warpLane() : event,
+                    Strategy::kProportional ? warpAny(!movesAhead(n.c)) : true);
   });
   if (kHasCommon && (!kJoint || event == within)) {
     const Moment at{within, -1, job.local[within] - c.day.open};
@@ -70,7 +72,8 @@ FXT_FN int cacheEvents(const Run& c, Backtest& b, const Held& held) {
   if (kJoint) warpSync();
   c.each([&](auto& n) FXT_LAMBDA {
     const int own = n.nextAt(event);
-    if (kJoint) c.timeline.cached.exchange[n.kNumber][event] = n.isClosedBefore(own) ? kNever : n.c.books.exchangeAt(own);
+    if (kJoint)
+      c.timeline.cached.exchange[n.kNumber][event] = n.isClosedBefore(own) ? kNever : n.c.books.exchangeAt(own);
   });
   warpSync();
   return b.next - 1 + kWarp;

@@ -83,7 +83,7 @@ struct WorkingOrder {
   short inFlight, cancelling;
 };
 
-// OrderList counts a group's orders at the exchange.
+// OrderList counts a group's orders at the exchange, and those of a script that have lots ahead.
 struct OrderList {
   int count, queued, root;
 };
@@ -97,7 +97,7 @@ template <> struct Slots<0> {
 };
 
 // The oldest report is mostly the only one. It is read soon after it is written, which global memory is slow at.
-constexpr bool kKeepsFirstReport = kSendsReports && Strategy::kRowsInShared && !kLadder;
+constexpr bool kKeepsFirstReport = kSendsReports && Strategy::kRowsInShared && !kLadder && Strategy::kInstruments <= 2;
 
 template <bool kHasReport, bool kHasFills> struct FirstReport {
   static constexpr Report* report = nullptr;

@@ -2,8 +2,8 @@ package simtest
 
 import "fxt/core/market"
 
-// QuietMarket is a Market in which only the sizes change for hundreds of events at a time. They range widely, so that
-// a queue's place depends on the least of many.
+// QuietMarket is a Market in which only the sizes change for hundreds of events at a time. They are seldom small, so
+// that a queue's place depends on single events.
 func (r Random) QuietMarket(events int) *Market {
 	m := r.Market(events)
 	for first := r.IntN(100); first < events; first += 20 + r.IntN(100) {
@@ -13,7 +13,10 @@ func (r Random) QuietMarket(events int) *Market {
 			e.Action, e.Bids, e.Asks = 'A', book.Bids, book.Asks
 			for _, levels := range []*[market.MaxDepth]market.Level{&e.Bids, &e.Asks} {
 				for k := range levels {
-					levels[k].Size = min(1, levels[k].Size) * uint32(1+r.IntN(2000))
+					levels[k].Size = min(1, levels[k].Size) * 50
+					if r.oneIn(300) {
+						levels[k].Size /= 50
+					}
 				}
 			}
 		}

@@ -27,6 +27,12 @@ func Followed(t testing.TB, root string) []*strategy.Strategy {
 	return printedBy(t, root, filepath.Join(root, "tests", "followed_strategies.py"))
 }
 
+// OfQueues returns the strategy and the agent of tests/queue_strategies.py.
+func OfQueues(t testing.TB, root string) (hedged, agent *strategy.Strategy) {
+	both := printedBy(t, root, filepath.Join(root, "tests", "queue_strategies.py"))
+	return both[0], both[1]
+}
+
 // Benchmarked returns the strategies of the workloads bands, lean and ladder.
 func Benchmarked(t testing.TB, root string) []*strategy.Strategy {
 	const program = `import json, sys
