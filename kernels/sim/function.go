@@ -90,7 +90,7 @@ func (f *function) value(at int) string {
 		return fmt.Sprintf("%s(%d, %d, %d)", methodFor(method, v), in.Op, v.Kind, v.Index)
 	case in.Op == program.OpDiv && !f.isFloat[at] && f.isWholeDivisor(b):
 		return fmt.Sprintf("overWhole(v%d, v%d)", a, b)
-	case in.Op == program.OpLessEqual && f.is(a, -math.MaxInt32) && f.code[b].Op == program.OpMin:
+	case f.testsRange(at):
 		return f.whole(b) + " != kBelowTicks"
 	case in.Op == program.OpEqual && f.loadsAQuote(b):
 		return f.whole(a) + " == " + f.whole(b)
@@ -139,6 +139,8 @@ func (f *function) whole(at int) string {
 		value = fmt.Sprintf("floorToInt(v%d)", operands[0])
 	case in.Op == program.OpNeg:
 		value = fmt.Sprintf("i32(-u32(%s))", f.whole(operands[0]))
+	case in.Op == program.OpSelect && f.is(operands[2], math.MinInt32):
+		value = fmt.Sprintf("%s ? %s : kBelowTicks", f.besidesRange(operands[0], operands[1]), f.whole(operands[1]))
 	case in.Op == program.OpSelect:
 		value = fmt.Sprintf("v%d != 0 ? %s : %s", operands[0], f.whole(operands[1]), f.whole(operands[2]))
 	case in.Op == program.OpMin && f.code[operands[1]].Op == program.OpFloor:
@@ -147,6 +149,24 @@ func (f *function) whole(at int) string {
 	f.hasWhole[at] = true
 	fmt.Fprintf(f.text, "    const i32 %s = %s;\n", name, value)
 	return name
+}
+
+// testsRange reports whether an instruction holds unless a rounded price is below the range of ticks.
+func (f *function) testsRange(at int) bool {
+	a, b := f.operands[at][0], f.operands[at][1]
+	return f.code[at].Op == program.OpLessEqual && f.is(a, -math.MaxInt32) && f.code[b].Op == program.OpMin
+}
+
+// besidesRange returns a condition without that test of a price, which is kBelowTicks anyway if it fails.
+func (f *function) besidesRange(at, price int) string {
+	a, b := f.operands[at][0], f.operands[at][1]
+	switch {
+	case f.code[at].Op == program.OpAnd:
+		return fmt.Sprintf("(%s & %s)", f.besidesRange(a, price), f.besidesRange(b, price))
+	case f.testsRange(at) && (b == price || f.code[price].Op == program.OpNeg && b == f.operands[price][0]):
+		return "true"
+	}
+	return fmt.Sprintf("(v%d != 0)", at)
 }
 
 func (f *function) limit(at int) string {
