@@ -113,6 +113,9 @@ FXT_FN bool isAnyBefore(const Run& c, Backtest& b, int event) {
 }
 
 // advance applies the events before until, unless the deadline passes first. An environment's step has none.
+//
+// Each use of the rules ends with a warpSync. They nest so deeply that NVRTC may run out of convergence barriers, and a
+// vote or a shuffle then does not wait for the lanes that are still in them.
 FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int until) {
   const bool hasRow = c.hasRow;
   // Without timers, a short program takes few steps from one load to the next. That saves a register.
@@ -143,7 +146,6 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
       const int pause = kInStep ? lesser(end, cached - kWarp / 4) : end;
       FXT_ROLLED
       do {
-        if (kInStep) warpSync();  // so the compiler knows that the lanes are together, and drops its checks of that
         bool runs = hasRow && (kInStep || b.next < end);
         if constexpr (Strategy::kSteps) {
           const bool mayEnd = !warpAny(runs && !waits);
@@ -153,6 +155,7 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
           runs = skipToWake(c, b, shared, held, end, runs);
         }
         runs = b.receiveDue(c, runs);
+        warpSync();
         if constexpr (Strategy::kSteps) {
           if (runs && b.next == end) runs = early = b.timerComesFirst(c) && b.nextTimer(c) <= c.step->now;
         }
@@ -164,12 +167,14 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
           if (kSendsReports && Strategy::kTimers && warpAny(runs && b.timerComesFirst(c)))
             runs = runs && b.timerComesFirst(c), goesOn = true;
           if (runs) b.step(c, held);
+          warpSync();
         }
         if (kInStep) b.next = Strategy::kTimers ? warpShuffleInt(event + !goesOn, 0) : event + !goesOn;
         if (!kChecksAtLoads && ++steps % Strategy::kStepsPerCheck == 0) deadline.check(c.job);
       } while ((kInStep ? b.next < pause : isAnyBefore(c, b, end + early)) && (kChecksAtLoads || !deadline.passed));
     }
     if (!anyInStep(hasRow && b.next < segmentEnd) && hasRow) b.endSegment(c, held);
+    warpSync();
   }
 }
 
