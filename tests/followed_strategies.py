@@ -1,4 +1,4 @@
-"""Prints the trees of strategies for the Go tests, whose orders show any slip in an average or in a queue."""
+"""Prints the trees of strategies for the Go tests, whose orders show a slip in an average, a queue or the past."""
 
 import json
 import sys
@@ -47,5 +47,22 @@ class Queues(fxt.Strategy):
             self.places = 0.0
 
 
+class Lookbacks(fxt.Strategy):
+    """Adds up the moves since a time that all rows share, and since one of its own, and quotes by that sum."""
+
+    width: float = 1
+
+    def on_day(self, m):
+        self.moves = 0.0
+
+    def on_event(self, m):
+        self.moves += (2 * m.mid - m.ago(0.001).bid - m.ago(0.002 * self.width).ask) / m.tick_size
+        self.moves += self.width * m.spread / m.tick_size
+        if m.position < 3:
+            m.quote_bid(m.bid - self.moves // 20 % 2 * m.tick_size, 1)
+        if m.position > -3:
+            m.quote_ask(m.ask + self.moves // 20 % 2 * m.tick_size, 1)
+
+
 if __name__ == "__main__":
-    json.dump([strategy().to_tree() for strategy in (Averages, Interrupted, Queues)], sys.stdout)
+    json.dump([strategy().to_tree() for strategy in (Averages, Interrupted, Queues, Lookbacks)], sys.stdout)

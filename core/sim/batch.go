@@ -87,8 +87,14 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 			}
 		}
 	}
+	if s.skips && len(functions) > 0 && len(b.rows) > 1 {
+		b.shareCommonValues(b.layouts[job.Policies[b.rows[0].Policy].Program])
+	}
 	if s.compiles {
 		b.free = machine.Compile(functions)
+	}
+	if b.commonValues > 0 {
+		b.anyRow = &b.newBacktest(0, nil, nil).trader.strategy
 	}
 	return b
 }
@@ -126,14 +132,17 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	policy := &b.job.Policies[of.row.Policy]
 	s := strategy{layout: b.layouts[policy.Program], policy: policy, sideBySide: b.sideBySide}
-	s.variables, s.starts = variables{&s.own[0], s.Functions.NewFrame()}, make([]int, len(policy.Variables))
+	s.variables, s.starts = variables{&s.own[0], s.Functions.NewFrame()}, make([]int, len(policy.Variables)+b.commonValues)
 	for _, at := range s.ofPlanes {
 		s.starts[at] = b.planeStart(slices.Index(b.series, policy.Series(policy.Variables[at])))
 		s.planeCells = append(s.planeCells, planeCell{&s.frame[at], s.starts[at] + machine.Events})
 	}
 	s.changedCell, s.faultCell = s.cell(program.VarChanged, 0), s.cell(program.VarFault, 0)
+	for k := range b.commonValues {
+		s.starts[len(policy.Variables)+k] = b.planeStart(len(b.series) + k)
+	}
 	for k, at := range s.pasts {
-		s.starts[at] = b.planeStart(len(b.series) + k)
+		s.starts[at] = b.planeStart(len(b.series) + b.commonValues + k)
 	}
 	s.follower = machine.NewFollower(&s.Functions[program.FnFollow], s.frame, s.starts)
 	s.lookbacks = make([]int, policy.Count(program.VarLookback))

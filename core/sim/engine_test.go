@@ -77,7 +77,7 @@ func TestFollowingAndCompilingChangeNothingForStrategies(t *testing.T) {
 	require.Greater(t, fills, int64(40**seeds))
 }
 
-func TestFollowingSeriesAndQueuesChangesNothing(t *testing.T) {
+func TestFollowingSeriesQueuesAndThePastChangesNothing(t *testing.T) {
 	for k, s := range simtest.Followed(t, "../..") {
 		var fills int64
 		for seed := range *seeds / 3 {
@@ -90,7 +90,7 @@ func TestFollowingSeriesAndQueuesChangesNothing(t *testing.T) {
 				rowOf := job.Row
 				job.Row = func(index int, params []float64) engine.Row {
 					row := rowOf(index, params)
-					row.Policy = int32(index % 3 / 2)
+					row.Policy = int32(index % 3 / 2 * (seed % 2)) // rows of one policy share their common values
 					return row
 				}
 				fills += requireSameAsReference(t, job, 1+random.IntN(300), t.Name())

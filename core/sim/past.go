@@ -40,42 +40,72 @@ func (n *instrument) shownAgo(earlier, present int) int {
 	return int(max(n.track.Shown[earlier], min(int32(n.day.FirstTradable), n.track.Shown[present])))
 }
 
-// ownPlanes are a window's and then one for each VarPast, whose lookback may differ from row to row.
+// ownPlanes are a window's and then one for each VarPast, whose lookback may differ from row to row. They pass from
+// one row to the next, which keeps what it can.
 type ownPlanes struct {
 	planes []float64
+	source planesSource
+	// backs has the nanoseconds of each lookback.
+	backs []int64
+	// From the event from on, they have the window's planes up to copiedTo, and the past up to filledTo.
+	from, copiedTo, filledTo int
 	// earlier has the event that a lookback leads to from each of some.
 	earlier []int
-	// filledTo is the first event that they lack.
-	filledTo int
+}
+
+// planesSource is all that they depend on but the lookbacks.
+type planesSource struct {
+	window               *window
+	policy               *program.Policy
+	first, firstTradable int
 }
 
 var sparePlanes = sync.Pool{New: func() any { return new(ownPlanes) }}
 
+// takePlanes returns planes that may start at an event.
+func (t *trader) takePlanes(w *window, from int) *ownPlanes {
+	own, source := sparePlanes.Get().(*ownPlanes), planesSource{w, t.policy, w.first, int(t.day.FirstTradable)}
+	// The past of several instruments also depends on which of their contracts the row has reached.
+	if own.source != source || from < own.from || from > own.copiedTo || t.job.Joint != nil {
+		size := t.starts[t.pasts[len(t.pasts)-1]] + machine.Events + w.end - w.first + machine.Overrun
+		own.planes = slices.Grow(own.planes[:0], size)[:size]
+		own.backs = slices.Grow(own.backs[:0], len(t.lookbacks))[:len(t.lookbacks)]
+		own.source, own.from, own.copiedTo, own.filledTo = source, from, from, from
+	}
+	t.Functions[program.FnLook].Run(t.frame)
+	for k := range own.backs {
+		if back := int64(t.result(program.VarLookback, k)); back != own.backs[k] {
+			own.backs[k], own.filledTo = back, own.from
+		}
+	}
+	return own
+}
+
 // planesWithPast returns planes that have the events [from, end). Until releasePlanes, from must not fall.
 func (t *trader) planesWithPast(w *window, from, end int) []float64 {
 	if t.ownPlanes == nil {
-		t.ownPlanes = sparePlanes.Get().(*ownPlanes)
-		size := t.starts[t.pasts[len(t.pasts)-1]] + machine.Events + w.end - w.first + machine.Overrun
-		t.ownPlanes.planes, t.ownPlanes.filledTo = slices.Grow(t.ownPlanes.planes[:0], size)[:size], from
+		t.ownPlanes = t.takePlanes(w, from)
 	}
 	own := t.ownPlanes
-	if from = max(from, own.filledTo); from >= end {
+	part := func(planes []float64, start, from int) []float64 {
+		return planes[start+machine.Events+from-w.first:][:end-from]
+	}
+	if own.copiedTo < end {
+		for _, place := range t.followedPlanes {
+			copy(part(own.planes, t.starts[place], own.copiedTo), part(w.planes, t.starts[place], own.copiedTo))
+		}
+		own.copiedTo = end
+	}
+	if from = own.filledTo; from >= end {
 		return own.planes
 	}
-	part := func(planes []float64, place int) []float64 {
-		return planes[t.starts[place]+machine.Events+from-w.first:][:end-from]
-	}
-	for _, place := range t.ofPlanes {
-		copy(part(own.planes, place), part(w.planes, place))
-	}
-	t.Functions[program.FnLook].Run(t.frame)
 	own.earlier, own.filledTo = slices.Grow(own.earlier[:0], end-from)[:end-from], end
-	for k := range t.lookbacks {
-		t.findEarlier(k, own.earlier, from)
+	for k, back := range own.backs {
+		t.findEarlier(k, back, own.earlier, from)
 		for _, place := range t.pasts {
 			v := t.policy.Variables[place]
 			if lookback, series := program.PastOf(v.Index); lookback == k {
-				t.managers[v.Instrument].writePast(part(own.planes, place), series, own.earlier, from)
+				t.managers[v.Instrument].writePast(part(own.planes, t.starts[place], from), series, own.earlier, from)
 			}
 		}
 	}
@@ -90,41 +120,15 @@ func (t *trader) releasePlanes() {
 }
 
 // findEarlier is eventAgo for each event from one on, which is not before the day's first tradable one.
-func (t *trader) findEarlier(lookback int, earlier []int, from int) {
-	half, back := len(earlier)/2, int64(t.result(program.VarLookback, lookback))
-	if back == 0 || int(t.day.FirstTradable) == len(t.local)-1 { // a merge reads the event after the earlier one
+func (t *trader) findEarlier(lookback int, back int64, earlier []int, from int) {
+	if back == 0 {
 		for k := range earlier {
 			earlier[k] = from + k
 		}
 		return
 	}
 	t.lookbacks[lookback] = t.eventAgo(lookback, from, t.local[from])
-	second := timeMerge{half, t.eventAgo(lookback, from+half, t.local[from+half])}
-	mergeTimes(earlier, t.local[from:], t.local[1:], back, timeMerge{0, t.lookbacks[lookback]}, second)
-}
-
-// timeMerge is at one of the present events, which leads back to the event last or a later one.
-type timeMerge struct{ at, last int }
-
-// next moves on either the present event or the earlier one, without a branch, which the times would defeat.
-func (m timeMerge) next(earlier []int, present, following []int64, back int64) timeMerge {
-	earlier[m.at] = m.last
-	stays := int((present[m.at] - back - following[m.last]) >> 63)
-	return timeMerge{m.at - stays, m.last + 1 + stays}
-}
-
-// mergeTimes does two halves in one loop, as each move waits for the one before.
-func mergeTimes(earlier []int, present, following []int64, back int64, first, second timeMerge) {
-	half := second.at
-	for first.at < half && second.at < len(earlier) {
-		first, second = first.next(earlier, present, following, back), second.next(earlier, present, following, back)
-	}
-	for first.at < half {
-		first = first.next(earlier, present, following, back)
-	}
-	for second.at < len(earlier) {
-		second = second.next(earlier, present, following, back)
-	}
+	machine.FindEarlier(earlier, t.local, from, t.lookbacks[lookback], back)
 }
 
 // writePast is marketValue at some earlier events, with the commonest series written out for speed.

@@ -154,13 +154,17 @@ func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 	}
 	const block = engine.BlockEvents
 	at, stop, mayAct := t.nextOnStride(from)-w.first, end-w.first, &t.Functions[program.FnMayAct]
-	for at < stop {
+	for blocks := 1; at < stop; {
 		t.refresh()
-		blockEnd := min(stop, at|(block-1)+1)
+		blockEnd := min(stop, (at/block+blocks)*block)
 		if at = t.Functions[program.FnActs].Find(t.frame, w.planes, t.starts, at, blockEnd); at < blockEnd {
 			return min(end, t.nextOnStride(w.firstWith(engine.Tradable, w.first+at, end)))
 		}
 		at = block * mayAct.Find(t.frame, w.planes, t.starts, (at+block-1)/block, (stop+block-1)/block)
+		// While the bounds rule nothing out, ever more blocks are searched before they are asked again.
+		if blocks *= 2; at > blockEnd {
+			blocks = 1
+		}
 	}
 	return end
 }

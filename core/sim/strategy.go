@@ -16,6 +16,8 @@ type layout struct {
 	ofMarket, pasts []int
 	// Windows have a plane for each of ofPlanes. The rest of ofMarket are read so seldom that they are looked up.
 	ofPlanes, lookedUp, columnsLookedUp []int
+	// followedPlanes has those of ofPlanes, and any common values.
+	followedPlanes []int
 	// momentary has those of ofMarket that always differ between events: the clock and the trade.
 	momentary []int
 	restsIn   program.Function
@@ -61,6 +63,7 @@ func newLayout(p *program.Program) *layout {
 	if l.ofPlanes = l.ofMarket; p.Agent != nil || p.OnlyShows {
 		l.lookUpAllBut(p, p.Decide, p.Follow, p.Day, p.Fill, p.Look)
 	}
+	l.followedPlanes = l.ofPlanes
 	return l
 }
 

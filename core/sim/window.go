@@ -32,14 +32,17 @@ type window struct {
 	falls      [2][]fall
 	fallsAt    [][2]uint32
 	untradable []int
-	// planes has a plane for each series.
-	planes []float64
+	// planes has a plane for each series, and then for each common value. frame is room to work those out.
+	planes, frame []float64
 }
 
 // reading is what a batch's windows hold.
 type reading struct {
 	job    *engine.Job
 	series []program.Variable
+	// commonValues counts those that rows share. If there are any, anyRow has the settings that they read.
+	commonValues int
+	anyRow       *strategy
 	// events is the most that a window holds.
 	events int
 	// queues is set if any row's queues move event by event, and bounds if any row searches by blocks.
@@ -56,18 +59,19 @@ func (r *reading) planeStart(series int) int {
 func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 	if w.changes == nil {
 		w.changes, w.index = make([]engine.Changes, r.events+8), make([]listPlaces, r.events+1)
-		w.planes = make([]float64, r.planeStart(max(1, len(r.series))))
+		w.planes = make([]float64, r.planeStart(max(1, len(r.series)+r.commonValues)))
 	}
 	w.first, w.end, w.twiceMarks, w.untradable = max(int(day.Begin), begin-1), end, w.twiceMarks[:0], w.untradable[:0]
 	if r.job.Joint != nil {
 		r.loadJoint(w, day)
-		return
+	} else {
+		r.loadLists(w, day)
+		var alphas []float32
+		for from := 0; from < end-w.first; from += engine.BlockEvents {
+			alphas = r.loadBlock(w, day, from, min(end-w.first, from+engine.BlockEvents), alphas)
+		}
 	}
-	r.loadLists(w, day)
-	var alphas []float32
-	for from := 0; from < end-w.first; from += engine.BlockEvents {
-		alphas = r.loadBlock(w, day, from, min(end-w.first, from+engine.BlockEvents), alphas)
-	}
+	r.loadCommonValues(w)
 }
 
 func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []float32) []float32 {

@@ -180,13 +180,17 @@ func (a *assembler) load(l load, to int) int {
 		a.write(forAll, to, 0, memoryAt(0, 0x05)) // the displacement counts from the instruction's end
 		binary.LittleEndian.PutUint32(a.bytes[len(a.bytes)-4:], uint32(a.literals+8*l.index-len(a.bytes)))
 	case ofMarket:
-		// RAX gets the plane's start, and the value is at [RSI + 8 RAX + part].
-		a.bytes = binary.LittleEndian.AppendUint32(append(a.bytes, 0x48, 0x8b, 0x83), 8*uint32(l.index))
-		a.write(market, to, 0, memoryAt(8*(partRead[l.op]+a.lane), 0x84, 0xc6))
+		a.write(market, to, 0, a.inPlane(l.index, partRead[l.op]))
 	default:
 		a.write(own, to, 0, a.inFrame(l.index))
 	}
 	return to
+}
+
+// inPlane loads RAX with the start of a variable's plane. The lane's value is then at [RSI + 8 RAX + part].
+func (a *assembler) inPlane(variable, part int) operand {
+	a.bytes = binary.LittleEndian.AppendUint32(append(a.bytes, 0x48, 0x8b, 0x83), 8*uint32(variable))
+	return memoryAt(8*(part+a.lane), 0x84, 0xc6)
 }
 
 func (a *assembler) spilled(r uint16) operand {
@@ -248,6 +252,8 @@ func (a *assembler) writeInstructions(code []program.Instruction) {
 			a.storeState(int(in.B), a.read(in.A, 0))
 		case a.storesFound(in):
 			a.writeExit(in.A, false)
+		case in.Op == program.OpStore && a.program.Variables[in.B].OfMarket():
+			a.write(storeAll, a.read(in.A, 0), 0, a.inPlane(int(in.B), Events))
 		case in.Op == program.OpStore:
 			a.write(storeOne, a.read(in.A, 0), 0, a.inFrame(int(in.B)))
 		case a.lanes == Lanes && in.Op.GivesTruth():

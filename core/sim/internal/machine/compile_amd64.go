@@ -28,8 +28,8 @@ func compile(all []*Functions, lanes int) (free func()) {
 	a, compiled := assembler{entries: map[*uintptr]int{}}, map[*Function]*follows{}
 	for _, f := range all {
 		a.writeLiterals(f[0].program)
-		for k := range program.Functions {
-			if a.lanes, a.searches = 1, k == program.FnActs || k == program.FnMayAct; a.searches {
+		for k := range fnCommon + 1 {
+			if a.lanes, a.searches = 1, k == program.FnActs || k == program.FnMayAct || k == fnCommon; a.searches {
 				a.lanes = lanes
 			}
 			if k != program.FnFollow {

@@ -62,15 +62,6 @@ func (a *assembler) writeFollow(c *followCase, code []program.Instruction, lanes
 	return historyOf(a.program, len(changing)+len(staged.passed))
 }
 
-func storedBy(code []program.Instruction) (variables []int) {
-	for _, in := range code {
-		if in.Op == program.OpStore {
-			variables = append(variables, int(in.B))
-		}
-	}
-	return variables
-}
-
 func (a *assembler) writeStages(stages []stage, from, lanes int) {
 	for _, s := range stages {
 		a.lanes, a.lane = lanes, from

@@ -39,11 +39,14 @@ type Function struct {
 }
 
 // Functions are those of one program.
-type Functions [program.Functions]Function
+type Functions [fnCommon + 1]Function
+
+// fnCommon writes the planes of the values that rows share.
+const fnCommon = program.Functions
 
 // Interpreted returns a program's functions, which Compile can then make faster.
 func Interpreted(p *program.Program) *Functions {
-	var functions Functions
+	functions := Functions{fnCommon: {program: p}}
 	for k, code := range p.Code() {
 		functions[k] = Function{program: p, code: code}
 	}
@@ -108,7 +111,9 @@ func (f *Function) interpret(frame, planes []float64, starts []int) (found bool)
 				r[in.To] = planes[starts[in.A]+partRead[in.Op]]
 			}
 		case program.OpStore:
-			if frame[in.B] = r[in.A]; r[in.A] != 0 && f.program.Variables[in.B].Kind == program.VarFound {
+			if v := f.program.Variables[in.B]; v.OfMarket() {
+				planes[starts[in.B]+Events] = r[in.A]
+			} else if frame[in.B] = r[in.A]; r[in.A] != 0 && v.Kind == program.VarFound {
 				return true
 			}
 		default:

@@ -35,22 +35,11 @@ func stageFollow(p *program.Program, code []program.Instruction) *stagedFollow {
 
 // takeSlowValues returns the code of those that the states left need and that read none of them. It leaves loads.
 func (s *stagedFollow) takeSlowValues(firstPassed int) []program.Instruction {
-	slow, waits := following(s.code, isSlow), following(s.code, loadsAnyOf(s.left))
-	canPass := func(at int) bool {
-		return slow[at] && !waits[at] && s.code[at].Op != program.OpStore && !s.code[at].Op.GivesTruth()
-	}
-	isNeeded, before := needed(s.code, s.left, canPass), len(s.passed)
-	var passing []program.Instruction
-	for at, in := range s.code {
-		passing = append(passing, in)
-		if isNeeded[at] && canPass(at) && len(s.passed) < mostChanging {
-			variable := firstPassed + len(s.passed)
-			passing = append(passing, program.Instruction{Op: program.OpStore, A: in.To, B: uint16(variable)})
-			s.passed = append(s.passed, variable)
-			s.code[at] = program.Instruction{Op: program.OpLoad, To: in.To, A: uint16(variable)}
-		}
-	}
-	return storing(passing, s.passed[before:])
+	slow, waits, before := following(s.code, isSlow), following(s.code, loadsAnyOf(s.left)), len(s.passed)
+	canPass := func(at int) bool { return slow[at] && !waits[at] }
+	passed, code := passOn(s.code, s.left, canPass, firstPassed+before, mostChanging-before)
+	s.passed = append(s.passed, passed...)
+	return code
 }
 
 // readyStates returns those left that wait for no slow value. If all do, no later stage would serve them better.
@@ -86,46 +75,4 @@ func loadsAnyOf(variables []int) func(program.Instruction) bool {
 	return func(in program.Instruction) bool {
 		return in.Op == program.OpLoad && slices.Contains(variables, int(in.A))
 	}
-}
-
-func operandsOf(in program.Instruction) []uint16 {
-	return []uint16{in.A, in.B, in.C}[:in.Op.Operands()]
-}
-
-// following marks some instructions, and all that depend on them.
-func following(code []program.Instruction, isFirst func(program.Instruction) bool) []bool {
-	marked, inRegister := make([]bool, len(code)), map[uint16]bool{}
-	for at, in := range code {
-		marked[at] = isFirst(in) || slices.ContainsFunc(operandsOf(in), func(r uint16) bool { return inRegister[r] })
-		if in.Op != program.OpStore {
-			inRegister[in.To] = marked[at]
-		}
-	}
-	return marked
-}
-
-// needed marks the stores of some variables, and all that they depend on but for the operands of those that end it.
-func needed(code []program.Instruction, variables []int, ends func(at int) bool) []bool {
-	marked, isRead := make([]bool, len(code)), map[uint16]bool{}
-	for at, in := range slices.Backward(code) {
-		if in.Op == program.OpStore {
-			marked[at] = slices.Contains(variables, int(in.B))
-		} else {
-			marked[at], isRead[in.To] = isRead[in.To], false
-		}
-		for _, r := range operandsOf(in) {
-			isRead[r] = isRead[r] || marked[at] && !ends(at)
-		}
-	}
-	return marked
-}
-
-// storing returns no more of the code than stores some variables.
-func storing(code []program.Instruction, variables []int) (kept []program.Instruction) {
-	for at, isNeeded := range needed(code, variables, func(int) bool { return false }) {
-		if isNeeded {
-			kept = append(kept, code[at])
-		}
-	}
-	return kept
 }

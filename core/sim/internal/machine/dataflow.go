@@ -1,0 +1,78 @@
+package machine
+
+import (
+	"slices"
+
+	"fxt/core/policy/program"
+)
+
+func storedBy(code []program.Instruction) (variables []int) {
+	for _, in := range code {
+		if in.Op == program.OpStore {
+			variables = append(variables, int(in.B))
+		}
+	}
+	return variables
+}
+
+func operandsOf(in program.Instruction) []uint16 {
+	return []uint16{in.A, in.B, in.C}[:in.Op.Operands()]
+}
+
+// following marks some instructions, and all that depend on them.
+func following(code []program.Instruction, isFirst func(program.Instruction) bool) []bool {
+	marked, inRegister := make([]bool, len(code)), map[uint16]bool{}
+	for at, in := range code {
+		marked[at] = isFirst(in) || slices.ContainsFunc(operandsOf(in), func(r uint16) bool { return inRegister[r] })
+		if in.Op != program.OpStore {
+			inRegister[in.To] = marked[at]
+		}
+	}
+	return marked
+}
+
+// needed marks the stores of some variables, and all that they depend on but for the operands of those that end it.
+func needed(code []program.Instruction, variables []int, ends func(at int) bool) []bool {
+	marked, isRead := make([]bool, len(code)), map[uint16]bool{}
+	for at, in := range slices.Backward(code) {
+		if in.Op == program.OpStore {
+			marked[at] = slices.Contains(variables, int(in.B))
+		} else {
+			marked[at], isRead[in.To] = isRead[in.To], false
+		}
+		for _, r := range operandsOf(in) {
+			isRead[r] = isRead[r] || marked[at] && !ends(at)
+		}
+	}
+	return marked
+}
+
+// storing returns no more of the code than stores some variables.
+func storing(code []program.Instruction, variables []int) (kept []program.Instruction) {
+	for at, isNeeded := range needed(code, variables, func(int) bool { return false }) {
+		if isNeeded {
+			kept = append(kept, code[at])
+		}
+	}
+	return kept
+}
+
+// passOn has other code work out some of the values that the stores of some variables need. It leaves loads of up to so
+// many new variables, from one on, and returns those and the code that stores them.
+func passOn(
+	code []program.Instruction, stored []int, canPass func(at int) bool, first, most int,
+) (passed []int, storesThem []program.Instruction) {
+	passes := func(at int) bool {
+		return canPass(at) && code[at].Op != program.OpStore && !code[at].Op.GivesTruth()
+	}
+	for at, isNeeded := range needed(code, stored, passes) {
+		in := code[at]
+		if storesThem = append(storesThem, in); isNeeded && passes(at) && len(passed) < most {
+			variable := first + len(passed)
+			storesThem = append(storesThem, program.Instruction{Op: program.OpStore, A: in.To, B: uint16(variable)})
+			passed = append(passed, variable)
+			code[at] = program.Instruction{Op: program.OpLoad, To: in.To, A: uint16(variable)}
+		}
+	}
+	return passed, storing(storesThem, passed)
+}

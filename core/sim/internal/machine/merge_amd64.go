@@ -1,0 +1,10 @@
+package machine
+
+import "golang.org/x/sys/cpu"
+
+var canMergeBlocks = cpu.X86.HasAVX2
+
+// mergeBlocks reads up to a block of times past the last present one.
+//
+//go:noescape
+func mergeBlocks(earlier []int, present, times *int64, first int, back int64)
