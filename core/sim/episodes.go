@@ -45,13 +45,13 @@ func (e *episodes) moveOffHeap(windows []window) error {
 	size, memory := 0, new(slab.Slab[byte])
 	for k := range windows {
 		w := &windows[k]
-		size += roomFor(w.index) + roomFor(w.fallsAt) + roomFor(w.falls[0]) + roomFor(w.falls[1])
+		size += roomFor(w.listedBefore) + roomFor(w.fallsAt) + roomFor(w.falls[0]) + roomFor(w.falls[1])
 	}
 	room, err := memory.Extend(size)
 	e.lists = append(e.lists, memory)
 	for k := 0; err == nil && k < len(windows); k++ {
 		w := &windows[k]
-		room = moveTo(moveTo(moveTo(moveTo(room, &w.index), &w.fallsAt), &w.falls[0]), &w.falls[1])
+		room = moveTo(moveTo(moveTo(moveTo(room, &w.listedBefore), &w.fallsAt), &w.falls[0]), &w.falls[1])
 	}
 	return err
 }

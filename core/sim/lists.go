@@ -1,57 +1,70 @@
 package sim
 
 import (
+	"bytes"
+
 	"fxt/core/market/tape"
 	"fxt/core/sim/engine"
 )
 
-// listPlaces says where an event is in a window's lists: at its own mark, and at the first of the others from it on.
-type listPlaces struct {
-	mark    uint16
-	reaches [2]uint16
-}
+// unchanged has the changes of the events that are not listed.
+var unchanged = bytes.Repeat([]byte{engine.Tradable}, maxWindowEvents+1)
 
-// loadLists finds the changes, and lists what the few events that have any bring.
+// loadLists lists the few events that can move a mark or reach an order, and finds what they bring.
 func (r *reading) loadLists(w *window, day *engine.Day) {
-	t := &r.job.Tape().Tape
-	engine.WriteChanges(w.changes[:w.end-w.first], t, w.first, r.queues)
-	w.reaches[0], w.reaches[1] = w.reaches[0][:0], w.reaches[1][:0]
-	listed := engine.Moved | 3*engine.Traded*engine.Changes(count(r.rests))
-	for event := w.first; event < w.end; {
-		changes := w.changesAt(event)
-		if changes&engine.Tradable == 0 {
+	t, events := &r.job.Tape().Tape, w.end-w.first
+	var room [maxWindowEvents + 1]uint16
+	listed := room[:listEvents(&room, w.listedBefore[:events+1], t, w.first, r.rests)]
+	copy(w.changes[:events], unchanged)
+	for k, at := range listed {
+		event := w.first + int(at)
+		if w.changes[at] = engine.ChangesAt(t, event, false); !t.Tradable(event) {
 			w.untradable = append(w.untradable, event)
 		}
-		if event == w.first || changes&engine.Moved != 0 && !t.ShowsNoPrice(event) {
+		switch {
+		case t.Tradable(event):
+			w.twiceMarks = append(w.twiceMarks, t.Touches[event].TwiceMid())
+		case k > 0 && t.ShowsNoPrice(event):
+			w.twiceMarks = append(w.twiceMarks, w.twiceMarks[k-1])
+		default:
 			w.twiceMarks = append(w.twiceMarks, t.TwiceMark(t.LastPriced(int(day.Begin), event)))
 		}
-		w.setPlaces(event, event+1)
-		for side := 0; r.rests && side < 2; side++ {
-			appendReach(w, t, event, side)
-		}
-		next := w.firstWith(listed, event+1, w.end)
-		w.setPlaces(event+1, next+1)
-		event = next
 	}
-	for side := range 2 {
-		if w.reaches[side] = linkReaches(w.reaches[side], w.end-w.first); r.listsFalls {
+	for at := 0; r.queues && at < events; at++ {
+		w.changes[at] = engine.ChangesAt(t, w.first+at, true)
+	}
+	for side := 0; r.rests && side < 2; side++ {
+		if w.listReaches(t, listed, side); r.listsFalls {
 			w.listFalls(t, side)
 		}
 	}
 }
 
-// setPlaces puts the events [from, end) at the ends of the lists.
-func (w *window) setPlaces(from, end int) {
-	index, mark, bids, asks := w.index[from-w.first:end-w.first], len(w.twiceMarks)-1, len(w.reaches[0]), len(w.reaches[1])
-	for k := range index {
-		index[k].mark, index[k].reaches[0], index[k].reaches[1] = uint16(mark), uint16(bids), uint16(asks)
+// listEvents lists the first event, and each at which the touch moves or either book is not tradable; and the trades, if
+// asked. It has no branches, which the events would defeat.
+func listEvents(listed *[maxWindowEvents + 1]uint16, before []uint16, t *tape.Tape, first int, trades bool) int {
+	before[0], listed[0] = 0, 0
+	before = before[1:]
+	records, touches := t.Records[first:][:len(before)], t.Touches[first:][:len(before)]
+	var found, trade int64 = 0, -1
+	if trades {
+		trade = 'T'
 	}
+	var last uint64
+	wasUntradable := int64(1)
+	for k := range before {
+		touch, untradable := uint64(uint32(touches[k].Bid))|uint64(uint32(touches[k].Ask))<<32, count(records[k].Tradable == 0)
+		listed[found&maxWindowEvents] = uint16(k)
+		found += count(touch != last) | count(int64(records[k].Action) == trade) | untradable | wasUntradable
+		before[k], last, wasUntradable = uint16(found), touch, untradable
+	}
+	return int(found)
 }
 
 func (w *window) listFalls(t *tape.Tape, side int) {
 	falls := w.falls[side][:0]
 	if w.fallsAt == nil {
-		w.fallsAt = make([][2]uint32, len(w.index))
+		w.fallsAt = make([][2]uint32, len(w.listedBefore))
 	}
 	for event := w.first; event < w.end; event++ {
 		if w.isTradable(event) {

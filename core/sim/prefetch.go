@@ -56,7 +56,7 @@ func (b *backtest) prefetchEnds() {
 	s.prefetchedTo = min(last+1, w.end, b.next+mostPrefetched)
 	for _, event := range [...]int{from, last} {
 		at := min(event, s.prefetchedTo-1) - w.first
-		if machine.Prefetch(w.index[at:][:2]); w.fallsAt != nil {
+		if machine.Prefetch(w.listedBefore[at:][:2]); w.fallsAt != nil {
 			machine.PrefetchOne(&w.fallsAt[at+1])
 		}
 		machine.Prefetch(t.Exchange[event:min(event+9, t.Len())])
@@ -79,10 +79,10 @@ func (b *backtest) prefetchEnds() {
 func (b *backtest) prefetchLists() {
 	// An environment that resets runs no stage for the others, so prefetchEnds may not have come first.
 	w, n, end := b.window, b.instruments[0], max(b.next, b.stepper.prefetchedTo)
-	first, last := &w.index[b.next-w.first], &w.index[end-w.first]
-	machine.Prefetch(w.twiceMarks[first.mark : last.mark+1])
+	first, last := w.listedBefore[b.next-w.first], w.listedBefore[end-w.first]
+	machine.Prefetch(w.twiceMarks[max(first, 1)-1 : last])
 	for side := range 2 {
-		machine.Prefetch(w.reaches[side][first.reaches[side] : last.reaches[side]+1])
+		machine.Prefetch(w.reaches[side][first : last+1])
 		if machine.Prefetch(n.exchange.resting[side].reversed); w.fallsAt != nil {
 			machine.Prefetch(w.fallsOf(side, b.next, end))
 		}
@@ -98,7 +98,7 @@ func (n *instrument) prefetchEvent(w *window, event int) {
 	machine.PrefetchOne(&n.tape.Records[event])
 	machine.PrefetchOne(&n.tape.Touches[event])
 	machine.PrefetchOne(&n.tape.Exchange[event])
-	if machine.PrefetchOne(&w.index[event-w.first]); w.fallsAt != nil {
+	if machine.PrefetchOne(&w.listedBefore[event-w.first]); w.fallsAt != nil {
 		machine.PrefetchOne(&w.fallsAt[event-w.first])
 	}
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"slices"
 
 	"fxt/core/market/tape"
 	"fxt/core/sim/engine"
@@ -15,32 +16,28 @@ type reach struct {
 	event, further uint16
 }
 
-// appendReach lists an event if it is one.
-func appendReach(w *window, t *tape.Tape, event, side int) {
-	changes, direction := w.changesAt(event), tape.Direction(side)
-	rank := direction * int64(t.Touches[event].Best(1-side))
-	switch {
-	case changes&engine.Tradable == 0: // which every queue must pass over
-		rank = math.MinInt32
-	case changes&(engine.Traded<<side) != 0: // off the tick, this may reach a price too far
-		rank = max(math.MinInt32, min(rank, direction*(t.Records[event].Price/t.Tick)))
-	case changes&engine.Moved == 0:
-		return
-	}
-	w.reaches[side] = append(w.reaches[side], reach{rank: int32(rank), event: uint16(event - w.first)})
-}
-
-// linkReaches ends a list with one that reaches every order.
-func linkReaches(reaches []reach, end int) []reach {
-	reaches = append(reaches, reach{rank: math.MinInt32, event: uint16(end)})
-	for k := len(reaches) - 2; k >= 0; k-- {
+// listReaches gives each listed event the first reach from it on. They end with one that reaches every order.
+func (w *window) listReaches(t *tape.Tape, listed []uint16, side int) {
+	reaches, direction := slices.Grow(w.reaches[side][:0], len(listed)+1)[:len(listed)+1], tape.Direction(side)
+	reaches[len(listed)], w.reaches[side] = reach{rank: math.MinInt32, event: uint16(w.end - w.first)}, reaches
+	for k, at := range slices.Backward(listed) {
+		changes, event := w.changes[at], w.first+int(at)
+		rank := direction * int64(t.Touches[event].Best(1-side))
+		switch {
+		case changes&engine.Tradable == 0: // which every queue must pass over
+			rank = math.MinInt32
+		case changes&(engine.Traded<<side) != 0: // off the tick, this may reach a price too far
+			rank = max(math.MinInt32, min(rank, direction*(t.Records[event].Price/t.Tick)))
+		case changes&engine.Moved == 0:
+			reaches[k] = reaches[k+1]
+			continue
+		}
 		further := uint16(k + 1)
-		for reaches[further].rank >= reaches[k].rank && reaches[further].rank > math.MinInt32 {
+		for int64(reaches[further].rank) >= rank && reaches[further].rank > math.MinInt32 {
 			further = reaches[further].further
 		}
-		reaches[k].further = further
+		reaches[k] = reach{int32(rank), at, further}
 	}
-	return reaches
 }
 
 // findReach sets when a side's orders can next fill, from one event on. It need not look past the end.
@@ -56,7 +53,7 @@ func (x *exchange) findReach(side, from, end int) {
 		return
 	}
 	reaches := w.reaches[side]
-	r := &reaches[w.index[from-w.first].reaches[side]]
+	r := &reaches[w.listedBefore[from-w.first]]
 	for rank < int64(r.rank) && w.first+int(r.event) < end {
 		r = &reaches[r.further]
 	}

@@ -18,17 +18,20 @@ const maxWindowEvents = machine.MaxBlocks*engine.BlockEvents - 1
 // restingWindowEvents is few enough for their books to stay there too, which resting orders read.
 const restingWindowEvents = 2048
 
+// loadedAtOnce is few enough for their books to stay in the nearest cache from one series to the next.
+const loadedAtOnce = 4 * engine.BlockEvents
+
 // window holds all that reads only the market, for some events of a day. It is worked out once for all rows.
 type window struct {
 	// first is the event before those to be run, if the day has one, since a timer reads it.
 	first, end int
 	changes    []engine.Changes
-	// twiceMarks has an item for each run of events with one mark.
+	// twiceMarks and reaches have an item for each listed event.
 	twiceMarks []int64
 	reaches    [2][]reach
-	// index has each event's places in those, and then the end's.
-	index []listPlaces
-	// fallsAt has the same for the falls, if those are listed.
+	// listedBefore counts those before each event, and then before the end.
+	listedBefore []uint16
+	// fallsAt does the same for the falls, if those are listed.
 	falls      [2][]fall
 	fallsAt    [][2]uint32
 	untradable []int
@@ -58,7 +61,7 @@ func (r *reading) planeStart(series int) int {
 // load fills a window for the events [begin, end) of a day.
 func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 	if w.changes == nil {
-		w.changes, w.index = make([]engine.Changes, r.events+8), make([]listPlaces, r.events+1)
+		w.changes, w.listedBefore = make([]engine.Changes, r.events+8), make([]uint16, r.events+1)
 		w.planes = make([]float64, r.planeStart(max(1, len(r.series)+r.commonValues)))
 	}
 	w.first, w.end, w.twiceMarks, w.untradable = max(int(day.Begin), begin-1), end, w.twiceMarks[:0], w.untradable[:0]
@@ -66,45 +69,56 @@ func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 		r.loadJoint(w, day)
 	} else {
 		r.loadLists(w, day)
-		var alphas []float32
-		for from := 0; from < end-w.first; from += engine.BlockEvents {
-			alphas = r.loadBlock(w, day, from, min(end-w.first, from+engine.BlockEvents), alphas)
-		}
+		r.loadSeries(w, day)
 	}
 	r.loadCommonValues(w)
 }
 
-func (r *reading) loadBlock(w *window, day *engine.Day, from, to int, alphas []float32) []float32 {
-	t, first := &r.job.Tape().Tape, w.first+from
-	alphas = r.job.Alphas.Window(alphas, t, first, w.first+to)
-	for s, series := range r.series {
-		plane := w.planes[r.planeStart(s):]
-		values, index := plane[machine.Events+from:machine.Events+to], int(series.Index)
-		switch horizons := r.job.Horizons(); series.Kind {
-		case program.VarAlpha:
-			for k := range values {
-				values[k] = engine.AlphaOf(alphas[k*horizons+index])
-			}
-		case program.VarColumn:
-			copy(values, r.job.Columns[index][first:])
-		case program.VarBid, program.VarAsk:
-			for k, touch := range t.Touches[first:][:len(values)] {
-				values[k] = float64([2]int32{touch.Bid, touch.Ask}[(series.Kind-program.VarBid)&1])
-			}
-		case program.VarClock:
-			for k, local := range t.Local[first:][:len(values)] {
-				values[k] = float64(local - day.Open)
-			}
-		default:
-			for k := range values {
-				values[k] = marketValue(r.job.Plan, t, series, first+k)
-			}
+func (r *reading) loadSeries(w *window, day *engine.Day) {
+	t := &r.job.Tape().Tape
+	for from := w.first; from < w.end; from += loadedAtOnce {
+		if end := min(w.end, from+loadedAtOnce); r.rests { // the first row would wait for these at each order
+			machine.Prefetch(t.Exchange[from:end])
+			machine.Prefetch(t.Local[from:end])
+			machine.Prefetch(t.UsedAt[from:end])
 		}
-		if block := from / engine.BlockEvents; r.bounds {
-			plane[machine.Lows+block], plane[machine.Highs+block] = boundsOf(values)
+		for s, series := range r.series {
+			plane := w.planes[r.planeStart(s):]
+			values := plane[machine.Events+from-w.first:][:min(loadedAtOnce, w.end-from)]
+			r.writeSeries(values, series, day, from)
+			for at := 0; r.bounds && at < len(values); at += engine.BlockEvents {
+				block := (from - w.first + at) / engine.BlockEvents
+				plane[machine.Lows+block], plane[machine.Highs+block] = boundsOf(values[at:min(len(values), at+engine.BlockEvents)])
+			}
 		}
 	}
-	return alphas
+}
+
+// writeSeries fills in its values from an event on.
+func (r *reading) writeSeries(values []float64, series program.Variable, day *engine.Day, first int) {
+	switch t := &r.job.Tape().Tape; series.Kind {
+	case program.VarAlpha:
+		r.job.Alphas.WriteHorizon(values, t, first, int(series.Index))
+	case program.VarColumn:
+		copy(values, r.job.Columns[series.Index][first:])
+	case program.VarBid:
+		for k, touch := range t.Touches[first:][:len(values)] {
+			values[k] = float64(touch.Bid)
+		}
+	case program.VarAsk:
+		for k, touch := range t.Touches[first:][:len(values)] {
+			values[k] = float64(touch.Ask)
+		}
+	case program.VarClock:
+		open := day.Open
+		for k, local := range t.Local[first:][:len(values)] {
+			values[k] = float64(local - open)
+		}
+	default:
+		for k := range values {
+			values[k] = marketValue(r.job.Plan, t, series, first+k)
+		}
+	}
 }
 
 // loadJoint leaves out the marks and the bounds, as such a backtest steps at each move and does not search.
@@ -173,11 +187,11 @@ func marketValue(plan *engine.Plan, t *tape.Tape, series program.Variable, event
 
 func (w *window) changesAt(event int) engine.Changes { return w.changes[event-w.first] }
 func (w *window) isTradable(event int) bool          { return w.changesAt(event)&engine.Tradable != 0 }
-func (w *window) twiceMark(event int) int64          { return w.twiceMarks[w.index[event-w.first].mark] }
+func (w *window) twiceMark(event int) int64          { return w.twiceMarks[w.listedBefore[event+1-w.first]-1] }
 
 // twiceMarksOf returns the marks that the events [from, end) pass through. There must be such an event.
 func (w *window) twiceMarksOf(from, end int) []int64 {
-	return w.twiceMarks[w.index[from-w.first].mark : w.index[end-1-w.first].mark+1]
+	return w.twiceMarks[w.listedBefore[from+1-w.first]-1 : w.listedBefore[end-w.first]]
 }
 
 // fallsOf returns a side's at the events [from, end).

@@ -97,29 +97,37 @@ func Imbalance(t *tape.Tape) *Alphas {
 
 // WriteImbalance fills out with the built-in signal of the events from first on.
 func WriteImbalance(out []float32, t *tape.Tape, first int) {
-	for event := first; len(out) > 0; event, out = event+1, out[len(ImbalanceLevels):] {
-		shares := (*[len(ImbalanceLevels)]float32)(out)
-		var bids, asks [len(shares)]int64
-		sumLevels(&bids, &t.Books[event][tape.Bid])
-		sumLevels(&asks, &t.Books[event][tape.Ask])
-		tradable := t.Tradable(event)
-		for h := range shares {
-			if shares[h] = float32(float64(bids[h]) / float64(bids[h]+asks[h])); !tradable {
-				shares[h] = float32(math.NaN())
-			}
-		}
+	for h := 0; h < len(ImbalanceLevels) && len(out) > 0; h++ {
+		writeShares(out[h:], len(ImbalanceLevels), t, first, h, float32(math.NaN()))
 	}
 }
 
-// sumLevels is a loop over ImbalanceLevels, written out for speed.
-func sumLevels(sums *[len(ImbalanceLevels)]int64, side *[tape.MaxDepth]tape.Level) {
-	size := func(level int) int64 { return int64(side[level].Size) }
-	one := size(0)
-	two := one + size(1)
-	three := two + size(2)
-	five := three + size(3) + size(4)
-	sums[0], sums[1], sums[2], sums[3] = one, two, three, five
-	sums[4] = five + size(5) + size(6) + size(7) + size(8) + size(9)
+// writeShares writes one horizon of it to every so many items. The loop over its levels is written out for speed.
+func writeShares[T float32 | float64](out []T, stride int, t *tape.Tape, first, horizon int, untradable T) {
+	books, records := t.Books[first:][:(len(out)+stride-1)/stride], t.Records[first:]
+	records = records[:len(books)]
+	for k := range books {
+		var bids, asks int64
+		b, a := &books[k][tape.Bid], &books[k][tape.Ask]
+		switch horizon {
+		case 4:
+			bids = int64(b[9].Size) + int64(b[8].Size) + int64(b[7].Size) + int64(b[6].Size) + int64(b[5].Size)
+			asks = int64(a[9].Size) + int64(a[8].Size) + int64(a[7].Size) + int64(a[6].Size) + int64(a[5].Size)
+			fallthrough
+		case 3:
+			bids, asks = bids+int64(b[4].Size)+int64(b[3].Size), asks+int64(a[4].Size)+int64(a[3].Size)
+			fallthrough
+		case 2:
+			bids, asks = bids+int64(b[2].Size), asks+int64(a[2].Size)
+			fallthrough
+		case 1:
+			bids, asks = bids+int64(b[1].Size), asks+int64(a[1].Size)
+		}
+		bids, asks = bids+int64(b[0].Size), asks+int64(a[0].Size)
+		if out[k*stride] = T(float32(float64(bids) / float64(bids+asks))); records[k].Tradable == 0 {
+			out[k*stride] = untradable
+		}
+	}
 }
 
 // Window returns the alphas of a tape's events [begin, end). The built-in signal is
@@ -133,4 +141,16 @@ func (a *Alphas) Window(last []float32, t *tape.Tape, begin, end int) []float32 
 	values := slices.Grow(last[:0], (end-begin)*a.Horizons)[:(end-begin)*a.Horizons]
 	WriteImbalance(values, t, begin)
 	return values
+}
+
+// WriteHorizon fills out with what a program reads of one horizon, from the event first on.
+func (a *Alphas) WriteHorizon(out []float64, t *tape.Tape, first, horizon int) {
+	if a.Imbalance {
+		writeShares(out, 1, t, first, horizon, AlphaOf(float32(math.NaN())))
+		return
+	}
+	values := a.Host()[first*a.Horizons+horizon:]
+	for k := range out {
+		out[k] = AlphaOf(values[k*a.Horizons])
+	}
 }

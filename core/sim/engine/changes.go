@@ -52,21 +52,3 @@ func ChangesAt(t *tape.Tape, event int, queues bool) Changes {
 	}
 	return changes
 }
-
-// WriteChanges fills out with those of the events from first on.
-func WriteChanges(out []Changes, t *tape.Tape, first int, queues bool) {
-	for k := 0; k < len(out); k++ {
-		if out[k] = ChangesAt(t, first+k, queues); !queues && out[k]&Tradable != 0 {
-			k += writeUnchanged(out[k+1:], t.Records[first+k+1:], t.Touches[first+k:])
-		}
-	}
-}
-
-// writeUnchanged is ChangesAt for a run of the commonest events. It is also given the touch before them.
-func writeUnchanged(out []Changes, records []tape.Record, touches []tape.Touch) (run int) {
-	records, touch, touches := records[:len(out)], touches[0], touches[1:][:len(out)]
-	for ; run < len(out) && records[run].Tradable != 0 && records[run].Action != 'T' && touches[run] == touch; run++ {
-		out[run] = Tradable
-	}
-	return run
-}

@@ -10,8 +10,8 @@ import (
 // mostCommon keeps a window's planes in a core's cache.
 const mostCommon = 8
 
-// ShareCommonValues takes out of Follow, or else Acts, the values that read only the market and settings that are the same
-// in all rows, such as the mid in points. They become further variables, each with a plane. It comes before Compile.
+// ShareCommonValues takes out of Follow, or else Acts, the values that read only the market and settings that all rows
+// share, such as the mid in points. They become further variables, each with a plane. It comes before Compile.
 func (f *Functions) ShareCommonValues(isSameInAllRows func(setting program.Variable) bool) {
 	p := *f[0].program
 	search := &p.Follow
