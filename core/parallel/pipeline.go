@@ -16,6 +16,24 @@ type Pipeline struct {
 	Buffers int
 	Produce func(item int)
 	Consume func(ctx context.Context, consumer, item int) error
+	// While Spare is open, one core does it all, and consumes each item while that is in its cache.
+	Spare <-chan struct{}
+}
+
+// EachPipeline is Each for work that runs pipelines. It closes spare once too few are left to give each core its own.
+func EachPipeline(ctx context.Context, n int, work func(index int, spare <-chan struct{}) error) error {
+	spare, cores := make(chan struct{}), runtime.GOMAXPROCS(0)
+	if n < cores {
+		close(spare)
+	}
+	var finished atomic.Int64
+	return Each(ctx, n, func(index int) error {
+		err := work(index, spare)
+		if n-int(finished.Add(1)) == cores-1 {
+			close(spare)
+		}
+		return err
+	})
 }
 
 // pipelineRun is the progress of a Pipeline. Its lock is held except while an item is produced or consumed.
@@ -28,6 +46,8 @@ type pipelineRun struct {
 	// Each consumer has its next item, the worker that ran it last, and whether that is running it now.
 	next, worker []int
 	busy         []bool
+	// ahead is how many items are made before they are needed, once there are several workers.
+	ahead int
 }
 
 // Run ends early if a consumer fails or ctx ends. There must be a buffer and a consumer.
@@ -41,23 +61,37 @@ func (p Pipeline) Run(ctx context.Context) error {
 	for c := range r.worker {
 		r.worker[c] = 1 + c*count/p.Consumers
 	}
+	ended := make(chan struct{})
 	return Workers(ctx, count, func(ctx context.Context) error {
+		worker := int(workers.Add(1))
+		if worker == 1 {
+			defer close(ended)
+		} else if p.Spare != nil {
+			select {
+			case <-p.Spare:
+			case <-ended:
+				return nil
+			}
+		}
 		defer context.AfterFunc(ctx, func() {
 			r.changed.L.Lock()
 			defer r.changed.L.Unlock()
 			r.changed.Broadcast()
 		})()
-		return r.work(ctx, int(workers.Add(1)))
+		return r.work(ctx, worker)
 	})
 }
 
 func (r *pipelineRun) work(ctx context.Context, worker int) (err error) {
 	r.changed.L.Lock()
 	defer r.changed.L.Unlock()
+	if worker > 1 {
+		r.ahead = r.Buffers / 2
+	}
 	for oldest := slices.Min(r.next); oldest < r.Items && ctx.Err() == nil; oldest = slices.Min(r.next) {
 		c, hasRoom := r.choose(worker), r.begun < min(r.Items, oldest+r.Buffers)
 		switch {
-		case hasRoom && (c < 0 || r.begun <= r.next[c]+r.Buffers/2): // so that no consumer finds its item missing
+		case hasRoom && (c < 0 || r.begun <= r.next[c]+r.ahead): // so that no consumer finds its item missing
 			item := r.begun
 			r.begun++
 			r.unlocked(func() { r.Produce(item) })

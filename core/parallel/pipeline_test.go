@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -35,7 +36,15 @@ func TestEachConsumerGetsEveryItemInOrder(t *testing.T) {
 				got[consumer] = append(got[consumer], buffers[item%p.Buffers])
 				return nil
 			}
-			require.NoError(t, p.Run(t.Context()))
+			others := random.IntN(2 * cores)
+			require.NoError(t, parallel.EachPipeline(t.Context(), 1+others, func(index int, spare <-chan struct{}) error {
+				if index != others/2 {
+					runtime.Gosched()
+					return nil
+				}
+				p.Spare = spare
+				return p.Run(t.Context())
+			}))
 			var want []int
 			for item := range p.Items {
 				want = append(want, item)
@@ -43,6 +52,24 @@ func TestEachConsumerGetsEveryItemInOrder(t *testing.T) {
 			require.Equal(t, slices.Repeat([][]int{want}, p.Consumers), got)
 			require.Equal(t, slices.Repeat([]int{1}, p.Items), produced)
 		}
+	}
+}
+
+func TestTheLastPipelineGetsTheCoresThatOthersLeave(t *testing.T) {
+	useCores(t, 2)
+	for _, count := range []int{1, 2, 5} {
+		require.NoError(t, parallel.EachPipeline(t.Context(), count, func(index int, spare <-chan struct{}) error {
+			var together sync.WaitGroup
+			together.Add(2)
+			p := parallel.Pipeline{Items: 1, Consumers: 2, Buffers: 1, Produce: func(int) {}, Spare: spare}
+			p.Consume = func(context.Context, int, int) error {
+				if together.Done(); index == 0 {
+					together.Wait()
+				}
+				return nil
+			}
+			return p.Run(t.Context())
+		}))
 	}
 }
 

@@ -182,10 +182,14 @@ func (b *batch) daysAtOnce() int {
 type dayRun struct {
 	backtests []*backtest
 	windows   []window
+	// spare is nil, or is closed once other days leave cores for this one.
+	spare <-chan struct{}
 }
 
-// newWindows returns enough for one of so many runs to keep its share of the cores busy.
-func newWindows(runs int) []window { return make([]window, 2+runtime.GOMAXPROCS(0)/runs) }
+// newDayRun has enough windows for one of so many runs to keep its share of the cores busy.
+func newDayRun(rows, runs int) dayRun {
+	return dayRun{backtests: make([]*backtest, rows), windows: make([]window, 2+runtime.GOMAXPROCS(0)/runs)}
+}
 
 // groupRows is how many neighbouring rows a core takes through a window at a time, while so many days run. A grid's
 // neighbours act at much the same events, and run about 15% faster one after another than apart.
@@ -203,7 +207,7 @@ func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(back
 	}
 	plan, runs := b.job.Plan, make([]dayRun, b.daysAtOnce())
 	for r := range runs {
-		runs[r] = dayRun{make([]*backtest, len(b.rows)), newWindows(len(runs))}
+		runs[r] = newDayRun(len(b.rows), len(runs))
 		parallel.Spans(len(b.rows), 256, func(from, to int) {
 			for k := from; k < to; k++ {
 				runs[r].backtests[k] = b.newBacktest(k, out.KellyCaps[(b.first+k)*plan.Samples:], nil)
@@ -214,7 +218,8 @@ func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(back
 	clear(outcomes)
 	period := 0
 	for days := range slices.Chunk(plan.Days, len(runs)) {
-		err := parallel.Each(ctx, len(days), func(r int) error {
+		err := parallel.EachPipeline(ctx, len(days), func(r int, spare <-chan struct{}) error {
+			runs[r].spare = spare
 			return b.runDay(ctx, &runs[r], &days[r], b.groupRows(len(days)), advanced)
 		})
 		if err != nil {
@@ -242,7 +247,7 @@ func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupR
 		opening.openDay(day)
 	}
 	groups := slices.Collect(slices.Chunk(run.backtests, groupRows))
-	return b.eachWindow(ctx, day, run.windows, len(groups), func(ctx context.Context, group int, w *window) error {
+	return b.eachWindow(ctx, day, run, len(groups), func(ctx context.Context, group int, w *window) error {
 		room := spareRooms.Get().(*machine.SeriesRoom)
 		defer spareRooms.Put(room)
 		for rows := range slices.Chunk(groups[group], rowsPerReport) {
@@ -266,11 +271,11 @@ func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupR
 
 // eachWindow runs each group through the windows of a day in order, while later ones are loaded.
 func (b *batch) eachWindow(
-	ctx context.Context, day *engine.Day, windows []window, groups int, run func(context.Context, int, *window) error,
+	ctx context.Context, day *engine.Day, of *dayRun, groups int, run func(context.Context, int, *window) error,
 ) error {
-	begin, end, length := int(day.Begin), int(day.End), b.windowEvents
+	begin, end, length, windows := int(day.Begin), int(day.End), b.windowEvents, of.windows
 	return parallel.Pipeline{
-		Items: (end - begin + length - 1) / length, Consumers: groups, Buffers: len(windows),
+		Items: (end - begin + length - 1) / length, Consumers: groups, Buffers: len(windows), Spare: of.spare,
 		Produce: func(k int) { b.load(&windows[k%len(windows)], day, begin+k*length, min(end, begin+(k+1)*length)) },
 		Consume: func(ctx context.Context, group, k int) error { return run(ctx, group, &windows[k%len(windows)]) },
 	}.Run(ctx)

@@ -14,7 +14,11 @@ var unchanged = bytes.Repeat([]byte{engine.Tradable}, maxWindowEvents+1)
 func (r *reading) loadLists(w *window, day *engine.Day) {
 	t, events := &r.job.Tape().Tape, w.end-w.first
 	var room [maxWindowEvents + 1]uint16
-	listed := room[:listEvents(&room, w.listedBefore[:events+1], t, w.first, r.rests)]
+	var action uint8
+	if r.rests { // trades matter only to resting orders
+		action = 'T'
+	}
+	listed := room[:listEvents(&room, w.listedBefore[:events+1], t, w.first, action)]
 	copy(w.changes[:events], unchanged)
 	for k, at := range listed {
 		event := w.first + int(at)
@@ -40,23 +44,21 @@ func (r *reading) loadLists(w *window, day *engine.Day) {
 	}
 }
 
-// listEvents lists the first event, and each at which the touch moves or either book is not tradable; and the trades, if
-// asked. It has no branches, which the events would defeat.
-func listEvents(listed *[maxWindowEvents + 1]uint16, before []uint16, t *tape.Tape, first int, trades bool) int {
-	before[0], listed[0] = 0, 0
-	before = before[1:]
-	records, touches := t.Records[first:][:len(before)], t.Touches[first:][:len(before)]
-	var found, trade int64 = 0, -1
-	if trades {
-		trade = 'T'
-	}
-	var last uint64
-	wasUntradable := int64(1)
+// listEvents lists the first event, each at which the touch moves or either book is not tradable, and those of one
+// action. It counts them before each event, and has no branch that the events would defeat.
+func listEvents(listed *[maxWindowEvents + 1]uint16, before []uint16, t *tape.Tape, first int, action uint8) int {
+	before[0], before = 0, before[1:]
+	records, touches, found := t.Records[first:][:len(before)], t.Touches[first:][:len(before)], int64(0)
+	var last uint64 // which no tradable touch is
 	for k := range before {
-		touch, untradable := uint64(uint32(touches[k].Bid))|uint64(uint32(touches[k].Ask))<<32, count(records[k].Tradable == 0)
+		touch := uint64(uint32(touches[k].Bid)) | uint64(uint32(touches[k].Ask))<<32
 		listed[found&maxWindowEvents] = uint16(k)
-		found += count(touch != last) | count(int64(records[k].Action) == trade) | untradable | wasUntradable
-		before[k], last, wasUntradable = uint16(found), touch, untradable
+		if records[k].Tradable == 0 {
+			before[k], found, last = uint16(found+1), found+1, 0
+			continue
+		}
+		found += count(touch != last) | count(records[k].Action == action)
+		before[k], last = uint16(found), touch
 	}
 	return int(found)
 }

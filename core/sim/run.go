@@ -93,10 +93,10 @@ func replay(
 		n.log.latest, n.log.inverse = map[int64]int{}, n.plan.FaceValue != 0
 		n.log.Curve, n.log.point.Event = make([]engine.CurvePoint, 0, len(curveEvents)), -1
 	}
-	windows := newWindows(1)
+	alone := newDayRun(0, 1)
 	for d := range job.Plan.Days {
 		b.openDay(&job.Plan.Days[d])
-		err := rows.eachWindow(ctx, b.day, windows, 1, func(ctx context.Context, _ int, w *window) error {
+		err := rows.eachWindow(ctx, b.day, &alone, 1, func(ctx context.Context, _ int, w *window) error {
 			for ; len(curveEvents) > 0 && curveEvents[0] < w.end; curveEvents = curveEvents[1:] {
 				if err := b.reach(ctx, w, curveEvents[0]+1); err != nil {
 					return err

@@ -77,14 +77,16 @@ func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 func (r *reading) loadSeries(w *window, day *engine.Day) {
 	t := &r.job.Tape().Tape
 	for from := w.first; from < w.end; from += loadedAtOnce {
-		if end := min(w.end, from+loadedAtOnce); r.rests { // the first row would wait for these at each order
+		end := min(w.end, from+loadedAtOnce)
+		// The processor is slow to foresee a column that is read in such short runs.
+		machine.Prefetch(t.Local[min(end+loadedAtOnce, t.Len()-1):min(end+2*loadedAtOnce, t.Len())])
+		if r.rests { // the first row would wait for these at each order
 			machine.Prefetch(t.Exchange[from:end])
-			machine.Prefetch(t.Local[from:end])
 			machine.Prefetch(t.UsedAt[from:end])
 		}
 		for s, series := range r.series {
 			plane := w.planes[r.planeStart(s):]
-			values := plane[machine.Events+from-w.first:][:min(loadedAtOnce, w.end-from)]
+			values := plane[machine.Events+from-w.first:][:end-from]
 			r.writeSeries(values, series, day, from)
 			for at := 0; r.bounds && at < len(values); at += engine.BlockEvents {
 				block := (from - w.first + at) / engine.BlockEvents
