@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -180,8 +181,9 @@ func (b *batch) daysAtOnce() int {
 
 // dayRun takes a backtest of each row through one day after another.
 type dayRun struct {
-	backtests []*backtest
-	windows   []window
+	// inTurn has the backtests in the order in which they run.
+	backtests, inTurn []*backtest
+	windows           []window
 	// spare is nil, or is closed once other days leave cores for this one.
 	spare <-chan struct{}
 }
@@ -201,6 +203,17 @@ func (b *batch) groupRows(days int) int {
 	return machine.Lanes * (1 + (perCore-1)/(groupsPerCore*machine.Lanes))
 }
 
+// alikeTogether sorts rows by their latency, unless the job is too short to repay that. Neighbours then take the same
+// branches, which the processor foresees.
+func (b *batch) alikeTogether(rows []*backtest) []*backtest {
+	if b.job.Events() <= b.windowEvents {
+		return rows
+	}
+	return slices.SortedStableFunc(slices.Values(rows), func(x, y *backtest) int {
+		return cmp.Or(cmp.Compare(x.row.Policy, y.row.Policy), cmp.Compare(x.row.Latency, y.row.Latency))
+	})
+}
+
 func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(backtestEvents int)) error {
 	if err := b.chooseActions(ctx); err != nil {
 		return err
@@ -213,6 +226,7 @@ func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(back
 				runs[r].backtests[k] = b.newBacktest(k, out.KellyCaps[(b.first+k)*plan.Samples:], nil)
 			}
 		})
+		runs[r].inTurn = b.alikeTogether(runs[r].backtests)
 	}
 	outcomes, periodStarts := out.Outcomes[b.first:][:len(b.rows)], make([]int64, len(b.rows))
 	clear(outcomes)
@@ -246,7 +260,7 @@ func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupR
 	for _, opening := range run.backtests {
 		opening.openDay(day)
 	}
-	groups := slices.Collect(slices.Chunk(run.backtests, groupRows))
+	groups := slices.Collect(slices.Chunk(run.inTurn, groupRows))
 	return b.eachWindow(ctx, day, run, len(groups), func(ctx context.Context, group int, w *window) error {
 		room := spareRooms.Get().(*machine.SeriesRoom)
 		defer spareRooms.Put(room)
