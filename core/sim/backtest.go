@@ -49,7 +49,8 @@ const mostSteps = 1 << 16
 // steps.
 func (b *backtest) advance(w *window, until int) {
 	n := b.instruments[0]
-	if n.exchange.window = w; b.marksLate {
+	marks := b.marksLate && b.window == nil // an episode has no use for its peaks and drawdowns
+	if n.exchange.window = w; marks {
 		n.markTo(w, b.next) // a pause may have changed the account
 	}
 	for steps := 0; b.next < until && steps < mostSteps; {
@@ -64,12 +65,12 @@ func (b *backtest) advance(w *window, until int) {
 				}
 			}
 			event := b.next
-			if b.step(w); b.marksLate && n.isUnmarked() {
+			if b.step(w); marks && n.isUnmarked() {
 				n.markTo(w, event)
 			}
 			b.logAccount(2 * event)
 		}
-		if b.marksLate {
+		if marks {
 			n.markTo(w, b.next)
 		}
 		if b.next == int(segment.End) {

@@ -59,11 +59,11 @@ func (b *backtest) prefetchEnds() {
 		if machine.Prefetch(w.listedBefore[at:][:2]); w.fallsAt != nil {
 			machine.PrefetchOne(&w.fallsAt[at+1])
 		}
-		machine.Prefetch(t.Exchange[event:min(event+9, t.Len())])
+		machine.PrefetchOne(&w.changes[at])
 		machine.PrefetchOne(&t.Touches[event])
 		machine.PrefetchOne(&t.Books[event])
 	}
-	machine.Prefetch(w.changes[from-w.first : s.prefetchedTo-w.first])
+	machine.Prefetch(t.Exchange[from:min(from+9, t.Len())])
 	machine.PrefetchOne(&t.Records[from])
 	machine.PrefetchOne(&t.UsedAt[from])
 	if b.trader.sideBySide != nil {
@@ -80,12 +80,13 @@ func (b *backtest) prefetchLists() {
 	// An environment that resets runs no stage for the others, so prefetchEnds may not have come first.
 	w, n, end := b.window, b.instruments[0], max(b.next, b.stepper.prefetchedTo)
 	first, last := w.listedBefore[b.next-w.first], w.listedBefore[end-w.first]
-	machine.Prefetch(w.twiceMarks[max(first, 1)-1 : last])
-	for side := range 2 {
+	machine.PrefetchOne(&w.twiceMarks[max(last, 1)-1])
+	for side := 0; side < 2 && w.reaches[side] != nil; side++ {
 		machine.Prefetch(w.reaches[side][first : last+1])
 		if machine.Prefetch(n.exchange.resting[side].reversed); w.fallsAt != nil {
 			machine.Prefetch(w.fallsOf(side, b.next, end))
 		}
+		machine.PrefetchOne(n.exchange.resting[side].best)
 	}
 	machine.Prefetch(b.trader.managers[0].working)
 	machine.Prefetch(n.inFlight.requests.ring)
@@ -98,6 +99,7 @@ func (n *instrument) prefetchEvent(w *window, event int) {
 	machine.PrefetchOne(&n.tape.Records[event])
 	machine.PrefetchOne(&n.tape.Touches[event])
 	machine.PrefetchOne(&n.tape.Exchange[event])
+	machine.PrefetchOne(&w.changes[event-w.first])
 	if machine.PrefetchOne(&w.listedBefore[event-w.first]); w.fallsAt != nil {
 		machine.PrefetchOne(&w.fallsAt[event-w.first])
 	}

@@ -53,8 +53,12 @@ func (x *exchange) findReach(side, from, end int) {
 		return
 	}
 	reaches := w.reaches[side]
-	r := &reaches[w.listedBefore[from-w.first]]
-	for rank < int64(r.rank) && w.first+int(r.event) < end {
+	r, last := &reaches[w.listedBefore[from-w.first]], w.listedBefore[end-w.first]
+	for rank < int64(r.rank) {
+		if r.further >= last {
+			orders.reachedAt = end
+			return
+		}
 		r = &reaches[r.further]
 	}
 	orders.reachedAt = w.first + int(r.event)
