@@ -181,9 +181,9 @@ func (b *batch) daysAtOnce() int {
 
 // dayRun takes a backtest of each row through one day after another.
 type dayRun struct {
-	// inTurn has the backtests in the order in which they run.
-	backtests, inTurn []*backtest
-	windows           []window
+	// backtests are made in their running order, so that those of different cores lie apart in memory.
+	backtests []*backtest
+	windows   []window
 	// spare is nil, or is closed once other days leave cores for this one.
 	spare <-chan struct{}
 }
@@ -203,30 +203,34 @@ func (b *batch) groupRows(days int) int {
 	return machine.Lanes * (1 + (perCore-1)/(groupsPerCore*machine.Lanes))
 }
 
-// alikeTogether sorts rows by their latency, unless the job is too short to repay that. Neighbours then take the same
-// branches, which the processor foresees.
-func (b *batch) alikeTogether(rows []*backtest) []*backtest {
-	if b.job.Events() <= b.windowEvents {
-		return rows
+// runningOrder sorts the rows by their latency, unless the job is too short to repay that. Neighbours then take the
+// same branches, which the processor foresees.
+func (b *batch) runningOrder() []int {
+	order := make([]int, len(b.rows))
+	for k := range order {
+		order[k] = k
 	}
-	return slices.SortedStableFunc(slices.Values(rows), func(x, y *backtest) int {
-		return cmp.Or(cmp.Compare(x.row.Policy, y.row.Policy), cmp.Compare(x.row.Latency, y.row.Latency))
-	})
+	if b.job.Events() > b.windowEvents {
+		slices.SortFunc(order, func(j, k int) int {
+			x, y := &b.rows[j], &b.rows[k]
+			return cmp.Or(cmp.Compare(x.Policy, y.Policy), cmp.Compare(x.Latency, y.Latency), j-k)
+		})
+	}
+	return order
 }
 
 func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(backtestEvents int)) error {
 	if err := b.chooseActions(ctx); err != nil {
 		return err
 	}
-	plan, runs := b.job.Plan, make([]dayRun, b.daysAtOnce())
+	plan, runs, order := b.job.Plan, make([]dayRun, b.daysAtOnce()), b.runningOrder()
 	for r := range runs {
 		runs[r] = newDayRun(len(b.rows), len(runs))
 		parallel.Spans(len(b.rows), 256, func(from, to int) {
-			for k := from; k < to; k++ {
-				runs[r].backtests[k] = b.newBacktest(k, out.KellyCaps[(b.first+k)*plan.Samples:], nil)
+			for at, k := range order[from:to] {
+				runs[r].backtests[from+at] = b.newBacktest(k, out.KellyCaps[(b.first+k)*plan.Samples:], nil)
 			}
 		})
-		runs[r].inTurn = b.alikeTogether(runs[r].backtests)
 	}
 	outcomes, periodStarts := out.Outcomes[b.first:][:len(b.rows)], make([]int64, len(b.rows))
 	clear(outcomes)
@@ -240,7 +244,8 @@ func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(back
 			return err
 		}
 		for _, run := range runs[:len(days)] {
-			for k, finished := range run.backtests {
+			for at, k := range order {
+				finished := run.backtests[at]
 				for p, gain := range finished.periodGains {
 					gain += outcomes[k].TwiceGain
 					out.Periods[(b.first+k)*plan.Periods+period+p] = toCurrency(gain - periodStarts[k])
@@ -260,7 +265,7 @@ func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupR
 	for _, opening := range run.backtests {
 		opening.openDay(day)
 	}
-	groups := slices.Collect(slices.Chunk(run.inTurn, groupRows))
+	groups := slices.Collect(slices.Chunk(run.backtests, groupRows))
 	return b.eachWindow(ctx, day, run, len(groups), func(ctx context.Context, group int, w *window) error {
 		room := spareRooms.Get().(*machine.SeriesRoom)
 		defer spareRooms.Put(room)
