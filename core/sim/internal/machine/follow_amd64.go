@@ -115,7 +115,7 @@ func (a *assembler) loadState(variable, to int) {
 // storeState writes it as it is after the lane's event, or else what a stage passes on for each event of several.
 func (a *assembler) storeState(variable, from int) {
 	at, isPinned := a.pinned[variable]
-	if a.isWide {
+	if a.isWide && a.lane == 1 {
 		a.storeLanes(variable, from)
 	}
 	if a.lanes == 1 {

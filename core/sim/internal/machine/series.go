@@ -49,7 +49,11 @@ func (s *Series) fillLanes(wide, series, planes []float64, starts, passed []int,
 			stop, passed = passed[0], passed[1:]
 		}
 		if from < stop {
-			from = call(s.update.entry, &wide[0], &planes[from], &series[0], &starts[0], from, stop)
+			call(s.update.entry, &wide[0], &planes[from], &series[0], &starts[0], from, stop)
+			from = stop
+		}
+		for k := range s.lanes * len(states) { // the update may have gone an event too far
+			wide[Lanes*states[k%len(states)]+k/len(states)] = series[k*seriesEvents+from]
 		}
 	}
 }

@@ -10,8 +10,9 @@ import (
 const mostInSeries = 6
 
 var (
-	extractPair         = opcode{1, 3, 0x19, nil}
-	storeLow, storeHigh = opcode{1, 1, 0x13, nil}, opcode{1, 1, 0x17, nil}
+	extractPair = opcode{1, 3, 0x19, nil}
+	// These pair the even lanes of two registers, and the odd.
+	pairLanes = [2]opcode{{1, 1, 0x14, nil}, {1, 1, 0x15, nil}}
 )
 
 // newSeries returns nil unless some of the state depends only on the market and the settings.
@@ -75,32 +76,32 @@ func (a *assembler) givenAt(variable int) (_ operand, isGiven bool) {
 	return inSeries(k, a.lane), k >= 0
 }
 
-// writeSeriesUpdate takes a wide frame's states from event to event, and writes them to each lane's series.
+// writeSeriesUpdate takes a wide frame's states from event to event, and writes them to each lane's series. It goes two
+// events at a time, which halves the stores, and so may pass its end by one.
 func (a *assembler) writeSeriesUpdate(s *Series) {
 	a.enter(&s.update.entry)
 	a.lanes, a.isWide, a.changing = s.lanes, true, s.states
-	a.findSpares(s.update.code)
+	a.findSpares(slices.Repeat(s.update.code, 2))
 	a.pin(a.changing)
 	start := len(a.bytes)
-	a.writeInstructions(s.update.code)
-	a.lanes = 1
-	a.writeLoopEnd(start)
-	a.lanes = s.lanes
-	for _, variable := range a.changing {
-		a.loadState(variable, kept)
-		a.write(storeAll, kept, 0, a.inHistory(variable, 0))
+	for a.lane = range 2 {
+		a.writeInstructions(s.update.code)
 	}
-	a.bytes = append(a.bytes, 0xc3) // RET
-	a.lanes, a.isWide, a.changing, a.pinned = 1, false, nil, nil
+	a.lanes = 2
+	a.writeEnd(start)
+	a.lanes, a.lane, a.isWide, a.changing, a.pinned = 1, 0, false, nil, nil
 }
 
-func (a *assembler) storeLanes(variable, from int) {
-	const pair = kept + 1
+// storeLanes writes a state as it is after the first of two events, and as a register has it after the second.
+func (a *assembler) storeLanes(variable, second int) {
+	const first, pairs = kept + 1, kept + 2
 	k, extract := slices.Index(a.changing, variable), extractPair
-	for lane := 0; lane < a.lanes; lane += 2 {
-		extract.immediate = []byte{byte(lane / 2)}
-		a.write(extract, from, 0, register(pair))
-		a.writeVEX(storeLow, pair, 0, inSeries(lane*len(a.changing)+k, 1), 0)
-		a.writeVEX(storeHigh, pair, 0, inSeries((lane+1)*len(a.changing)+k, 1), 0)
+	a.loadState(variable, first)
+	for odd, pair := range pairLanes {
+		a.write(pair, pairs, first, register(second))
+		for lane := odd; lane < a.lanes; lane += 2 {
+			extract.immediate = []byte{byte(lane / 2)}
+			a.write(extract, pairs, 0, inSeries(lane*len(a.changing)+k, 1))
+		}
 	}
 }
