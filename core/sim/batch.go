@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -87,8 +88,14 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 			}
 		}
 	}
+	if s.skips && len(functions) > 0 && len(b.rows) > 1 {
+		b.shareCommonValues(b.layouts[job.Policies[b.rows[0].Policy].Program])
+	}
 	if s.compiles {
 		b.free = machine.Compile(functions)
+	}
+	if b.commonValues > 0 {
+		b.anyRow = &b.newBacktest(0, nil, nil).trader.strategy
 	}
 	return b
 }
@@ -126,14 +133,17 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	policy := &b.job.Policies[of.row.Policy]
 	s := strategy{layout: b.layouts[policy.Program], policy: policy, sideBySide: b.sideBySide}
-	s.variables, s.starts = variables{&s.own[0], s.Functions.NewFrame()}, make([]int, len(policy.Variables))
+	s.variables, s.starts = variables{&s.own[0], s.Functions.NewFrame()}, make([]int, len(policy.Variables)+b.commonValues)
 	for _, at := range s.ofPlanes {
 		s.starts[at] = b.planeStart(slices.Index(b.series, policy.Series(policy.Variables[at])))
 		s.planeCells = append(s.planeCells, planeCell{&s.frame[at], s.starts[at] + machine.Events})
 	}
 	s.changedCell, s.faultCell = s.cell(program.VarChanged, 0), s.cell(program.VarFault, 0)
+	for k := range b.commonValues {
+		s.starts[len(policy.Variables)+k] = b.planeStart(len(b.series) + k)
+	}
 	for k, at := range s.pasts {
-		s.starts[at] = b.planeStart(len(b.series) + k)
+		s.starts[at] = b.planeStart(len(b.series) + b.commonValues + k)
 	}
 	s.follower = machine.NewFollower(&s.Functions[program.FnFollow], s.frame, s.starts)
 	s.lookbacks = make([]int, policy.Count(program.VarLookback))
@@ -171,12 +181,17 @@ func (b *batch) daysAtOnce() int {
 
 // dayRun takes a backtest of each row through one day after another.
 type dayRun struct {
+	// backtests are made in their running order, so that those of different cores lie apart in memory.
 	backtests []*backtest
 	windows   []window
+	// spare is nil, or is closed once other days leave cores for this one.
+	spare <-chan struct{}
 }
 
-// newWindows returns enough for one of so many runs to keep its share of the cores busy.
-func newWindows(runs int) []window { return make([]window, 2+runtime.GOMAXPROCS(0)/runs) }
+// newDayRun has enough windows for one of so many runs to keep its share of the cores busy.
+func newDayRun(rows, runs int) dayRun {
+	return dayRun{backtests: make([]*backtest, rows), windows: make([]window, 2+runtime.GOMAXPROCS(0)/runs)}
+}
 
 // groupRows is how many neighbouring rows a core takes through a window at a time, while so many days run. A grid's
 // neighbours act at much the same events, and run about 15% faster one after another than apart.
@@ -188,16 +203,32 @@ func (b *batch) groupRows(days int) int {
 	return machine.Lanes * (1 + (perCore-1)/(groupsPerCore*machine.Lanes))
 }
 
+// runningOrder sorts the rows by their latency, unless the job is too short to repay that. Neighbours then take the
+// same branches, which the processor foresees.
+func (b *batch) runningOrder() []int {
+	order := make([]int, len(b.rows))
+	for k := range order {
+		order[k] = k
+	}
+	if b.job.Events() > b.windowEvents {
+		slices.SortFunc(order, func(j, k int) int {
+			x, y := &b.rows[j], &b.rows[k]
+			return cmp.Or(cmp.Compare(x.Policy, y.Policy), cmp.Compare(x.Latency, y.Latency), j-k)
+		})
+	}
+	return order
+}
+
 func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(backtestEvents int)) error {
 	if err := b.chooseActions(ctx); err != nil {
 		return err
 	}
-	plan, runs := b.job.Plan, make([]dayRun, b.daysAtOnce())
+	plan, runs, order := b.job.Plan, make([]dayRun, b.daysAtOnce()), b.runningOrder()
 	for r := range runs {
-		runs[r] = dayRun{make([]*backtest, len(b.rows)), newWindows(len(runs))}
+		runs[r] = newDayRun(len(b.rows), len(runs))
 		parallel.Spans(len(b.rows), 256, func(from, to int) {
-			for k := from; k < to; k++ {
-				runs[r].backtests[k] = b.newBacktest(k, out.KellyCaps[(b.first+k)*plan.Samples:], nil)
+			for at, k := range order[from:to] {
+				runs[r].backtests[from+at] = b.newBacktest(k, out.KellyCaps[(b.first+k)*plan.Samples:], nil)
 			}
 		})
 	}
@@ -205,14 +236,16 @@ func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(back
 	clear(outcomes)
 	period := 0
 	for days := range slices.Chunk(plan.Days, len(runs)) {
-		err := parallel.Each(ctx, len(days), func(r int) error {
+		err := parallel.EachPipeline(ctx, len(days), func(r int, spare <-chan struct{}) error {
+			runs[r].spare = spare
 			return b.runDay(ctx, &runs[r], &days[r], b.groupRows(len(days)), advanced)
 		})
 		if err != nil {
 			return err
 		}
 		for _, run := range runs[:len(days)] {
-			for k, finished := range run.backtests {
+			for at, k := range order {
+				finished := run.backtests[at]
 				for p, gain := range finished.periodGains {
 					gain += outcomes[k].TwiceGain
 					out.Periods[(b.first+k)*plan.Periods+period+p] = toCurrency(gain - periodStarts[k])
@@ -233,7 +266,7 @@ func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupR
 		opening.openDay(day)
 	}
 	groups := slices.Collect(slices.Chunk(run.backtests, groupRows))
-	return b.eachWindow(ctx, day, run.windows, len(groups), func(ctx context.Context, group int, w *window) error {
+	return b.eachWindow(ctx, day, run, len(groups), func(ctx context.Context, group int, w *window) error {
 		room := spareRooms.Get().(*machine.SeriesRoom)
 		defer spareRooms.Put(room)
 		for rows := range slices.Chunk(groups[group], rowsPerReport) {
@@ -257,11 +290,11 @@ func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupR
 
 // eachWindow runs each group through the windows of a day in order, while later ones are loaded.
 func (b *batch) eachWindow(
-	ctx context.Context, day *engine.Day, windows []window, groups int, run func(context.Context, int, *window) error,
+	ctx context.Context, day *engine.Day, of *dayRun, groups int, run func(context.Context, int, *window) error,
 ) error {
-	begin, end, length := int(day.Begin), int(day.End), b.windowEvents
+	begin, end, length, windows := int(day.Begin), int(day.End), b.windowEvents, of.windows
 	return parallel.Pipeline{
-		Items: (end - begin + length - 1) / length, Consumers: groups, Buffers: len(windows),
+		Items: (end - begin + length - 1) / length, Consumers: groups, Buffers: len(windows), Spare: of.spare,
 		Produce: func(k int) { b.load(&windows[k%len(windows)], day, begin+k*length, min(end, begin+(k+1)*length)) },
 		Consume: func(ctx context.Context, group, k int) error { return run(ctx, group, &windows[k%len(windows)]) },
 	}.Run(ctx)

@@ -56,14 +56,14 @@ func (b *backtest) prefetchEnds() {
 	s.prefetchedTo = min(last+1, w.end, b.next+mostPrefetched)
 	for _, event := range [...]int{from, last} {
 		at := min(event, s.prefetchedTo-1) - w.first
-		if machine.Prefetch(w.index[at:][:2]); w.fallsAt != nil {
+		if machine.Prefetch(w.listedBefore[at:][:2]); w.fallsAt != nil {
 			machine.PrefetchOne(&w.fallsAt[at+1])
 		}
-		machine.Prefetch(t.Exchange[event:min(event+9, t.Len())])
+		machine.PrefetchOne(&w.changes[at])
 		machine.PrefetchOne(&t.Touches[event])
 		machine.PrefetchOne(&t.Books[event])
 	}
-	machine.Prefetch(w.changes[from-w.first : s.prefetchedTo-w.first])
+	machine.Prefetch(t.Exchange[from:min(from+9, t.Len())])
 	machine.PrefetchOne(&t.Records[from])
 	machine.PrefetchOne(&t.UsedAt[from])
 	if b.trader.sideBySide != nil {
@@ -79,13 +79,14 @@ func (b *backtest) prefetchEnds() {
 func (b *backtest) prefetchLists() {
 	// An environment that resets runs no stage for the others, so prefetchEnds may not have come first.
 	w, n, end := b.window, b.instruments[0], max(b.next, b.stepper.prefetchedTo)
-	first, last := &w.index[b.next-w.first], &w.index[end-w.first]
-	machine.Prefetch(w.twiceMarks[first.mark : last.mark+1])
-	for side := range 2 {
-		machine.Prefetch(w.reaches[side][first.reaches[side] : last.reaches[side]+1])
+	first, last := w.listedBefore[b.next-w.first], w.listedBefore[end-w.first]
+	machine.PrefetchOne(&w.twiceMarks[max(last, 1)-1])
+	for side := 0; side < 2 && w.reaches[side] != nil; side++ {
+		machine.Prefetch(w.reaches[side][first : last+1])
 		if machine.Prefetch(n.exchange.resting[side].reversed); w.fallsAt != nil {
 			machine.Prefetch(w.fallsOf(side, b.next, end))
 		}
+		machine.PrefetchOne(n.exchange.resting[side].best)
 	}
 	machine.Prefetch(b.trader.managers[0].working)
 	machine.Prefetch(n.inFlight.requests.ring)
@@ -98,7 +99,8 @@ func (n *instrument) prefetchEvent(w *window, event int) {
 	machine.PrefetchOne(&n.tape.Records[event])
 	machine.PrefetchOne(&n.tape.Touches[event])
 	machine.PrefetchOne(&n.tape.Exchange[event])
-	if machine.PrefetchOne(&w.index[event-w.first]); w.fallsAt != nil {
+	machine.PrefetchOne(&w.changes[event-w.first])
+	if machine.PrefetchOne(&w.listedBefore[event-w.first]); w.fallsAt != nil {
 		machine.PrefetchOne(&w.fallsAt[event-w.first])
 	}
 }

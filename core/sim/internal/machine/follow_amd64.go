@@ -62,15 +62,6 @@ func (a *assembler) writeFollow(c *followCase, code []program.Instruction, lanes
 	return historyOf(a.program, len(changing)+len(staged.passed))
 }
 
-func storedBy(code []program.Instruction) (variables []int) {
-	for _, in := range code {
-		if in.Op == program.OpStore {
-			variables = append(variables, int(in.B))
-		}
-	}
-	return variables
-}
-
 func (a *assembler) writeStages(stages []stage, from, lanes int) {
 	for _, s := range stages {
 		a.lanes, a.lane = lanes, from
@@ -124,7 +115,7 @@ func (a *assembler) loadState(variable, to int) {
 // storeState writes it as it is after the lane's event, or else what a stage passes on for each event of several.
 func (a *assembler) storeState(variable, from int) {
 	at, isPinned := a.pinned[variable]
-	if a.isWide {
+	if a.isWide && a.lane == 1 {
 		a.storeLanes(variable, from)
 	}
 	if a.lanes == 1 {
