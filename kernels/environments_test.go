@@ -51,10 +51,10 @@ func (d *onDevice) Close() {
 }
 
 func TestEnvironmentsGiveIdenticalEpisodes(t *testing.T) {
-	agents := simtest.Agents(t, "..", *seeds/3)
+	agents := simtest.Agents(t, "..", max(4, *seeds/3)) // the first three seldom hold a position
 	onEachDevice(t, func(t *testing.T, d device.Driver) {
 		var held atomic.Int64
-		t.Cleanup(func() { require.Greater(t, held.Load(), int64(100*len(agents))) })
+		t.Cleanup(func() { require.Greater(t, held.Load(), int64(100**seeds)) })
 		for k, agent := range agents {
 			t.Run(fmt.Sprint(k), func(t *testing.T) {
 				t.Parallel()

@@ -3,6 +3,7 @@ package parallel_test
 import (
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -42,4 +43,11 @@ func TestACrewRaisesAWorkersPanicInItsCaller(t *testing.T) {
 			}
 		})
 	})
+	var done atomic.Int64
+	crew.Share(100, 2, func(take func() int) {
+		for take() >= 0 {
+			done.Add(1)
+		}
+	})
+	require.EqualValues(t, 100, done.Load())
 }
