@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from queue_strategies import Hedged
 from small_markets import book, market, rows_of
 
 import fxt
@@ -36,15 +37,6 @@ class Led(fxt.Strategy):
     def on_event(self, m):
         if m["a"].alpha[0] > 0.5:
             m["b"].target(m["a"].column("want"))
-
-
-class Hedged(fxt.Strategy):
-    def on_event(self, m):
-        m["a"].quote_bid(m["a"].bid, 1)
-        m["a"].quote_ask(m["a"].ask, 1)
-
-    def on_fill(self, m, fill):
-        m["b"].target(-m["a"].position)
 
 
 class Closing(fxt.Strategy):

@@ -84,7 +84,7 @@ func (c *commonValues) number(code []program.Instruction) []int {
 	numbers, inRegister := make([]int, len(code)), make([]int, c.program.Registers)
 	for at, in := range code {
 		v := value{op: in.Op, operands: [3]int{int(in.A)}}
-		for k, r := range []uint16{in.A, in.B, in.C}[:in.Op.Operands()] {
+		for k, r := range in.Reads() {
 			v.operands[k], v.scope = inRegister[r], max(v.scope, c.values[inRegister[r]].scope)
 		}
 		switch in.Op {

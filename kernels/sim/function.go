@@ -16,7 +16,7 @@ type function struct {
 	// These are by instruction. operands has the instructions that give them.
 	operands          [][3]int
 	isFloat, hasWhole []bool
-	// common and limits have the places of the values that a warp shares.
+	// common and wholes have the places of the values that a warp shares.
 	common, wholes map[int]int
 }
 
@@ -31,7 +31,7 @@ func writeFunction(
 	inRegister := make([]int, p.Registers)
 	for at, in := range code {
 		f.isFloat[at] = isFilter
-		for k, r := range []uint16{in.A, in.B, in.C}[:in.Op.Operands()] {
+		for k, r := range in.Reads() {
 			f.operands[at][k], f.isFloat[at] = inRegister[r], f.isFloat[at] && f.isFloat[inRegister[r]]
 		}
 		if in.Op == program.OpStore {

@@ -206,6 +206,9 @@ type Instruction struct {
 	To, A, B, C uint16
 }
 
+// Reads returns the registers of its operands.
+func (in Instruction) Reads() []uint16 { return []uint16{in.A, in.B, in.C}[:in.Op.Operands()] }
+
 // Program is a policy's code. Policies that differ only in their constants and horizons share one.
 type Program struct {
 	// Setup works out all that depends only on the settings. Hold does the rest of what depends on neither the market nor

@@ -15,15 +15,11 @@ func storedBy(code []program.Instruction) (variables []int) {
 	return variables
 }
 
-func operandsOf(in program.Instruction) []uint16 {
-	return []uint16{in.A, in.B, in.C}[:in.Op.Operands()]
-}
-
 // following marks some instructions, and all that depend on them.
 func following(code []program.Instruction, isFirst func(program.Instruction) bool) []bool {
 	marked, inRegister := make([]bool, len(code)), map[uint16]bool{}
 	for at, in := range code {
-		marked[at] = isFirst(in) || slices.ContainsFunc(operandsOf(in), func(r uint16) bool { return inRegister[r] })
+		marked[at] = isFirst(in) || slices.ContainsFunc(in.Reads(), func(r uint16) bool { return inRegister[r] })
 		if in.Op != program.OpStore {
 			inRegister[in.To] = marked[at]
 		}
@@ -40,7 +36,7 @@ func needed(code []program.Instruction, variables []int, ends func(at int) bool)
 		} else {
 			marked[at], isRead[in.To] = isRead[in.To], false
 		}
-		for _, r := range operandsOf(in) {
+		for _, r := range in.Reads() {
 			isRead[r] = isRead[r] || marked[at] && !ends(at)
 		}
 	}
