@@ -225,3 +225,16 @@ func TestCallsFromManyGoroutinesShareATightCard(t *testing.T) {
 		g.requireUnderCeiling(t)
 	})
 }
+
+// With no multiprocessors, any rows count as enough to fill their warps.
+func TestSpareLanesFitInTheLeastMemoryThatAJobAsksFor(t *testing.T) {
+	lean := simtest.Benchmarked(t, "..")[1]
+	onEachDevice(t, func(t *testing.T, d device.Driver) {
+		job, g := plainJob(t, syntheticDays(t, 2000, 2)), newSmallGPU(d, 1<<24)
+		job.Policies, g.Units, g.MostBuilds = []program.Policy{simtest.CompileStrategy(t, lean, 5)}, 0, 1
+		_, least := g.Needs(job)
+		g.leave(t, least)
+		require.Positive(t, fillsOf(requireIdentical(t, g, job, "lean")))
+		g.requireUnderCeiling(t)
+	})
+}

@@ -18,7 +18,7 @@ func TestItemsOfAnySizeComeBackFromTheDeviceToTheirPlaces(t *testing.T) {
 		for size, count := range map[int]int{0: 3, 8: 1, 216: 50_000, 1<<20 + 1: 3} {
 			sent, got, order := make([]byte, count*size), make([]byte, count*size), rand.Perm(count)
 			_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
-			address := d.Gather(t.Context(), memory, count, size, func(k int) []byte { return sent[order[k]*size:] })
+			address := d.Gather(t.Context(), memory, count, size, func(k int, to []byte) { copy(to, sent[order[k]*size:]) })
 			d.Scatter(t.Context(), memory, address, count, size, func(k int) []byte { return got[order[k]*size:] })
 			require.NoError(t, memory.Err)
 			require.Equal(t, sent, got, "items of %d bytes", size)

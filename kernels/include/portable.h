@@ -62,6 +62,22 @@ FXT_FN void keepLoads(u32 digest) {
   if (digest == 0x9e3779b9) asm volatile("pmevent 0;");
 }
 
+// prefetch starts to load the word around an address into the nearest cache, which the prefetch instruction does not
+// reach. It is for a block of one warp, which calls endPrefetches before it ends.
+FXT_FN void prefetch(const void* address) {
+#if __CUDA_ARCH__ >= 800
+  __shared__ u32 unread[kWarp];
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(u32(__cvta_generic_to_shared(unread + warpLane()))),
+               "l"(u64(address) & ~3ull));
+#endif
+}
+
+FXT_FN void endPrefetches() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;");
+#endif
+}
+
 // opaque hides where a number came from, so that the compiler cannot undo a choice of it.
 FXT_FN double opaque(double value) {
   asm("" : "+d"(value));
@@ -72,9 +88,6 @@ FXT_FN int opaque(int value) {
   asm("" : "+r"(value));
   return value;
 }
-
-// reloadMemory keeps loads from being moved before it.
-FXT_FN void reloadMemory() { asm volatile("" ::: "memory"); }
 
 // roughInverse has about 20 good bits.
 FXT_FN double roughInverse(double value) {
@@ -140,10 +153,11 @@ FXT_FN u64 lowerTo(u64* least, u64 value) {
 FXT_FN u64 countOn(u64* count) { return (*count)++; }
 u64 nanoseconds();
 FXT_FN void keepLoads(u32) {}
+FXT_FN void prefetch(const void*) {}
+FXT_FN void endPrefetches() {}
 FXT_FN double roughInverse(double value) {
   return __builtin_bit_cast(double, __builtin_bit_cast(u64, 1 / value) >> 32 << 32);
 }
-FXT_FN void reloadMemory() {}
 template <class T> FXT_FN T opaque(T value) { return value; }
 template <class T> FXT_FN const T* reused(const T* address) { return address; }
 FXT_FN float floatAbove(double value) {

@@ -11,6 +11,11 @@
 // A policy that is searched for can do nothing until its answer comes, so its ledger serves as its report.
 constexpr bool kSendsReports = !Strategy::kSearches && !Strategy::kScript;
 
+// A row that has a warp to itself is as slow as its instructions, one after another, and its other lanes are spare.
+constexpr bool kLone = Strategy::kSearches && Strategy::kRowsPerWarp == 1;
+// They then make its marks (spans.h), unless those are logged or funding comes between them.
+constexpr bool kMarksTogether = kLone && !Strategy::kLogs && !Strategy::kFunds;
+
 // Account is what a report tells of the ledger. See core/sim/ledger.go.
 struct Account {
   i64 position, base;
@@ -95,7 +100,8 @@ template <> struct Stepping<true> {
   AgentStep* step;
 };
 
-// Task is a lane's work: one row through one day. A lane without a row has the first lane's.
+// Task is a lane's work: one row through one day. A lane without a row has the first lane's, and runs it too if
+// kFillsWarps.
 struct Task : Stepping<Strategy::kSteps> {
   const Launch& job;
   const Day& day;

@@ -27,6 +27,8 @@ func (r *run) advance(ctx context.Context, c *chunk, w window) error {
 			balances, span := c.build.searches && c.rowsPerWarp > 1, r.engine.LaunchEvents
 			if balances && c.balancedOver == 0 {
 				span = max(1, span/32)
+			} else if c.build.lone { // as each launch waits for its own busiest row
+				span *= 4
 			}
 			l.Reach += span
 			if err := r.launchUntilFinished(ctx, c, l); err != nil {

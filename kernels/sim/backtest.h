@@ -82,12 +82,8 @@ struct Backtest {
     i64 now = isTimer ? nextTimer(c) : local;
     if (Strategy::kHasFill && isTimer) trader.lastTimer = now = greater(now, greater(trader.lastTimer, local));
     const Moment at{event, isTimer ? trader.latestUpdate(c, event, now) : -1, now - c.day.open, isTimer};
-    const bool waited = c.first().manager.taking != 0;
-    c.each([&](auto& n) FXT_LAMBDA { trader.deliver(c, held, n, at, now); });
-    if (Strategy::kSearches && waited && c.first().manager.taking == 0 && !isTimer) {
-      --next;  // a search decides sooner whether to act, and nothing else is changed by applying the event again
-      return;
-    }
+    if (!Strategy::kSearches || Strategy::kTimers)  // see skipToAnswer
+      c.each([&](auto& n) FXT_LAMBDA { trader.deliver(c, held, n, at, now); });
     if ((Strategy::kHasStart || Strategy::kHasDay) && !isTimer && !trader.kept && event == c.firstTradable) {
       if (Strategy::kHasStart && !trader.started) trader.call<kFnStart>(c, held, at);
       if (Strategy::kHasDay) trader.call<kFnDay>(c, held, at);

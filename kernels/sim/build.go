@@ -28,6 +28,8 @@ type build struct {
 	filters, onlyReadsTouch, follows bool
 	// One whose rows all have the same policy works out Follow's common values once for a warp.
 	shares bool
+	// fillsWarps has a warp's spare lanes repeat its first row, so that no code need ask whether a lane has one.
+	fillsWarps bool
 	// renumbers is for policies whose horizons are not simply the job's first.
 	renumbers bool
 	// crowded is for rows that fill the device, and so gain by more warps.
@@ -59,6 +61,13 @@ func (n needs) slots() int { return n.orders[0] + n.orders[1] + n.orders[2] + n.
 // schedules is for intervals and timed rows.
 type options struct{ schedules, strides, jitters, proportional, fifo, cuts bool }
 
+func (o options) or(other options) options {
+	return options{
+		o.schedules || other.schedules, o.strides || other.strides, o.jitters || other.jitters,
+		o.proportional || other.proportional, o.fifo || other.fifo, o.cuts || other.cuts,
+	}
+}
+
 // rowsPerWarp and warpsPerUnit were measured on an H100.
 func (b *build) rowsPerWarp() int {
 	if b.lone {
@@ -68,6 +77,9 @@ func (b *build) rowsPerWarp() int {
 	}
 	return abi.WarpLanes
 }
+
+// leastInAFilledWarp bounds the memory and the loads that its spare lanes take.
+const leastInAFilledWarp = 16
 
 // So few warps on a multiprocessor leave each thread all the registers that it can have.
 const fewWarps = 8
@@ -99,7 +111,7 @@ func (b *build) rowsInShared() bool {
 func (b *build) sharedBytes() int {
 	perLane := 132 // for the timeline
 	for k, n := range b.instruments {
-		perLane += 160 + 56*max(1, n.slots())
+		perLane += 192 + 56*max(1, n.slots())
 		if n.slots() <= 2 {
 			perLane += 32 * n.slots()
 		}
@@ -125,6 +137,18 @@ func (b *build) movesAhead() bool {
 	return !b.readsQueues() && (!b.proportional || len(b.instruments) <= 3)
 }
 
+// defersMarks reports whether a row marks its position only when its account is to change. Resting orders could fill
+// at any move, and the marks of several instruments add up in order.
+func (b *build) defersMarks() bool {
+	return !b.quotes && !b.script && !b.steps && len(b.instruments) == 1
+}
+
+// followsInPairs is for a short maker, whose instructions mostly wait for one another. Others lose by it.
+func (b *build) followsInPairs() bool {
+	const longest = 100
+	return b.shares && b.quotes && len(b.program.Follow) <= longest && b.program.Count(program.VarLookback) == 0
+}
+
 // readsAccount reports whether it needs more of a report than the position.
 func (b *build) readsAccount() bool {
 	return b.program == nil || b.steps || b.program.Count(program.VarEntryPrice, program.VarTickValue, program.VarAnchor,
@@ -134,7 +158,7 @@ func (b *build) readsAccount() bool {
 // stateBytes bounds the size of Saved in simulate.h, which checks it.
 func (b *build) stateBytes() int {
 	p := cmp.Or(b.program, &program.Program{})
-	bytes := 144 + 8*(b.state+p.Count(program.VarLookback))
+	bytes := 152 + 8*(b.state+p.Count(program.VarLookback))
 	report := 24 + 16*min(1, p.Count(program.VarTrips, program.VarLastTripPnl)) + 48*min(1, len(p.Fill))
 	if b.readsAccount() {
 		report += 32
@@ -146,7 +170,7 @@ func (b *build) stateBytes() int {
 		if b.recorded || b.funds {
 			bytes += 32
 		}
-		if bytes += 1832 + 128*n.slots(); !b.searches && !b.script {
+		if bytes += 1840 + 128*n.slots(); !b.searches && !b.script {
 			bytes += engine.MaxReports * (report + 8*(n.slots()/2))
 		}
 	}

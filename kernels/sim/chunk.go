@@ -42,9 +42,7 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 				chunkOf[kind.build], chunks = c, append(chunks, c)
 			}
 			c.carriesOver = c.carriesOver || kind.carriesOver
-			for instrument := range r.Parts() {
-				r.allow(&c.build, s.row(instrument, k))
-			}
+			c.build.options = c.build.options.or(kind.options)
 		}
 		c.indexes = append(c.indexes, k)
 	}
@@ -55,7 +53,7 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 		for k := range c.indexes {
 			c.indexes[k] += begin
 		}
-		c.kernel = c.build.kernel()
+		c.kernel = r.kernelOf(&c.build)
 		r.spread(c, len(r.Plan.Days))
 	}
 	return chunks
@@ -74,6 +72,17 @@ func (r *run) spread(c *chunk, mostDays int) {
 		c.daysAtOnce = (len(r.Plan.Days) + turns - 1) / turns
 	}
 	c.rowsPerWarp = min(c.build.rowsPerWarp(), rows, (rows*c.daysAtOnce+warps-1)/warps)
+	if c.build.fillsWarps {
+		c.rowsPerWarp = max(c.rowsPerWarp, leastInAFilledWarp)
+	}
+}
+
+// lanes counts those that have a state on each day.
+func (c *chunk) lanes() int {
+	if !c.build.fillsWarps {
+		return len(c.indexes)
+	}
+	return (len(c.indexes) + c.rowsPerWarp - 1) / c.rowsPerWarp * abi.WarpLanes
 }
 
 // place gives a chunk its memory.
@@ -94,7 +103,7 @@ func (r *run) place(ctx context.Context, c *chunk) error {
 	b.PeriodStarts = memory.Alloc(device.SizeOf[int64](rows))
 	b.KellyCaps = memory.Alloc(device.SizeOf[float64](rows * r.Plan.Samples))
 	b.DayOutcomes = memory.Alloc(device.SizeOf[engine.Outcome](rows * c.daysAtOnce))
-	b.States = memory.Alloc(rows * c.daysAtOnce * c.build.stateBytes())
+	b.States = memory.Alloc(c.lanes() * c.daysAtOnce * c.build.stateBytes())
 	r.placeAccounts(c)
 	return memory.Err
 }

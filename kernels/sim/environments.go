@@ -56,7 +56,7 @@ func (e *Launcher) NewEnvironments(ctx context.Context, job *engine.EnvironmentJ
 	b := v.environmentBuild()
 	b.crowded = job.Count > e.Units*fewWarps*abi.WarpLanes // a second wave of warps would double a step's time
 	v.kernel = b.kernel()
-	err := e.Load(ctx, v.kernel, abi.WriteImbalance, abi.WriteChanges, abi.WriteLeastShown)
+	err := e.Load(ctx, v.kernel, abi.WriteImbalance, abi.WriteChanges, abi.WriteFalls, abi.WriteLeastShown)
 	if err != nil {
 		return nil, device.Failure(err)
 	} else if v.resident, v.unpin, err = e.Pin(ctx, job.Data); err != nil {

@@ -73,4 +73,4 @@ struct Move : Launch {
   i32 resets;
   i32 isSeeded;
 };
-static_assert(sizeof(Move) == 3264);
+static_assert(sizeof(Move) == 3472);

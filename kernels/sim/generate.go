@@ -78,8 +78,9 @@ func (b *build) constants(p *program.Program) map[string]any {
 		// How it is run.
 		"Searches": b.searches, "Filters": b.filters, "OnlyReadsTouch": b.onlyReadsTouch, "Follows": b.follows,
 		"RowsInShared": b.rowsInShared(), "RowsPerWarp": b.rowsPerWarp(), "StateBytes": b.stateBytes(), "Reach": reach,
-		"MovesAhead": b.movesAhead(), "SharedBytes": b.sharedBytes(),
-		"StepsPerCheck": stepsPerCheck, "SparesRegisters": b.quotes && b.warpsPerUnit() > fewWarps,
+		"FillsWarps": b.fillsWarps, "FollowsInPairs": b.followsInPairs(),
+		"MovesAhead": b.movesAhead(), "DefersMarks": b.defersMarks(), "SharedBytes": b.sharedBytes(),
+		"StepsPerCheck": stepsPerCheck,
 	}
 }
 

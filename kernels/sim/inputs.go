@@ -85,12 +85,18 @@ func (r *run) loadMarket(ctx context.Context, l *abi.Launch, instrument int, c d
 		}
 	}
 	l.Changes = r.Alloc(blocksOf(events) * engine.BlockEvents)
-	l.Moves = r.Alloc(device.SizeOf[uint32](blocksOf(events)))
+	l.Falls = r.Alloc(device.SizeOf[uint32](2 * events))
 	places := 2 * r.nearTicks(instrument)
 	l.LeastShown, l.NearTicks = r.Alloc(device.SizeOf[uint32](events*places)), int64(places/2)
 	l.FurthestShown = r.Alloc(device.SizeOf[int32](events * min(2, places)))
-	if r.RunKernel(abi.WriteChanges, events, unsafe.Pointer(l)); places > 0 {
+	r.RunKernel(abi.WriteChanges, events, unsafe.Pointer(l))
+	r.RunKernel(abi.WriteFalls, 2*events, unsafe.Pointer(l))
+	if places > 0 {
 		r.RunKernel(abi.WriteLeastShown, (events+abi.LongestRun-1)/abi.LongestRun*places, unsafe.Pointer(l))
+	}
+	if r.defersMarks() {
+		l.Marks, l.MarkCounts = r.Alloc(device.SizeOf[int64](events)), r.Alloc(device.SizeOf[uint16](events))
+		r.RunKernel(abi.WriteMarks, (events+abi.MarkedEvents-1)/abi.MarkedEvents, unsafe.Pointer(l))
 	}
 }
 

@@ -69,6 +69,7 @@ struct Instrument {
     if (exchange.triggeredAt(c) < now) exchange.sendStops(c, last);
     FXT_ROLLED
     while (exchange.inFlight.arrivesBefore(c, now)) {
+      if (!kMarksTogether) c.ledger.markTo(c, last);
       exchange.receive(c, last);
       if (Strategy::kScript) return false;
     }
@@ -78,7 +79,12 @@ struct Instrument {
   FXT_FN void applyEvent(int event, int changes) {
     if (!kTrades || !has(event)) return;
     const int own = nextAt(event);
-    if (Strategy::kFunds) c.ledger.settle(c, c.books.exchangeAt(own));
+    if (Strategy::kFunds && c.ledger.fundedUntil() < c.books.exchangeAt(own))
+      c.ledger.markTo(c, own - 1), c.ledger.settle(c, c.books.exchangeAt(own));
+    if (Strategy::kDefersMarks) {
+      if (kInStep && c.ledger.unmarked) c.ledger.mark(c, own), c.tables.lastMarked = own;
+      return;
+    }
     const int matters = kQuotes ? kRunStarts | exchange.watched : kMoved;
     if (!Strategy::kScript && ((changes & matters) | c.ledger.unmarked) == 0) return;
     if (exchange.rests() & changes & kTradable) exchange.applyEvent(c, own, changes);
@@ -89,7 +95,9 @@ struct Instrument {
   // watchedChanges returns those by which its own events can matter.
   FXT_FN int watchedChanges() const {
     const int every = (kTrades && c.ledger.unmarked) | (kCountsBehind && isFifo(c) && exchange.rests());
-    return every * kTradable | kMoved | (exchange.rests() | exchange.holdsStops(c) ? kRunStarts | exchange.watched : 0);
+    const bool watchesMoves = !Strategy::kDefersMarks || Strategy::kOnlyReadsTouch;
+    return every * kTradable | watchesMoves * kMoved |
+           (exchange.rests() | exchange.holdsStops(c) ? kRunStarts | exchange.watched : 0);
   }
 
   // close follows the last event of its day or contract. If the trader goes on in other markets, it is told of the

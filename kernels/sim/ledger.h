@@ -18,11 +18,6 @@ FXT_FN i64 twiceGainAt(const Context& c, const Account& a, i64 twiceMark) {
   return a.base + a.position * terms.tickValue * twiceMark;
 }
 
-// spareRegisters has each part of a fill load its own sums, where loading them all at once would spill others.
-FXT_FN void spareRegisters() {
-  if (Strategy::kSparesRegisters) reloadMemory();
-}
-
 struct Ledger : Account, FundingClock<Strategy::kFunds> {
   Equity equity;
   u32 orders;
@@ -44,6 +39,25 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
     unmarked = false;
   }
 
+  // markSpan marks the events (marked, last] from their lists. Rows in step have made the first mark of an account
+  // already, as they read only cached events.
+  FXT_FN void markSpan(const Context& c, int marked, int last) {
+    if (Strategy::kSearches && unmarked && marked < last) mark(c, ++marked);
+    FXT_ROLLED
+    while (position != 0 && marked < last) {
+      const int list = (marked + 1) & -kMarkedEvents, end = lesser(last, list + (kMarkedEvents - 1));
+      const int first = marked < list ? 0 : c.market.markCounts[marked], count = c.market.markCounts[end];
+      FXT_ROLLED
+      for (int k = first; k < count; ++k) equity.mark(c.joint, twiceGainAt(c, *this, c.market.marks[list + k]));
+      marked = end;
+    }
+  }
+
+  // markTo catches up with an event, if the row defers its marks.
+  FXT_FN void markTo(const Context& c, int last) {
+    if (Strategy::kDefersMarks) markSpan(c, int(c.tables.lastMarked), last), c.tables.lastMarked = last;
+  }
+
   // settle pays the funding that is due by an exchange time.
   FXT_FN void settle(const Context& c, i64 now) {
     Outcome& out = c.tables.outcome;
@@ -51,14 +65,13 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
     while (Strategy::kFunds && fundedUntil() < now) {
       double paid = round(double(position) * c.part().fundingPerLot[awaitFunding(c.part(), fundedUntil() + 1) - 1]);
       if (!(fabs(paid) + fabs(double(out.funding)) < double(kMaxMoney))) out.status = kMoneyOverflow, paid = 0;
-      out.funding += i64(paid), c.tables.trip.fees += i64(paid), base -= 2 * i64(paid), unmarked = true;
+      out.funding += i64(paid), c.trip.fees += i64(paid), base -= 2 * i64(paid), unmarked = true;
       checkRange(c);
     }
   }
 
   FXT_FN void book(const Context& c, const Fill& fill, int tag) {
     settle(c, fill.time);
-    spareRegisters();
     Outcome& out = c.tables.outcome;
     const Fee rates = fill.maker ? c.row.maker : c.row.taker;
     const double notional =
@@ -77,7 +90,6 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
     i64 lotsLeft = fill.lots, feeLeft = i64(fee);
     FXT_ROLLED
     while (lotsLeft > 0) {
-      spareRegisters();
       const i64 against = -directionOf(fill.side) * position;
       i64 lots = lotsLeft, share = feeLeft;
       if (against > 0 && against < lots)
@@ -89,7 +101,7 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
   }
 
   FXT_FN void trade(const Context& c, const Fill& fill, i64 lots, i64 fee, int tag) {
-    OpenTrip& trip = c.tables.trip;
+    OpenTrip& trip = c.trip;
     const i64 direction = directionOf(fill.side), held = direction * position;
     const double price = fill.price;
     if (held == 0) {
@@ -108,15 +120,13 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
     trip.fees += fee;
     base += 2 * (cash * c.market.terms.tickValue - fee);
     trip.peakLots = greater(trip.peakLots, held + lots);
-    spareRegisters();
     checkRange(c);
-    spareRegisters();
     if (position == 0) closeTrip(c, fill.time);
   }
 
   FXT_FN void checkRange(const Context& c) const {
     const Terms& terms = c.market.terms;
-    const OpenTrip& trip = c.tables.trip;
+    const OpenTrip& trip = c.trip;
     Outcome& out = c.tables.outcome;
     double cash = double(trip.cash), perTick = double(position);
     if (c.inverse()) cash -= perTick * terms.faceValue, perTick = perTick * terms.faceValue / entry;
@@ -129,21 +139,16 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
 
   FXT_FN void closeTrip(const Context& c, i64 now) {
     const Terms& terms = c.market.terms;
-    OpenTrip& trip = c.tables.trip;
+    OpenTrip& trip = c.trip;
     Outcome& out = c.tables.outcome;
     const i64 pnl = trip.cash * terms.tickValue - trip.fees;
     out.pnl += pnl;
     out.trips++;
     add(out.tripPnl, double(pnl));
     out.exposure += now - trip.exposedSince;
-    if (pnl > 0) {
-      out.wins++;
-      out.grossWin += pnl;
-    } else if (pnl < 0) {
-      out.losses++;
-      out.grossLoss -= pnl;
-      out.lossSquares += double(pnl) * double(pnl);
-    }
+    (pnl > 0 ? out.wins : out.losses) += pnl != 0;  // without branches, all these are loaded at once
+    (pnl > 0 ? out.grossWin : out.grossLoss) += magnitude(pnl);
+    out.lossSquares += pnl < 0 ? double(pnl) * double(pnl) : 0;
     if (Strategy::kLearns) {
       const double pointValue =
           c.inverse() ? terms.faceValue / entry * kMoneyScale / double(c.market.tick) : terms.pointValue;
@@ -155,15 +160,15 @@ struct Ledger : Account, FundingClock<Strategy::kFunds> {
 
   FXT_FN void openDay(const Context& c) {
     base -= c.tables.outcome.twiceGain;
-    c.tables.outcome = Outcome{}, c.tables.lastPnl = 0;
-    c.tables.trip.exposedSince = c.market.exchange[lesser(c.begin, c.market.events - 1)];  // a holiday may come last
+    c.tables.outcome = Outcome{}, c.tables.lastPnl = 0, c.tables.lastMarked = c.begin - 1;
+    c.trip.exposedSince = c.market.exchange[lesser(c.begin, c.market.events - 1)];  // a holiday may come last
     equity = Equity{}, orders = 0, unmarked = true;
     if (position == 0) since = kNever, stopFunding();
   }
 
   FXT_FN void closeDay(const Context& c, int last) {
     Outcome& out = c.tables.outcome;
-    if (position != 0) out.exposure += c.market.exchange[last] - c.tables.trip.exposedSince;
+    if (position != 0) out.exposure += c.market.exchange[last] - c.trip.exposedSince;
     equity.record(out);
     out.twiceGain = twiceGainAt(c, *this, twiceMarkAt(c.market, c.begin, last));
     add(out.dayPnl, double(out.twiceGain) / 2);

@@ -31,14 +31,35 @@ type linked struct {
 	// requestNodes has the node of each request's order, among so many for each row.
 	requestNodes []int32
 	nodeCount    int
+	// kernels has those that have been written.
+	kernels map[kernelKey]*abi.Kernel
+}
+
+// kernelKey tells a job's builds apart.
+type kernelKey struct {
+	program  *program.Program
+	searches bool
+	options  options
+}
+
+func (l *linked) kernelOf(b *build) *abi.Kernel {
+	key := kernelKey{b.program, b.searches, b.options}
+	if l.kernels[key] == nil {
+		l.kernels[key] = b.kernel()
+	}
+	return l.kernels[key]
 }
 
 func (e *Launcher) link(job *engine.Job) *linked {
-	l := &linked{Job: job, loggedPerRow: e.LoggedPerRow, builds: map[*program.Program]*build{}}
+	l := &linked{
+		Job: job, loggedPerRow: e.LoggedPerRow,
+		builds: map[*program.Program]*build{}, kernels: map[kernelKey]*abi.Kernel{},
+	}
 	var programs []*program.Program
+	holds := slices.ContainsFunc(job.SampleRows(), func(row engine.Row) bool { return row.FlattenAtClose == 0 })
 	for _, policy := range job.Policies {
 		if p := policy.Program; l.builds[p] == nil {
-			programs, l.builds[p] = append(programs, p), e.buildFor(job, p)
+			programs, l.builds[p] = append(programs, p), e.buildFor(job, p, holds)
 		}
 	}
 	var starts map[*program.Program][program.FnFollow + 1]int32
@@ -100,11 +121,11 @@ var ofHorizons = []program.Kind{program.VarAlpha, program.VarVote, program.VarSc
 // A longer program takes so long that the rest of a step is little, and a second copy would double its time to compile.
 const longestFollowed = 2000
 
-func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
+func (e *Launcher) buildFor(job *engine.Job, p *program.Program, holdsOvernight bool) *build {
 	// A search reads the ledger, which would show it funding that has yet to be reported.
 	seesFunding := hasFunding(job) && p.Count(program.VarAnchorGain) > 0
 	searches, atOnce := p.OnlyTakes() && !seesFunding, job.Rows
-	if !p.Remembers() {
+	if !p.Remembers() && !holdsOvernight {
 		atOnce *= len(job.Plan.Days)
 	}
 	crowded := atOnce >= 2*e.Units*fewWarps*abi.WarpLanes
@@ -123,6 +144,7 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program) *build {
 		truths:  p.Count(program.VarHeldTruth), steps: p.Agent != nil,
 		held: p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
 	}
+	b.fillsWarps = !searches && !b.steps && !b.logs && len(job.Policies) == 1 && atOnce > e.Units*fewWarps*(leastInAFilledWarp-1)
 	for k, part := range job.Parts() {
 		own := p.Of(k)
 		b.instruments = append(b.instruments, needs{
@@ -223,7 +245,7 @@ func (l *linked) likelyKernels() (kernels []*abi.Kernel) {
 					l.allow(&own, &row)
 				}
 			}
-			seen[b], kernels = true, append(kernels, own.kernel())
+			seen[b], kernels = true, append(kernels, l.kernelOf(&own))
 		}
 	}
 	return kernels

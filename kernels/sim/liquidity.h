@@ -1,17 +1,20 @@
 // A book, less the lots that trades and our own orders have taken from it. Mirrors core/sim/liquidity.go.
 
-// leftAt returns what is still taken at a later event. It reads only the books at which the level may have fallen.
+// leftAt returns what is still taken at a later event.
 FXT_FN i64 leftAt(const Market& market, int side, TakenLevel level, int from, int event) {
   i64 lots = level.lots;
+  FXT_ROLLED
+  for (;;) {
+    const u32 listed = market.falls[2 * u32(from) + side];
+    if ((listed == 0) | (level.price != bestOn(market.touches[from], side))) break;
+    if ((from += u8(listed)) > event) return lots;
+    if ((lots -= listed >> 8) <= 0) return 0;
+  }
   if (shownAt(market, event, side, level.price) <= shownAt(market, from, side, level.price) - lots) return 0;
   FXT_ROLLED
-  while (lots > 0) {
-    const bool isBest = level.price == bestOn(market.touches[from], side);
-    if ((from = firstWith(market, kMoved | (isBest ? kTouchFell : kQueueChanged) << side, from + 1, event + 1)) > event)
-      break;
-    if (!isTradable(market, from)) continue;
-    const i64 before = shownAt(market, lastTradableBefore(market, from), side, level.price);
-    lots -= greater<i64>(0, before - greater<i64>(0, shownAt(market, from, side, level.price)));
+  while (lots > 0 && from < event) {
+    const Fall fall = nextFall(market, side, level.price, from, event + 1);
+    lots -= fall.lots, from = fall.event;
   }
   return lots;
 }

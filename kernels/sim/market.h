@@ -53,6 +53,26 @@ FXT_FN i64 shownAt(const Market& market, int event, int side, i32 price) {
   return shownFrom(market, event, side, price, depth);
 }
 
+struct Fall {
+  int event;
+  i64 lots;
+};
+
+// nextFall returns the first of the events (from, end) that shows fewer lots at a price than the tradable book before
+// it, or else the end and no lots. It reads only the books at which they may have fallen.
+FXT_FN Fall nextFall(const Market& market, int side, i32 price, int from, int end) {
+  FXT_ROLLED
+  for (;;) {
+    const bool isBest = price == bestOn(market.touches[from], side);
+    from = firstWith(market, kMoved | (isBest ? kTouchFell : kQueueChanged) << side, from + 1, end);
+    if (from == end) return Fall{end, 0};
+    if (!isTradable(market, from)) continue;
+    const i64 before = shownAt(market, lastTradableBefore(market, from), side, price);
+    const i64 lots = before - greater<i64>(0, shownAt(market, from, side, price));
+    if (lots > 0) return Fall{from, lots};
+  }
+}
+
 FXT_FN i64 usedAt(const Market& market, int event, i32 price) {
   FXT_ROLLED
   for (const Level* used = market.used + market.usedAt[event]; used->size != 0; ++used) {
@@ -83,7 +103,8 @@ FXT_FN i64 twiceMarkAt(const Market& market, int begin, int event) {
 }
 
 FXT_FN const float* alphasAt(const Launch& job, int event) {
-  return reused(job.alphas + u64(u32(event)) * u32(job.horizons));
+  const u32 stride = job.horizons * u32(sizeof(float));  // in bytes, which makes the address one instruction
+  return reused(reinterpret_cast<const float*>(reinterpret_cast<const u8*>(job.alphas) + u64(u32(event)) * stride));
 }
 
 // Moment is when a policy decides: at an event, or after it. An update, unless it is -1, has newer alphas and columns.

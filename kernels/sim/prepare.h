@@ -45,13 +45,35 @@ FXT_FN int changesAt(const Launch& job, int event) {
   return changes;
 }
 
-FXT_FN void writeChanges(const Launch& job, int&) {
+FXT_FN void writeChanges(const Launch& job) {
   const i64 event = itemOfThread();
-  const int changes = event < job.events ? changesAt(job, event) : 0;
-  const u32 moves = warpBallot(changes & kMoved);
   if (event / kBlockEvents >= job.blocks) return;
+  const int changes = event < job.events ? changesAt(job, event) : 0;
   job.changes[event] = changes | (job.nearTicks > 0 && event % kLongestRun == 0) * kMoved;
-  if (warpLane() == 0) job.moves[event / kBlockEvents] = moves;
+}
+
+// writeFalls finds the next fall in each best level, which is one of no lots if there is none nearby. Its low byte
+// counts the events up to it, and the rest its lots. One that does not fit, or is not at a tradable event, is 0.
+FXT_FN void writeFalls(const Launch& job) {
+  const i64 event = itemOfThread() / 2;
+  if (event >= job.events) return;
+  const int side = itemOfThread() % 2, end = lesser<i64>(event + 256, job.events);
+  const Fall fall =
+      isTradable(job, event) ? nextFall(job, side, bestOn(job.touches[event], side), event, end) : Fall{end, 0};
+  const int last = lesser(fall.event, end - 1);
+  job.falls[itemOfThread()] = isTradable(job, last) && fall.lots < 1 << 24 ? fall.lots << 8 | (last - event) : 0;
+}
+
+// writeMarks lists twice the mark at each move, from the start of every kMarkedEvents events. Each event gets the
+// length of its list so far.
+FXT_FN void writeMarks(const Launch& job) {
+  const i64 first = itemOfThread() * kMarkedEvents;
+  int count = 0;
+  for (i64 event = first; event < lesser<i64>(first + kMarkedEvents, job.events); ++event) {
+    if (job.changes[event] & kMoved && !showsNoPrice(job, event))
+      job.marks[first + count++] = twiceMarkAt(job, event, event);
+    job.markCounts[event] = count;
+  }
 }
 
 // writeLeastShown finds, for each event and each tick near a best price, the fewest lots shown there from that event to

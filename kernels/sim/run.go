@@ -185,6 +185,9 @@ func (r *run) cut(first, room int) (int, []*chunk) {
 // compile has all the job's kernels compiled side by side. Loaded before a job's memory is planned, their own counts
 // towards the ceiling.
 func (r *run) compile(ctx context.Context) error {
-	others := []*abi.Kernel{abi.WriteImbalance, abi.WriteChanges, abi.WriteLeastShown, abi.WriteBounds, abi.AppendDays}
+	others := []*abi.Kernel{
+		abi.WriteImbalance, abi.WriteChanges, abi.WriteFalls, abi.WriteMarks, abi.WriteLeastShown, abi.WriteBounds,
+		abi.AppendDays,
+	}
 	return r.engine.Load(ctx, append(r.likelyKernels(), others...)...)
 }

@@ -14,6 +14,7 @@ struct Saved {
 struct SharedRow {
   Orders orders;
   Ledger ledger;
+  OpenTrip trip;
   Latencies latencies;
   i64 padding[1 + (sizeof(Orders) + sizeof(Ledger)) / 8 % 2];
 };
@@ -63,16 +64,17 @@ struct Storage {
     Orders& orders = Strategy::kRowsInShared ? shared.orders : ownOrders;
     Ledger& ledger = Strategy::kRowsInShared ? shared.ledger : ownLedger;
     Latencies& latencies = Strategy::kRowsInShared ? shared.latencies : ownLatencies;
+    OpenTrip& trip = Strategy::kRowsInShared ? shared.trip : tables.trip;
     orders = Orders{}, ledger = Ledger{}, latencies = Latencies{row.latency, row.responseLatency};
     OrderLists lists{};
     Exchange exchange{};
     OrderManager manager{};
     const Books books{market, warp.books};
-    const Context c{job,    market,     task.timeline, books,         day,    row,   latencies,
-                    ledger, task.joint, tables,        saved.reports, orders, lists, task.index};
+    const Context c{job,        market, task.timeline, books,         day,    row,   latencies, ledger,
+                    task.joint, tables, trip,          saved.reports, orders, lists, task.index};
 
     if (task.hasRow && (Strategy::kSteps ? task.step->opens : job.opening == kOpensAfresh)) {
-      tables.outcome = Outcome{}, tables.trip = OpenTrip{}, tables.closed = ClosedTrip{};
+      tables.outcome = Outcome{}, trip = OpenTrip{}, tables.closed = ClosedTrip{};
       FXT_ROLLED
       for (int h = 0; h < job.horizons; ++h) tables.records[h] = HorizonRecord{}, resize(row, tables.records[h]);
       FXT_ROLLED
@@ -82,6 +84,7 @@ struct Storage {
       if (kSlots > 0 || kKeepsFirstReport) orders = saved.orders;
       if (kLadder || kHoldsStops) lists = saved.lists;
       if (Strategy::kSearches) copy(tables, saved.tables);
+      if (Strategy::kRowsInShared) trip = tables.trip;
     }
     use(c, exchange, manager);
     if (!task.hasRow) return;
@@ -90,5 +93,6 @@ struct Storage {
     if (kSlots > 0 || kKeepsFirstReport) saved.orders = orders;
     if (kLadder || kHoldsStops) saved.lists = lists;
     if (Strategy::kSearches) copy(saved.tables, tables);
+    if (Strategy::kRowsInShared) tables.trip = trip;
   }
 };

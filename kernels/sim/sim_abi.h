@@ -9,6 +9,7 @@ constexpr i64 kAfterLatency = i64(0x8000000000000000ull);
 constexpr int kBlockEvents = 32;
 constexpr int kLeastWakeGap = 10000;
 constexpr int kLongestRun = 256;
+constexpr int kMarkedEvents = 1024;
 constexpr i64 kMaxDuration = i64(0x7009d32da30000ull);
 constexpr int kMaxHorizons = 8;
 constexpr int kMaxLots = 1000000000;
@@ -398,6 +399,9 @@ struct Market {
   const u32* orderMovesAt;
   const OrderMove* orderMoves;
   u8* changes;
+  u32* falls;
+  i64* marks;
+  u16* markCounts;
   u32* leastShown;
   i32* furthestShown;
   const double* totals[3];
@@ -410,7 +414,7 @@ struct Market {
   i32 events;
   i32 depth;
 };
-static_assert(sizeof(Market) == 216);
+static_assert(sizeof(Market) == 240);
 
 struct Part : Market {
   const i32* firstDays;
@@ -422,12 +426,11 @@ struct Part : Market {
   const double* fundingPerLot;
   i64 fundingCount;
 };
-static_assert(sizeof(Part) == 312);
+static_assert(sizeof(Part) == 336);
 
 struct Launch : Market {
   const i64* local;
   const u16* instruments;
-  u32* moves;
   float* alphas;
   const double* columns;
   Bounds* bounds;
@@ -476,4 +479,4 @@ struct Launch : Market {
   i32 firstSeries[10];
   Part parts[8];
 };
-static_assert(sizeof(Launch) == 3096);
+static_assert(sizeof(Launch) == 3304);

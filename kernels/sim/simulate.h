@@ -5,7 +5,7 @@
 // Environments each have events of their own.
 #pragma once
 
-#include "sim/skipping.h"
+#include "sim/search.h"
 
 // Saved is a backtest between launches.
 struct Saved {
@@ -14,12 +14,6 @@ struct Saved {
   Instruments::Saved instruments;
 };
 static_assert(sizeof(Saved) <= Strategy::kStateBytes);
-
-// Rows that are searched for keep these where the whole warp can read them.
-struct SearchedRow {
-  instrument0::Tables tables;
-  Held held;
-};
 
 // A build has one kind of rows, or neither.
 struct Shared {
@@ -56,6 +50,8 @@ struct Deadline {
 FXT_FN int cacheEvents(const Run& c, Backtest& b, const Held& held) {
   const Launch& job = c.job;
   const int event = b.next - 1 + warpLane(), within = greater(0, lesser(event, job.events - 1));
+  const bool fetchesAlphas = !kHasCommon && !Strategy::kOnlyReadsTouch && job.horizons > 0;
+  const float alpha = fetchesAlphas ? *alphasAt(job, within) : 0;
   warpSync();
   c.timeline.cache(event);
   c.each([&](auto& n) FXT_LAMBDA {
@@ -66,9 +62,8 @@ FXT_FN int cacheEvents(const Run& c, Backtest& b, const Held& held) {
     const Moment at{within, -1, job.local[within] - c.day.open};
     Trader::CommonFrame frame{{job, held.policy, c, held, b.trader, at}, c.timeline.cached.common[event]};
     Strategy::follow(frame);
-  } else if (!Strategy::kOnlyReadsTouch && job.horizons > 0) {
-    keepLoads(*alphasAt(job, within) > 0);
   }
+  if (fetchesAlphas) keepLoads(bitsOfDouble(alpha) >> 29);
   if (kJoint) warpSync();
   c.each([&](auto& n) FXT_LAMBDA {
     const int own = n.nextAt(event);
@@ -77,31 +72,6 @@ FXT_FN int cacheEvents(const Run& c, Backtest& b, const Held& held) {
   });
   warpSync();
   return b.next - 1 + kWarp;
-}
-
-// skipToWake takes a row to the next event at which it can act, and returns whether it is to step there. Rows wait for
-// one another before a search, so that they then send orders and get their reports together.
-FXT_FN bool skipToWake(const Run& c, Backtest& b, Shared& shared, Held& held, int end, bool runs) {
-  int from = 0, wake = 0;
-  if (runs) from = b.nextOnStride(c, b.next), wake = nextDue(c, b, b.next + lesser(end - b.next, Strategy::kReach));
-  const bool searches = runs && from < wake && c.first().manager.taking == 0 && !c.hasInterval();
-  if (warpAny(runs && !searches)) {
-    runs = runs && !searches;
-  } else {
-    if (searches) b.trader.refresh(c, held);
-    warpSync();
-    FXT_ROLLED
-    for (u32 lanes = warpBallot(searches); lanes != 0;) {
-      const int lane = highestBit(lanes), first = warpShuffleInt(from, lane), limit = warpShuffleInt(wake, lane);
-      const int found = nextDecision(c.job, c.day.open, shared.searched[lane].held, first, limit);
-      from = warpLane() == lane ? found : from, lanes ^= 1u << lane;
-    }
-    if (searches) wake = lesser(wake, b.nextOnStride(c, from));
-    warpSync();
-    if (Strategy::kRowsPerWarp == 1) fetchEvent(c.job, warpShuffleInt(wake, 0), warpLane());
-  }
-  if (runs) skipTo(c, b, wake);
-  return runs && wake < end;
 }
 
 // anyInStep takes the vote of the rows that share their segments, as an environment does with none.
@@ -119,8 +89,8 @@ FXT_FN bool isAnyBefore(const Run& c, Backtest& b, int event) {
 FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int until) {
   const bool hasRow = c.hasRow;
   // Without timers, a short program takes few steps from one load to the next. That saves a register.
-  constexpr bool kChecksAtLoads =
-      (kHasCommon || (kInStep && Strategy::kOnlyReadsTouch)) && !Strategy::kTimers && !Strategy::kLogs;
+  constexpr bool kChecksAtLoads = (kHasCommon || (kInStep && (Strategy::kOnlyReadsTouch || Strategy::kFilters))) &&
+                                  !Strategy::kTimers && !Strategy::kLogs;
   Deadline deadline;
   if constexpr (Strategy::kSteps) {
     deadline.passed = false;
@@ -131,12 +101,15 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
   int early = Strategy::kSteps ? c.step->isBetween : 0;
   // Environments wait for one another before their last events, whose queues move one event at a time.
   bool waits = false;
+  BlockTest tested;
   for (int steps = 0, cached = 0; !deadline.passed && warpAny(hasRow && b.next < until + early);) {
     const int segmentEnd = Strategy::kSteps
                                ? int(c.day.end)
                                : warpShuffleInt(hasRow ? int(c.job.segments[b.segment].end - c.job.origin) : 0, 0);
     const int end = lesser(until, segmentEnd);
     if (Strategy::kRolls) cached = 0, c.each([&](auto& n) FXT_LAMBDA { n.findContract(warpShuffleInt(b.next, 0)); });
+    Spans spans{};
+    spans.start(c.first().c);
     FXT_ROLLED
     while (isAnyBefore(c, b, end + early) && !deadline.passed) {
       if (kInStep && b.next + kWarp / 4 >= cached) {
@@ -152,16 +125,18 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
           if (runs && (mayEnd || !waits)) waits = !skipAlone(c, b, end, mayEnd);
           runs = hasRow && b.next < end + early && !waits;
         } else if (Strategy::kSearches) {
-          runs = skipToWake(c, b, shared, held, end, runs);
+          runs = skipToArrival(c, b, end, runs);
+          spans.add(c.first().c, b.next - 1);
         }
         runs = b.receiveDue(c, runs);
         warpSync();
+        if (Strategy::kSearches) runs = skipToWake(c, b, shared.searched, held, end, runs);
         if constexpr (Strategy::kSteps) {
           if (runs && b.next == end) runs = early = b.timerComesFirst(c) && b.nextTimer(c) <= c.step->now;
         }
         bool goesOn = false;
         if (Strategy::kFilters || Strategy::kOnlyReadsTouch || Strategy::kFollows)
-          goesOn = skipInStep(c, b, held, end, cached, runs);
+          goesOn = skipInStep(c, b, held, end, cached, runs, tested);
         const int event = b.next;
         if (!goesOn) {
           if (kSendsReports && Strategy::kTimers && warpAny(runs && b.timerComesFirst(c)))
@@ -173,12 +148,16 @@ FXT_FN void advance(const Run& c, Backtest& b, Shared& shared, Held& held, int u
         if (!kChecksAtLoads && ++steps % Strategy::kStepsPerCheck == 0) deadline.check(c.job);
       } while ((kInStep ? b.next < pause : isAnyBefore(c, b, end + early)) && (kChecksAtLoads || !deadline.passed));
     }
+    spans.mark(c.first().c);
+    if (hasRow) c.first().c.ledger.markTo(c.first().c, b.next - 1);
+    if (Strategy::kDefersMarks) warpSync();
     if (!anyInStep(hasRow && b.next < segmentEnd) && hasRow) b.endSegment(c, held);
     warpSync();
   }
 }
 
-FXT_FN void runDay(const Run& c, Saved& saved, Shared& shared, Held& held, Outcome& outcome) {
+// A lane that repeats another's row has no outcome.
+FXT_FN void runDay(const Run& c, Saved& saved, Shared& shared, Held& held, Outcome* outcome) {
   const Launch& job = c.job;
   Backtest b{};
   if (c.hasRow && job.opening != kOpensAfresh) b = saved.backtest;
@@ -189,11 +168,12 @@ FXT_FN void runDay(const Run& c, Saved& saved, Shared& shared, Held& held, Outco
   warpSync();
   const int until = int(lesser(c.day.end, c.day.begin + job.reach) - job.origin);
   if (warpAny(c.hasRow && b.next < until)) advance(c, b, shared, held, until);
+  if (kLone) endPrefetches();
   const int slowest = warpLeast(c.hasRow ? b.next : 0x7fffffff);
   if (warpLane() == 0) job.left[job.turns[blockIndex()]] = u32(c.day.end - job.origin) - slowest;
   if (!c.hasRow) return;
   if (b.next < until) lowerTo(&job.pace->finished, 0);
-  if (b.segment == c.day.endSegment) b.recordDay(c, outcome);
+  if (outcome && b.segment == c.day.endSegment) b.recordDay(c, *outcome);
   if (c.day.number == job.firstDay) job.orders[c.index] = b.trader.orders;
   b.trader.forgetUnread(), saved.backtest = b;
   if (kJoint) saved.joint = c.joint;
@@ -231,15 +211,16 @@ FXT_FN void simulate(const Launch& job, Shared& shared) {
   const int warp = job.turns[blockIndex()];
   if (!Strategy::kSearches && job.opening == kStaysOpen && hasNoTurn(job, warp)) return;
   const Group group = job.groups[warp / job.dayCount];
-  const bool hasRow = warpLane() < group.count;
-  const int lane = hasRow ? warpLane() : 0, index = group.first + lane, d = warp % job.dayCount;
-  const i64 place = i64(d) * job.rowCount + index;
-  Saved& saved = *reinterpret_cast<Saved*>(job.states + place * Strategy::kStateBytes);
+  const bool isOwn = warpLane() < group.count, hasRow = isOwn || Strategy::kFillsWarps;
+  const int lane = isOwn ? warpLane() : 0, index = group.first + lane, d = warp % job.dayCount;
+  const i64 place = i64(d) * job.rowCount + index,
+            state = Strategy::kFillsWarps ? i64(warp) * kWarp + warpLane() : place;
+  Saved& saved = *reinterpret_cast<Saved*>(job.states + state * Strategy::kStateBytes);
   JointEquity joint{};
   Held ownHeld{};
   Held& held = Strategy::kSearches ? shared.searched[lane].held : ownHeld;
   const Task task{{}, job, job.days[job.firstDay + d], joint, Timeline{job, shared.events}, index, hasRow};
   lendAll(Instruments{}, task, saved, shared, [&](const Instruments::References& instruments) FXT_LAMBDA {
-    runDay(Run{task, instruments}, saved, shared, held, job.dayOutcomes[place]);
+    runDay(Run{task, instruments}, saved, shared, held, isOwn ? job.dayOutcomes + place : nullptr);
   });
 }

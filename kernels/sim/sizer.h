@@ -20,23 +20,26 @@ FXT_FN void resize(const Row& row, HorizonRecord& r) {
   r.scale = kelly * limit, r.weight = weight;
 }
 
-FXT_FN void learn(const Context& c, ClosedTrip trip) {
-  const double y = trip.points, won = y > 0, gained = y > 0 ? y : 0, lost = y < 0 ? -y : 0;
-  FXT_ROLLED
-  for (u32 credit = trip.tag; credit != 0; credit &= credit - 1) {
-    HorizonRecord r = c.tables.records[lowestBit(credit)];
-    double steps[] = {won - r.win, gained - r.gain, lost - r.loss, y * y - r.square};
-    if (++r.trips < kAverageSpan) {
-      FXT_UNROLLED
-      for (double& step : steps) step /= double(r.trips);
-    } else {
-      FXT_UNROLLED
-      for (double& step : steps) step /= kAverageSpan;
-    }
-    r.win += steps[0], r.gain += steps[1], r.loss += steps[2], r.square += steps[3];
-    resize(c.row, r);
-    c.tables.records[lowestBit(credit)] = r;
+FXT_FN void learn(const Row& row, HorizonRecord& record, double y) {
+  const double won = y > 0, gained = y > 0 ? y : 0, lost = y < 0 ? -y : 0;
+  HorizonRecord r = record;
+  double steps[] = {won - r.win, gained - r.gain, lost - r.loss, y * y - r.square};
+  if (++r.trips < kAverageSpan) {
+    FXT_UNROLLED
+    for (double& step : steps) step /= double(r.trips);
+  } else {
+    FXT_UNROLLED
+    for (double& step : steps) step /= kAverageSpan;
   }
+  r.win += steps[0], r.gain += steps[1], r.loss += steps[2], r.square += steps[3];
+  resize(row, r);
+  record = r;
+}
+
+FXT_FN void learn(const Context& c, ClosedTrip trip) {
+  FXT_ROLLED
+  for (u32 credit = trip.tag; credit != 0; credit &= credit - 1)
+    learn(c.row, c.tables.records[lowestBit(credit)], trip.points);
 }
 
 FXT_FN double meanOf(const Context& c, double HorizonRecord::* field, double ifEmpty) {

@@ -1,13 +1,16 @@
 package sim
 
 import (
+	"maps"
+	"slices"
+
 	"fxt/core/sim/engine"
 	"fxt/kernels/internal/abi"
 	"fxt/kernels/internal/device"
 )
 
 // padding covers the alignment of an arena's buffers.
-const padding = 18 * device.Alignment
+const padding = 20 * device.Alignment
 
 func blocksOf(events int) int { return (events + engine.BlockEvents - 1) / engine.BlockEvents }
 
@@ -43,8 +46,11 @@ func (e *Launcher) inputBytes(l *linked, events int) int {
 
 // marketBytes is what loadMarket allocates.
 func (l *linked) marketBytes(instrument, events int) int {
-	bytes := padding + blocksOf(events)*(engine.BlockEvents+device.SizeOf[uint32](1)) +
-		device.SizeOf[uint32](2*events*(l.nearTicks(instrument)+min(1, l.nearTicks(instrument))))
+	bytes := padding + blocksOf(events)*engine.BlockEvents +
+		device.SizeOf[uint32](2*events*(1+l.nearTicks(instrument)+min(1, l.nearTicks(instrument))))
+	if l.defersMarks() {
+		bytes += device.SizeOf[int64](events) + device.SizeOf[uint16](events)
+	}
 	for _, isRead := range l.totals[instrument] {
 		if isRead {
 			bytes += device.SizeOf[float64](events)
@@ -59,6 +65,11 @@ func (l *linked) nearTicks(instrument int) (ticks int) {
 		ticks = max(ticks, b.nearTicks(instrument))
 	}
 	return ticks
+}
+
+// defersMarks reports whether any build does.
+func (l *linked) defersMarks() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(l.builds)), (*build).defersMarks)
 }
 
 func (e *Launcher) holdsAlphas(job *engine.Job) bool {
@@ -85,11 +96,17 @@ func (l *linked) largestRowBytes() (bytes int) {
 	return bytes
 }
 
-func (l *linked) leastRowBytes() int { return padding + l.largestRowBytes() }
+func (l *linked) leastRowBytes() (bytes int) {
+	for _, b := range l.builds {
+		bytes = max(bytes, l.chunkBytes(&chunk{build: *b, indexes: []int{0}, rowsPerWarp: 1, daysAtOnce: 1}))
+	}
+	return bytes
+}
 
 func (l *linked) chunkBytes(chunks ...*chunk) (bytes int) {
 	for _, c := range chunks {
-		bytes += padding + len(c.indexes)*l.rowBytes(&c.build, c.daysAtOnce)
+		rows := len(c.indexes)
+		bytes += padding + rows*l.rowBytes(&c.build, c.daysAtOnce) + (c.lanes()-rows)*c.daysAtOnce*c.build.stateBytes()
 	}
 	return bytes
 }

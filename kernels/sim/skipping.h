@@ -3,49 +3,10 @@
 
 #include "sim/backtest.h"
 
-// nextDecision returns the first of the events [from, end) at which one backtest's program may want something new, or
-// else the end. The whole warp calls it, and tests an event or a block in each lane.
-FXT_FN int nextDecision(const Launch& job, i64 open, const Held& held, int from, int end) {
-  const int lastBlock = u32(end - 1) / kBlockEvents;
-  int blocks = u32(from) / kBlockEvents + 1 - kWarp;
-  FXT_ROLLED
-  for (u32 suspects = 0;; from = (blocks + lowestBit(suspects)) * kBlockEvents, suspects &= suspects - 1) {
-    const int event = from + lesser(warpLane(), end - 1 - from);
-    if (const u32 acts = warpBallot(isTradable(job, event) & actsAt(job, open, held, event)))
-      return from + lowestBit(acts);
-    FXT_ROLLED
-    while (suspects == 0) {
-      if ((blocks += kWarp) > lastBlock) return end;
-      const int block = blocks + warpLane();
-      suspects = warpBallot(mayActIn(job, open, held, lesser(block, lastBlock)) & (block <= lastBlock));
-    }
-  }
-}
-
 // nextDue returns the first event before which a request arrives, a report is due or a timer fires, or else the end.
 FXT_FN int nextDue(const Run& c, const Backtest& b, int end) {
   end = firstAfter(c.job.exchange, c.first().quietUntil(), b.next, end);
   return firstAfter(c.job.local, b.idleUntil(c), b.next, end);
-}
-
-// skipTo passes over the events before one.
-FXT_FN void skipTo(const Run& c, Backtest& b, int wake) {
-  auto& ledger = c.first().c.ledger;
-  if (wake > b.next && (ledger.position != 0 || ledger.unmarked)) {
-    const u32 last = u32(wake - 1) / kBlockEvents;
-    u32 block = u32(b.next) / kBlockEvents;
-    u32 moves = (c.job.moves[block] >> u32(b.next) % kBlockEvents | ledger.unmarked) << u32(b.next) % kBlockEvents;
-    FXT_ROLLED
-    do {
-      FXT_ROLLED
-      while (moves == 0 && block < last) moves = c.job.moves[++block];
-      const int event = block * kBlockEvents + lowestBit(moves | 1u << 31);
-      if (moves == 0 || event >= wake) break;
-      ledger.mark(c.first().c, event);
-      moves &= moves - 1;
-    } while (ledger.position != 0);
-  }
-  b.next = wake;
 }
 
 // follows reports whether a row's program must run at each event, and can do so without the rest of a step.
@@ -59,15 +20,12 @@ FXT_FN bool needsSteps(const Run& c, const Backtest& b) {
   return !(Strategy::kFilters || (Strategy::kOnlyReadsTouch && b.trader.settled) || follows(c, b) || c.hasInterval());
 }
 
-// fetchEvent loads side by side what a step would wait for one load after another, so many events after one. The
-// prefetch instruction does not reach the nearest cache.
-FXT_FN void fetchEvent(const Launch& job, int first, int later = 0) {
-  const int event = first + lesser(later, job.events - 1 - first);
+// fetchEvent loads side by side what a step would wait for one load after another.
+FXT_FN void fetchEvent(const Launch& job, int wanted) {
+  const int event = lesser(wanted, job.events - 1);
   u32 digest = u32(job.local[event] ^ job.exchange[event]) ^ job.changes[event] ^ job.touches[event].bid;
   digest ^= levelsAt(job, event, kBid)->size ^ levelsAt(job, event, kAsk)->size;
-  digest ^= Strategy::kQuotes ? job.records[event].size : job.usedAt[event] ^ job.moves[event / kBlockEvents];
-  if (Strategy::kSearches && job.horizons > 0) digest ^= *alphasAt(job, event) > 0;
-  keepLoads(digest);
+  keepLoads(digest ^ (Strategy::kQuotes ? job.records[event].size : job.usedAt[event]));
 }
 
 // skipAlone takes a row, which no other is in step with, to the next event that can matter to it, or else to the end.
@@ -91,9 +49,30 @@ FXT_FN bool skipAlone(const Run& c, Backtest& b, int end, bool mayEnd) {
 // Otherwise a row that does not follow needs a step at every event, and so keeps its warp from following.
 constexpr bool kMayFollowWithout = Strategy::kSchedules || Strategy::kOnlyReadsTouch;
 
+// followInPairs is followInStep with two events in each round, for rows that all follow and look back at none.
+FXT_FN int followInPairs(const Run& c, Backtest& b, const Held& held, int from, int end, bool runs) {
+  const auto follow = [&](int event, const State& before) FXT_LAMBDA {
+    const Moment at{event, -1, c.timeline.localAt(event) - c.day.open};
+    Trader::FollowFrame frame{{c.job, held.policy, c, held, b.trader, at}, before, c.timeline.cached.common[event]};
+    Strategy::follow(frame);
+    return frame;
+  };
+  FXT_ROLLED
+  for (;; from += 2) {
+    const auto one = follow(from, b.trader.state), two = follow(from + 1, one.state);
+    const bool first = warpAny(runs & one.found), second = warpAny(runs & two.found) | (from + 1 == end);
+    if (first | second | (from + 2 == end)) {
+      if (!first) b.trader.state = second ? one.state : two.state;
+      return from + (first ? 0 : second ? 1 : 2);
+    }
+    b.trader.state = two.state;
+  }
+}
+
 // followInStep updates the rows' states up to the first of the events [from, end) at which any wants something new, and
 // returns that, or else the end. There is one event at least.
 FXT_FN int followInStep(const Run& c, Backtest& b, const Held& held, int from, int end, bool runs) {
+  if (Strategy::kFollowsInPairs && !kMayFollowWithout) return followInPairs(c, b, held, from, end, runs);
   Common next = c.timeline.cached.common[from];
   FXT_ROLLED
   for (;;) {
@@ -113,12 +92,21 @@ FXT_FN int followInStep(const Run& c, Backtest& b, const Held& held, int from, i
   }
 }
 
+// BlockTest is the last of a warp's, which holds until a row's Held changes.
+struct BlockTest {
+  int block = -1;
+  bool mayAct;
+};
+
 // nextDecisionInStep returns the first of the events [from, end) that passes any row's filter, or else the end.
-FXT_FN int nextDecisionInStep(const Run& c, const Held& held, int from, int end, bool runs) {
+FXT_FN int nextDecisionInStep(const Run& c, const Held& held, int from, int end, bool runs, BlockTest& tested) {
   FXT_ROLLED
   for (int blockEnd; from < end; from = blockEnd) {
     blockEnd = lesser(end, (from | (kBlockEvents - 1)) + 1);
-    if (!warpAny(runs & mayActIn(c.job, c.day.open, held, u32(from) / kBlockEvents))) continue;
+    const int block = u32(from) / kBlockEvents;
+    if (block != tested.block && blockEnd - from > 2)
+      tested = BlockTest{block, warpAny(runs & mayActIn(c.job, c.day.open, held, block))};
+    if (block == tested.block && !tested.mayAct) continue;
     FXT_ROLLED
     for (; from < blockEnd; from += 2) {  // the loads of two events overlap
       const bool first = actsAt(c.job, c.day.open, held, from), second = actsAt(c.job, c.day.open, held, from + 1);
@@ -131,7 +119,7 @@ FXT_FN int nextDecisionInStep(const Run& c, const Held& held, int from, int end,
 // skipInStep takes a warp's rows, which are all at one event, towards the next that can matter to any, but not to the
 // end, nor beyond the events that are cached. On the way it only moves their queues and their states. Each lane
 // tests one event for them all. It returns whether the rows may be able to go on without a step.
-FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cached, bool runs) {
+FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cached, bool runs, BlockTest& tested) {
   const int from = b.next, last = lesser(end, cached - 1) - 1, ahead = lesser(warpLane(), last - from);
   const int event = from + ahead, changes = c.timeline.changesAt(event), every = needsSteps(c, b) ? kTradable : 0;
   int watched[Strategy::kInstruments], watchedHere = 0, watchedByAny = 0;
@@ -143,12 +131,16 @@ FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cache
   });
   constexpr int kNeedNoStep = Strategy::kReadsQueues ? 0 : kQueueChanges;
   const bool isDue = c.timeline.localAt(event) > warpLeast(runs ? b.idleUntil(c) : kNever);
-  const int first = warpLeast(goesOn | isDue | ((watchedHere & ~kNeedNoStep) != 0) ? 2 * ahead + goesOn : 2 * kWarp);
+  const bool halts = Strategy::kDefersMarks && !(changes & kTradable);
+  const int first =
+      warpLeast(goesOn | isDue | halts | ((watchedHere & ~kNeedNoStep) != 0) ? 2 * ahead + goesOn : 2 * kWarp);
   if (first < 2) return false;
   const int stop = b.next = from + (first >> 1);
   if (Strategy::kFilters) {
     if (runs) b.trader.refresh(c, held);
-    b.next = nextDecisionInStep(c, held, from, stop, runs);
+    if (warpAny(runs && b.trader.refreshed)) tested = BlockTest{};
+    b.trader.refreshed = false;
+    b.next = nextDecisionInStep(c, held, from, stop, runs, tested);
   }
   if (Strategy::kFollows && (!kMayFollowWithout || warpAny(runs && follows(c, b)))) {
     const bool updates = runs && (!kMayFollowWithout || follows(c, b));

@@ -140,6 +140,8 @@ struct Tables {
   OpenTrip trip;
   ClosedTrip closed;
   i64 lastPnl;
+  // lastMarked is an event. It is kept only by a row that defers its marks.
+  i64 lastMarked;
   // Only a level in view can have lots taken. takenEvents has the book that each side is up to date with.
   int takenEvents[2];
   TakenLevel taken[2][kMaxDepth];
@@ -165,6 +167,7 @@ struct Context {
   Ledger& ledger;
   JointEquity& joint;
   Tables& tables;
+  OpenTrip& trip;
   Reports& reports;
   Orders& orders;
   OrderLists& lists;

@@ -34,6 +34,8 @@ struct Trader {
   int updates, wakes, wokenAfter;
   // stale is set when Held is out of date. A bool would take instructions to widen at each use.
   int settled, kept, stale, started, faulted;
+  // refreshed is set when it has changed since a block was tested.
+  i64 refreshed;
 
   FXT_FN bool canAct(const Run& c) const {
     return (kSendsReports || c.first().manager.taking == 0) && !(Strategy::kDeclares && faulted);
@@ -151,7 +153,7 @@ struct Trader {
     if (!stale) return;
     HoldFrame frame{c.job, held.policy, c, held};
     Strategy::hold(frame);
-    stale = false;
+    stale = false, refreshed = Strategy::kFilters;
   }
 
   // Frame reads what a decision can.
@@ -289,7 +291,7 @@ struct Trader {
     if (!Strategy::kWakes && !Strategy::kHasFill) wakes = wokenAfter = 0;
     if (!Strategy::kSchedules && !Strategy::kOnlyReadsTouch) settled = false;
     if (!Strategy::kHasStart) started = false;
-    stale = true, state.values[Strategy::kState] = 0;
+    refreshed = false, stale = true, state.values[Strategy::kState] = 0;
     lookbacks[Strategy::kLookbacks] = lookbacks[Strategy::kLookbacks + Strategy::kLookbacks % 2] = 0;
   }
 };

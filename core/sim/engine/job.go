@@ -69,14 +69,21 @@ type Updates struct {
 	Columns [][]float64
 }
 
+// BuildRow is Row, as an engine is to run it.
+func (j *Job) BuildRow(index int, params []float64) Row {
+	row := j.Row(index, params)
+	if j.NeverDecides() {
+		row.Interval = MaxDuration // which passes over every event
+	}
+	return row
+}
+
 // BuildRows returns the settings and parameters of the rows [begin, end).
 func (j *Job) BuildRows(begin, end int) ([]Row, []float64) {
 	rows, params := make([]Row, end-begin), make([]float64, (end-begin)*j.Params)
 	parallel.Spans(len(rows), 1024, func(from, to int) {
 		for k := from; k < to; k++ {
-			if rows[k] = j.Row(begin+k, params[k*j.Params:][:j.Params]); j.NeverDecides() {
-				rows[k].Interval = MaxDuration // which passes over every event
-			}
+			rows[k] = j.BuildRow(begin+k, params[k*j.Params:][:j.Params])
 		}
 	})
 	return rows, params

@@ -78,6 +78,9 @@ type Market struct {
 	OrderMovesAt  Address                 `c:"const u32*"`
 	OrderMoves    Address                 `c:"const OrderMove*"`
 	Changes       Address                 `c:"u8*"`
+	Falls         Address                 `c:"u32*"` // [Events][2]; see writeFalls
+	Marks         Address                 `c:"i64*"` // see writeMarks
+	MarkCounts    Address                 `c:"u16*"`
 	LeastShown    Address                 `c:"u32*"` // [Events][2][NearTicks]; see writeLeastShown
 	FurthestShown Address                 `c:"i32*"` // [Events][2]
 	Totals        [program.Totals]Address `c:"const double*"`
@@ -116,7 +119,6 @@ type Launch struct {
 	Market
 	Local       Address `c:"const i64*"`
 	Instruments Address `c:"const u16*"`    // whose each event is
-	Moves       Address `c:"u32*"`          // a bit for each event that has Moved
 	Alphas      Address `c:"float*"`        // [Events][Horizons]
 	Columns     Address `c:"const double*"` // [columns][Events]
 	Bounds      Address `c:"Bounds*"`       // [Blocks][SeriesCount]
@@ -170,15 +172,20 @@ const preparingThreads = 128
 // LongestRun is the most events over which a queue is moved ahead.
 const LongestRun = 256
 
+// MarkedEvents is how many events share a list of marks.
+const MarkedEvents = 1024
+
 func preparing(name string) *Kernel {
 	return &Kernel{Name: name, Source: `#include "sim/days.h"`, Threads: preparingThreads}
 }
 
-// The kernels around the event loop. Their threads are by event, event, near tick of LongestRun events, block of a
-// series, and row.
+// The kernels around the event loop. Their threads are by event, event, side of an event, list of marks, near tick of
+// LongestRun events, block of a series, and row.
 var (
 	WriteImbalance  = preparing("writeImbalance")
 	WriteChanges    = preparing("writeChanges")
+	WriteFalls      = preparing("writeFalls")
+	WriteMarks      = preparing("writeMarks")
 	WriteLeastShown = preparing("writeLeastShown")
 	WriteBounds     = preparing("writeBounds")
 	AppendDays      = preparing("appendDays")
@@ -193,6 +200,7 @@ var _ = declare(Family{
 		"MaxDuration": engine.MaxDuration, "BlockEvents": engine.BlockEvents, "PreparingThreads": preparingThreads,
 		"Tradable": int(engine.Tradable), "Moved": int(engine.Moved), "Traded": int(engine.Traded),
 		"TouchFell": int(engine.TouchFell), "QueueChanged": int(engine.QueueChanged), "LongestRun": LongestRun,
+		"MarkedEvents": MarkedEvents,
 	},
 	Enumerations: []string{
 		"core/policy/program/program.go", "core/policy/program/agent.go", "core/sim/engine/job.go",
@@ -203,5 +211,5 @@ var _ = declare(Family{
 		engine.Outcome{}, program.Variable{}, Policy{}, Step{}, Bounds{}, Order{}, OrderNode{}, Group{}, Pace{},
 		LoggedAccount{}, engine.LatencySpan{}, LatencySeries{}, Market{}, Part{}, Launch{},
 	},
-	Kernels: []*Kernel{WriteImbalance, WriteChanges, WriteLeastShown, WriteBounds, AppendDays},
+	Kernels: []*Kernel{WriteImbalance, WriteChanges, WriteFalls, WriteMarks, WriteLeastShown, WriteBounds, AppendDays},
 })

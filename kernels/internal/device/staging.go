@@ -33,12 +33,12 @@ func newStaging(driver Driver) chan []byte {
 	return buffers
 }
 
-// Gather uploads so many items of a size to new memory of an arena's, on all cores.
-func (d *Device) Gather(ctx context.Context, a *Arena, count, size int, item func(k int) []byte) abi.Address {
+// Gather uploads so many items of a size to new memory of an arena's. They are written on all cores.
+func (d *Device) Gather(ctx context.Context, a *Arena, count, size int, write func(k int, to []byte)) abi.Address {
 	to := a.Alloc(count * size)
 	d.stage(ctx, a, count, size, func(buffer []byte, first int) error {
 		for k := range len(buffer) / size {
-			copy(buffer[k*size:][:size], item(first+k))
+			write(first+k, buffer[k*size:][:size])
 		}
 		return a.Driver.Write(to+abi.Address(first*size), buffer)
 	})
