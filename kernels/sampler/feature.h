@@ -15,11 +15,6 @@ FXT_FN Sums operator+(Sums a, Sums b) {
           short(a.orders + b.orders)};
 }
 
-FXT_FN Sums operator-(Sums a, Sums b) {
-  return {a.squares - b.squares, short(a.trades - b.trades), short(a.buys - b.buys), short(a.taken - b.taken),
-          short(a.orders - b.orders)};
-}
-
 // Words are what one instruction loads or stores.
 struct alignas(16) Words {
   u32 at[4];
@@ -32,6 +27,11 @@ FXT_FN Words packedSumsAt(const History& history, i64 row, int rowsBack = 0) {
   return earlierIn(reinterpret_cast<const Words*>(history.sums), row, rowsBack);
 }
 
+// Untotalled is a History without its sums, for a caller that fills them in itself.
+struct Untotalled : History {};
+
+FXT_FN Words packedSumsAt(const Untotalled&, i64, int = 0) { return {}; }
+
 FXT_FN Sums unpacked(const Words& words) {
   return {u64(words.at[1]) << 32 | words.at[0], short(words.at[2]), short(words.at[2] >> 16), short(words.at[3]),
           short(words.at[3] >> 16)};
@@ -40,6 +40,8 @@ FXT_FN Sums unpacked(const Words& words) {
 struct Book {
   Level levels[2][kMaxDepth];
 };
+
+constexpr int kBookQuads = sizeof(Book) / sizeof(Words);
 
 FXT_FN Book bookOf(const Words* pairs) {
   Book book;
@@ -74,7 +76,8 @@ struct Event {
   Touch touch, touchBefore;
   Words sums, shortAgo, longAgo;
 
-  FXT_FN Event(const History& history, i64 start, i64 open, i64 row)
+  template <class Source>
+  FXT_FN Event(const Source& history, i64 start, i64 open, i64 row)
       : seen(rowsSeen(open, row)),
         opened(row >= open),
         record(history.records[row]),
@@ -86,7 +89,12 @@ struct Event {
         shortAgo(packedSumsAt(history, row, lesser(seen, kShortWindow))),
         longAgo(packedSumsAt(history, row, seen)) {}
 
-  FXT_FN Sums since(const Words& earlier) const { return unpacked(sums) - unpacked(earlier); }
+  // A GPU takes fewer instructions to subtract whole words than shorts.
+  FXT_FN Sums since(const Words& earlier) const {
+    const auto low = [&](int k) { return short(opaque(int(sums.at[k] - earlier.at[k]))); };
+    const auto high = [&](int k) { return short(int(sums.at[k] - (earlier.at[k] & 0xffff0000)) >> 16); };
+    return {unpacked(sums).squares - unpacked(earlier).squares, low(2), high(2), low(3), high(3)};
+  }
 
   // elapsed is the model's dt. Its logarithm may differ from Go's in the last bits.
   FXT_FN float elapsed() const { return 1 + log1pf(float(seen > 0 ? time - timeBefore : 0) * 1e-6f); }
@@ -100,7 +108,7 @@ struct Past {
 };
 static_assert(flowWindow(kFeatureWindows - 1) == kShortWindow);
 
-FXT_FN Past pastAt(const History& history, i64 row, int seen) {
+template <class Source> FXT_FN Past pastAt(const Source& history, i64 row, int seen) {
   Past past;
   FXT_UNROLLED
   for (int k = 0; k < kFeatureWindows - 1; ++k) {
@@ -142,18 +150,17 @@ FXT_FN float squash(float value, float usual) { return ratio(value, fabsf(value)
 FXT_FN float contrast(float a, float b) { return ratio(a - b, a == b ? 1 : a + b); }
 
 FXT_FN void writeBook(const Book& book, bool tradable, float (&out)[kFeatures]) {
-  float bids = 0, asks = 0;
-  u32 levels = 0;
+  float bids = 0, asks = 0, levels = 0;
   int next = kImbalanceAt;
   FXT_UNROLLED
   for (int k = 0; k < kMaxDepth; ++k) {
-    const u32 bid = book.levels[kBid][k].size, ask = book.levels[kAsk][k].size;
-    bids += float(bid);
-    asks += float(ask);
-    levels += lesser(bid, 1u) + lesser(ask, 1u);
+    const float bid = book.levels[kBid][k].size, ask = book.levels[kAsk][k].size;
+    bids += bid;
+    asks += ask;
+    levels += fminf(bid, 1) + fminf(ask, 1);
     if (kImbalanceLevels >> (k + 1) & 1) out[next++] = contrast(bids, asks);
   }
-  const float mean = ratio(bids + asks, float(levels));
+  const float mean = ratio(bids + asks, levels);
   out[kBestSizeAt + kBid] = contrast(float(book.levels[kBid][0].size), mean);
   out[kBestSizeAt + kAsk] = contrast(float(book.levels[kAsk][0].size), mean);
   out[kSpreadAt] = contrast(float(u32(book.levels[kAsk][0].price) - u32(book.levels[kBid][0].price)), 1);

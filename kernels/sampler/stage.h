@@ -4,6 +4,7 @@
 // neighbours. So values pass through shared memory, and both reads and writes come in long runs.
 #pragma once
 
+#include "sampler/copies.h"
 #include "sampler/feature.h"
 #include "sampler/sampler_abi.h"
 
@@ -68,24 +69,6 @@ struct Tile {
     }
   }
 };
-
-// From compute capability 8.0, a copy to shared memory takes no registers and runs in the background.
-#if __CUDA_ARCH__ >= 800
-
-FXT_FN void startCopy(Words* to, const Words* from) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(u32(__cvta_generic_to_shared(to))), "l"(from));
-}
-
-FXT_FN void awaitCopies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
-
-#else
-
-FXT_FN void startCopy(Words* to, const Words* from) { *to = *from; }
-FXT_FN void awaitCopies() {}
-
-#endif
-
-constexpr int kBookQuads = sizeof(Book) / sizeof(Words);
 
 // fetchBooks has a warp copy its lanes' books to the stage, in the order of memory.
 FXT_FN void fetchBooks(const History& history, i64 ownRow, Stage& stage) {

@@ -1,41 +1,19 @@
 // The running totals that features read, as feature.NewHistory makes them.
 #pragma once
 
-#include "sampler/feature.h"
+#include "sampler/added.h"
 #include "sampler/totals_abi.h"
 
 namespace totals {
 
 struct Unshared {};
 
-FXT_FN int share(i64 part, i64 all) { return part == 0 ? 0 : int((part * kWhole + all - 1) / all); }
-
-FXT_FN i64 joined(int side, Level before, Level now) {
-  const i64 better = directionOf(side) * (i64(now.price) - before.price);
-  return directionOf(side) * ((better >= 0 ? i64(now.size) : 0) - (better <= 0 ? i64(before.size) : 0));
-}
-
 FXT_FN Sums addedBy(const History& history, i64 row) {
-  const i64 change =
-      lesser<i64>(magnitude(twiceMid(history.touches[row]) - twiceMid(history.touches[row - 1])), kLargestChange);
-  const Record record = history.records[row];
-  const bool bothTradable = record.tradable & history.records[row - 1].tradable;
-  Sums added{u64(change * change), 0, 0, 0, 0};
-  i64 flow = 0, shown = 0;
-  FXT_UNROLLED
-  for (int side = 0; side < 2; ++side) {
-    const Level* best = history.books + (2 * row + side) * kMaxDepth;
-    const Level now = best[0], before = best[-2 * kMaxDepth];
-    flow += joined(side, before, now);
-    shown += greater(before.size, now.size);
-    if (hitsSide(record, side)) {
-      added.trades = 1;
-      added.buys = short(-directionOf(side));
-      added.taken = short(added.buys * share(record.size, greater(record.size, before.size)));
-    }
-  }
-  if (bothTradable) added.orders = short((flow < 0 ? -1 : 1) * share(magnitude(flow), shown));
-  return added;
+  const auto topAt = [&](i64 at) {
+    const Level* bids = history.books + 2 * at * kMaxDepth;
+    return Top{{bids[0], bids[kMaxDepth]}, history.records[at].tradable != 0};
+  };
+  return addedBy(history.records[row], topAt(row - 1), topAt(row), history.touches[row - 1], history.touches[row]);
 }
 
 FXT_FN Sums fromLane(Sums sums, int lane) {
