@@ -72,6 +72,24 @@ func shortBlocks(data *market.Dataset, count int) (blocks []cfc.Block) {
 	return blocks
 }
 
+// adjoiningBlocks returns blocks that each warm up on the one before, as the default ones do. They make a run from so
+// many events into each day that is long enough.
+func adjoiningBlocks(data *market.Dataset, runBlocks int64, starts ...int64) (blocks []cfc.Block) {
+	const events, warmup = 5, 2
+	for _, day := range feature.Days(data) {
+		for _, start := range starts {
+			first := day.Start + start
+			for end := min(day.End, first+runBlocks*events); first+events <= end; first += events {
+				blocks = append(blocks, cfc.Block{
+					DayStart: day.Start, DayOpen: day.Open, First: first, Out: int64(len(blocks) * events),
+					Warmup: int32(min(warmup, first-day.Start)), Events: events,
+				})
+			}
+		}
+	}
+	return blocks
+}
+
 func inferred(t *testing.T, device cfc.Device, job *cfc.Inference) []float32 {
 	result, err := device.Infer(t.Context(), job)
 	require.NoError(t, err)
@@ -139,6 +157,47 @@ func TestInferenceMatchesTheCPU(t *testing.T) {
 	})
 }
 
+// A run's totals are made as it goes, so its windows must fill, slide and leave the day's opening as the CPU's do.
+func TestInferenceLooksBackLikeTheCPUFromAnywhereInADay(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, d device.Driver) {
+		// These weights pass the features of the longest windows on, so that one event too many in those would show.
+		w := unevenWeights(2, 1)
+		for unit := range cfc.Hidden {
+			w[cfc.WIn+unit*cfc.Inputs+feature.VolatilityAt] *= 8
+		}
+		long, random := syntheticDays(t, 9000, 1), simtest.NewRandom(4).Market(900).Dataset(t)
+		for data, blocks := range map[*market.Dataset][]cfc.Block{
+			long:   adjoiningBlocks(long, 36, 0, feature.ShortWindow-30, feature.LongWindow-50, 4300, 8000),
+			random: adjoiningBlocks(random, 30, 0),
+		} {
+			job := &cfc.Inference{Data: data, Weights: w, Horizons: 1, Embed: true, Blocks: blocks}
+			requireLikeCPU(t, d, job, fmt.Sprint(len(blocks), " blocks"))
+		}
+	})
+}
+
+func TestTheDeviceListsTheBlocksOfDaysOfAnyLength(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, d device.Driver) {
+		data := threeDays(t, 3*(cfc.BlockEvents+9)) // the view leaves the first day under a block
+		job := &cfc.Inference{Data: data, Weights: unevenWeights(1, 1), Horizons: 1}
+		require.Equal(t, 5, job.BlockCount())
+		got := inferred(t, newTestGPU(d), new(*job))
+		requireWithin(t, inferred(t, cfc.CPU{}, job), got, alphaTolerance, "alphas")
+	})
+}
+
+func TestAlphasAreTheSameWithLittleRoomForTheirInputs(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, d device.Driver) {
+		data, kernels := syntheticDays(t, 1500, 1), withEachKernel(d)
+		job := &cfc.Inference{Data: data, Weights: unevenWeights(1, 2), Horizons: 2, Blocks: adjoiningBlocks(data, 50, 9)}
+		roomy, small := kernels[len(kernels)-1], newSmallGPU(d, 1<<24)
+		small.HopperUnits = roomy.HopperUnits
+		small.leave(t, small.Takes(data)+245_000) // the weights take 184,000
+		require.Equal(t, inferred(t, roomy, job), inferred(t, small, job))
+		small.requireUnderCeiling(t)
+	})
+}
+
 func TestInferenceTakesEveryBlockByDefault(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, d device.Driver) {
 		data := simtest.NewRandom(1).Market(12).Dataset(t)
@@ -183,6 +242,24 @@ func TestInferenceTakesWeightsBeyondTheRangeOfHalves(t *testing.T) {
 		for _, embed := range []bool{false, true} {
 			job := &cfc.Inference{Data: data, Weights: w, Horizons: 4, Embed: embed, Blocks: shortBlocks(data, 9)}
 			requireLikeCPU(t, d, job, fmt.Sprint("embed ", embed))
+		}
+	})
+}
+
+func TestInferenceTakesWeightsOnBothSidesOfHoppersRange(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, d device.Driver) {
+		data := threeDays(t, 3000)
+		for _, most := range []struct{ weight, bias float32 }{{1 << 14, 20}, {1 << 15, 20}, {100, 99}} {
+			w := unevenWeights(1, 4)
+			for unit := range 8 { // neighbours saturate in each way, and some weights undo a bias
+				w[cfc.Bias+unit] = most.bias * float32(1-unit&2)
+				w[cfc.WIn+unit*cfc.Inputs+feature.TradingAt] = most.weight * float32(1-unit&4/2)
+				w[cfc.Bias+8+unit] = most.bias
+				w[cfc.WIn+(8+unit)*cfc.Inputs+unit] = -2 * most.bias
+			}
+			w[cfc.Tau+5], w[cfc.Tau+6] = 1e-30, 1e30
+			job := &cfc.Inference{Data: data, Weights: w, Horizons: 4, Blocks: shortBlocks(data, 9)}
+			requireLikeCPU(t, d, job, fmt.Sprint(most))
 		}
 	})
 }

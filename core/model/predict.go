@@ -29,7 +29,7 @@ func (w Where) check() error {
 	return err
 }
 
-// sumsBytes is what the features take for each event, beside the dataset.
+// sumsBytes is what the features need for each event, beside the dataset. A GPU may use more if it has room.
 const sumsBytes = int64(unsafe.Sizeof(feature.Sums{}))
 
 // Predict returns a float32 tensor [events, horizons] of the probabilities of a
@@ -89,7 +89,7 @@ func (m *Model) infer(ctx context.Context, l lease.Lease, data *market.Dataset, 
 	job.Streams = l.Streams
 	job.Advance = func(blocks int) {
 		events := int64(data.Len())
-		progress.Advance(ctx, "predict", events*int64(blocks)/int64(len(job.Blocks)), events)
+		progress.Advance(ctx, "predict", events*int64(blocks)/int64(job.BlockCount()), events)
 	}
 	return device.Infer(ctx, job)
 }

@@ -2,9 +2,7 @@
 package model
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"unsafe"
 
 	"fxt/core/market/tape"
@@ -23,61 +21,31 @@ type Launcher struct {
 	HopperUnits int
 }
 
-// inferring returns the kernel of inference, and its threads for so many blocks of events.
-func (e Launcher) inferring(blocks int) (kernel *abi.Kernel, threads int) {
-	teams := (blocks-1)/abi.TileRows + 1
-	if e.HopperUnits > 0 {
-		return abi.InferOnHopper, min(teams, e.HopperUnits) * abi.InferOnHopper.Threads
-	}
-	return abi.Infer, teams * abi.Infer.Threads
-}
-
 // launchBlocks is about 50 ms of an H100's work, and under a second of the slowest GPU's.
 const launchBlocks = 1 << 17
 
-// stretch is blocks that read only the rows [begin, end), where begin starts a day.
-type stretch struct {
-	blocks     []cfc.Block
-	begin, end int
-}
-
-// stretches returns all of a job's blocks as one, or each day's if the job streams. It leaves the default blocks for
-// later if it can.
-func stretches(job *cfc.Inference) (all []stretch) {
-	if job.Blocks == nil && !job.Streams {
-		return []stretch{{end: job.Data.Len()}}
-	}
-	job.SetBlocks()
-	first := 0
-	for k, block := range job.Blocks {
-		if k == 0 || job.Streams && block.DayStart != job.Blocks[first].DayStart {
-			first, all = k, append(all, stretch{begin: int(block.DayStart)})
-		}
-		s := &all[len(all)-1]
-		s.blocks = job.Blocks[first : k+1]
-		s.begin, s.end = min(s.begin, int(block.DayStart)), max(s.end, int(block.First)+int(block.Events))
-	}
-	return all
-}
-
 // inference is a job on the device.
 type inference struct {
-	engine Launcher
-	job    *cfc.Inference
-	pinned device.Columns
-	result *device.Arena
-	out    abi.Address
+	engine   Launcher
+	job      *cfc.Inference
+	onHopper bool
+	pinned   device.Columns
+	result   *device.Arena
+	out      abi.Address
 	// done counts blocks.
 	done int
 }
 
 // Infer implements cfc.Device.
 func (e Launcher) Infer(ctx context.Context, job *cfc.Inference) (*tensor.Tensor, error) {
-	kernel, _ := e.inferring(1)
-	if err := e.Load(ctx, append(sampler.HistoryKernels(), abi.PackNetwork, kernel)...); err != nil {
+	r := &inference{engine: e, job: job, result: &device.Arena{Driver: e.Driver}}
+	kernels := append(sampler.HistoryKernels(), abi.Infer)
+	if r.onHopper = e.HopperUnits > 0 && suitsHopper(job.Weights); r.onHopper {
+		kernels = []*abi.Kernel{abi.InferOnHopper}
+	}
+	if err := e.Load(ctx, append(kernels, abi.PackNetwork, abi.ListBlocks)...); err != nil {
 		return nil, device.Failure(err)
 	}
-	r := &inference{engine: e, job: job, result: &device.Arena{Driver: e.Driver}}
 	if !job.Streams { // first, or making room for the result could evict the dataset
 		columns, release, err := e.Pin(ctx, job.Data)
 		if err != nil {
@@ -103,25 +71,27 @@ func (r *inference) run(ctx context.Context, s stretch) error {
 	defer release()
 	memory := &device.Arena{Driver: r.engine.Driver}
 	defer memory.Free()
-	argument := r.prepare(ctx, memory, columns, &s)
-	if memory.Err != nil {
-		return memory.Err
+	if r.out == 0 {
+		r.out = r.result.Alloc(device.SizeOf[float32](r.job.Rows() * r.job.Width()))
+		memory.Err = r.result.Err
 	}
-	for blocks := range slices.Chunk(s.blocks, launchBlocks) {
+	argument, start := r.prepare(ctx, memory, columns, s)
+	for left := s.count; left > 0 && memory.Err == nil; left -= launchBlocks {
 		if err := priority.Yield(ctx); err != nil {
 			return err
 		}
-		argument.BlockCount = int32(len(blocks))
-		kernel, threads := r.engine.inferring(len(blocks))
-		if memory.RunKernel(kernel, threads, unsafe.Pointer(argument)); memory.Err != nil {
-			return memory.Err
+		count := min(left, launchBlocks)
+		argument.BlockCount = int32(count)
+		start()
+		if memory.Await(); memory.Err != nil {
+			break
 		}
-		argument.Blocks += abi.Address(device.SizeOf[cfc.Block](len(blocks)))
-		if r.done += len(blocks); r.job.Advance != nil {
+		argument.Blocks += abi.Address(device.SizeOf[cfc.Block](count))
+		if r.done += count; r.job.Advance != nil {
 			r.job.Advance(r.done)
 		}
 	}
-	return nil
+	return memory.Err
 }
 
 func (r *inference) makeReadable(ctx context.Context, s stretch) (_ device.Columns, release func(), _ error) {
@@ -131,30 +101,33 @@ func (r *inference) makeReadable(ctx context.Context, s stretch) (_ device.Colum
 	return r.pinned, func() {}, nil
 }
 
-// prepare starts the running totals first, so that they hide the host's work.
+// prepare returns the kernel's argument, and a function that launches it on that.
 func (r *inference) prepare(
-	ctx context.Context, memory *device.Arena, columns device.Columns, s *stretch,
-) *abi.Inference {
+	ctx context.Context, memory *device.Arena, columns device.Columns, s stretch,
+) (argument *abi.Inference, start func()) {
 	weights := tape.BytesOf(r.job.Weights[:])
 	packedBytes := device.SizeOf[abi.PackedTile](abi.PackedRows / abi.TileSide)
-	blockBytes := device.SizeOf[cfc.Block](cmp.Or(len(s.blocks), s.end/cfc.BlockEvents+len(r.job.Data.Days())))
-	memory.Reserve(int(sampler.HistoryBytes(s.end-s.begin)) + len(weights) + blockBytes + packedBytes + 4*device.Alignment)
-	history := sampler.History(memory, columns, s.begin, s.end)
-	if s.blocks == nil {
-		r.job.SetBlocks()
-		s.blocks = r.job.Blocks
-	}
-	if r.out == 0 && memory.Err == nil {
-		r.out = r.result.Alloc(device.SizeOf[float32](r.job.Rows() * r.job.Width()))
-		memory.Err = r.result.Err
-	}
-	argument := &abi.Inference{
-		History: history, Weights: memory.Upload(ctx, weights), Packed: memory.Alloc(packedBytes),
-		Blocks: memory.Upload(ctx, tape.BytesOf(s.blocks)), Out: r.out, Width: int32(r.job.Width()),
-	}
+	bytes := len(weights) + packedBytes + s.listBytes() + 6*device.Alignment
+	argument = &abi.Inference{Out: r.out, Width: int32(r.job.Width())}
 	if r.job.Embed {
 		argument.Embeds = 1
 	}
+	if r.onHopper {
+		plan := r.engine.planHopper(memory, s, bytes)
+		memory.Reserve(bytes + plan.bytes())
+		plan.allocate(memory, argument)
+		argument.History = sampler.Untotalled(columns)
+		start = func() { memory.StartKernel(abi.InferOnHopper, plan.threads(), unsafe.Pointer(argument)) }
+	} else {
+		memory.Reserve(bytes + int(sampler.HistoryBytes(s.end-s.begin)))
+		argument.History = sampler.History(memory, columns, s.begin, s.end)
+		start = func() {
+			teams := int(argument.BlockCount-1)/abi.TileRows + 1
+			memory.StartKernel(abi.Infer, teams*abi.Infer.Threads, unsafe.Pointer(argument))
+		}
+	}
+	argument.Weights, argument.Packed = memory.Upload(ctx, weights), memory.Alloc(packedBytes)
 	memory.StartKernel(abi.PackNetwork, abi.PackedRows, unsafe.Pointer(argument))
-	return argument
+	argument.Blocks = s.list(ctx, memory)
+	return argument, start
 }

@@ -37,6 +37,23 @@ FXT_FN void packNetwork(const Inference& job) {
   tile.decayRate[unit] = hidden ? decayRate(job.weights[kTau + row]) : 0;
 }
 
+FXT_FN void listBlocks(const Listing& job) {
+  const int block = blockIndex() * kListingThreads + threadIndex();
+  if (block >= job.blockCount) return;
+  const Sequence* day = job.days;
+  for (int left = job.dayCount; left > 1; left -= left / 2) {
+    if (day[left / 2].out <= block) day += left / 2;
+  }
+  const int before = (block - day->out) * kBlockEvents;
+  const i64 first = day->first + before;
+  job.blocks[block] = {day->dayStart,
+                       day->dayOpen,
+                       first,
+                       first,
+                       lesser(before, kWarmupEvents),
+                       lesser(day->events - before, kBlockEvents)};
+}
+
 constexpr int kTeamWarps = kTeamThreads / kWarp, kOwnTiles = kStateTiles / kTeamWarps;
 // Products are taken two tiles at a time.
 constexpr int kInputPairs = kInputTiles / 2, kStatePairs = kStateTiles / 2, kOwnPairs = kOwnTiles / 2;

@@ -7,9 +7,12 @@
 #include "sampler/feature_abi.h"
 #include "model/network_abi.h"
 
+constexpr int kBlockEvents = 512;
 constexpr int kHopperThreads = 384;
+constexpr int kListingThreads = 256;
 constexpr int kPackedRows = 136;
 constexpr int kTeamThreads = 128;
+constexpr int kWarmupEvents = 64;
 
 struct Sequence {
   i64 dayStart;
@@ -20,6 +23,14 @@ struct Sequence {
   i32 events;
 };
 static_assert(sizeof(Sequence) == 40);
+
+struct Listing {
+  const Sequence* days;
+  Sequence* blocks;
+  i32 dayCount;
+  i32 blockCount;
+};
+static_assert(sizeof(Listing) == 24);
 
 struct PackedTile {
   u32 splits[10][32][4];
@@ -36,8 +47,13 @@ struct Inference {
   PackedTile* packed;
   const Sequence* blocks;
   float* out;
+  u32* features;
+  float* elapsed;
   i32 blockCount;
   i32 width;
   i32 embeds;
+  i32 warpEvents;
+  i32 warpBlocks;
+  i32 steps;
 };
-static_assert(sizeof(Inference) == 88);
+static_assert(sizeof(Inference) == 112);

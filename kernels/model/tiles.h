@@ -40,6 +40,9 @@ FXT_FN float ofHalf(u16 bits) {
   return value;
 }
 
+// saturated keeps a number from 0 to 1, as a part of the instruction before it.
+FXT_FN float saturated(float x) { return __saturatef(x); }
+
 FXT_FN float leadingBits(float x) { return __uint_as_float(__float_as_uint(x) & 0xffffe000); }
 
 FXT_FN void addProduct(Tile& sum, Halves upper, Halves lower, Halves right) {
@@ -70,6 +73,7 @@ inline float ofHalf(u16 bits) {
 }
 
 FXT_FN Halves toHalves(float first, float second) { return toHalf(first) | toHalf(second) << 16; }
+FXT_FN float saturated(float x) { return fminf(fmaxf(x, 0), 1); }
 FXT_FN float leadingBits(float x) { return __builtin_bit_cast(float, __builtin_bit_cast(u32, x) & 0xffffe000); }
 
 inline void addProduct(Tile& sum, Halves upper, Halves lower, Halves right) {
@@ -102,6 +106,8 @@ inline Halves transposed(Halves row) {
 // Split is two floats, each as the sum of two halves. That keeps 21 bits of a float below 65,504, down to 2^-25.
 struct Split {
   Halves high, low;
+
+  FXT_FN float at(int k) const { return ofHalf(high >> 16 * k) + ofHalf(low >> 16 * k); }
 };
 
 FXT_FN Split split(float first, float second) {

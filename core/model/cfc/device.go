@@ -34,6 +34,9 @@ type Block struct {
 	Warmup, Events                int32
 }
 
+// BlocksOf returns the number of blocks in a day of so many events.
+func BlocksOf(events int) int { return (events + BlockEvents - 1) / BlockEvents }
+
 // Blocks returns the blocks of a whole dataset, in order.
 func Blocks(data *market.Dataset) []Block {
 	days := feature.Days(data)
@@ -59,8 +62,8 @@ type Inference struct {
 	Embed bool
 	// Streams says that Data does not fit on the device, which must take it a day at a time.
 	Streams bool
-	// Blocks, of which there is at least one, fill the result's rows in order. If it is nil, Infer
-	// sets it to all of Data's, which a GPU does while it is already at work.
+	// Blocks, of which there is at least one, fill the result's rows in order. Nil stands for all of Data's,
+	// which Infer may set it to. A GPU lists them sooner than the host.
 	Blocks []Block
 	// Advance, unless nil, is told from time to time how many blocks are done.
 	Advance func(blocks int)
@@ -73,8 +76,22 @@ func (job *Inference) SetBlocks() {
 	}
 }
 
+// BlockCount returns the number of blocks.
+func (job *Inference) BlockCount() int {
+	count := len(job.Blocks)
+	if job.Blocks == nil {
+		for _, day := range job.Data.Days() {
+			count += BlocksOf(day.Events)
+		}
+	}
+	return count
+}
+
 // Rows returns the number of rows in the result.
 func (job *Inference) Rows() int {
+	if job.Blocks == nil {
+		return job.Data.Len()
+	}
 	last := job.Blocks[len(job.Blocks)-1]
 	return int(last.Out) + int(last.Events)
 }

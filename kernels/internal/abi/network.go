@@ -5,8 +5,9 @@ import "fxt/core/model/cfc"
 // The kernels of inference.
 var (
 	PackNetwork = &Kernel{Name: "packNetwork", Threads: WarpLanes}
+	ListBlocks  = &Kernel{Name: "listBlocks", Threads: 8 * WarpLanes}
 	Infer       = &Kernel{Name: "infer", Threads: 4 * WarpLanes, BlocksPerUnit: 2}
-	// InferOnHopper takes the place of Infer at compute capability 9.0.
+	// InferOnHopper takes the place of Infer at compute capability 9.0. It needs no History.Sums.
 	InferOnHopper = &Kernel{
 		Name: "inferOnHopper", Source: `#include "model/hopper.h"`, Threads: 3 * 4 * WarpLanes, HopperBytes: 195 << 10,
 	}
@@ -25,6 +26,15 @@ const (
 // Sequence is the kernels' name for a block of inference.
 type Sequence cfc.Block
 
+// Listing has a thread write each of a dataset's cfc.Blocks.
+type Listing struct {
+	// Days has each day as one long block, whose Out counts the blocks before it.
+	Days   Address `c:"const Sequence*"`
+	Blocks Address `c:"Sequence*"`
+
+	DayCount, BlockCount int32
+}
+
 // PackedTile is TileSide rows of weights, as the tensor cores read them.
 type PackedTile struct {
 	// Splits has, for each two tiles of inputs and for each lane, the high halves of two weights in each, then the low.
@@ -42,8 +52,13 @@ type Inference struct {
 	Packed  Address `c:"PackedTile*"`
 	Blocks  Address `c:"const Sequence*"`
 	Out     Address `c:"float*"` // [rows][Width]
+	// Features and Elapsed are where each warp of InferOnHopper keeps the inputs of WarpEvents events.
+	Features Address `c:"u32*"`
+	Elapsed  Address `c:"float*"`
 
 	BlockCount, Width, Embeds int32
+	// Each of those warps takes at most WarpBlocks blocks at a time, for so many Steps.
+	WarpEvents, WarpBlocks, Steps int32
 }
 
 var _ = declare(Family{
@@ -60,8 +75,9 @@ var _ = declare(Family{
 var _ = declare(Family{
 	Name: "model/inference", Uses: []string{"sampler/feature", "model/network"},
 	Constants: map[string]any{
+		"BlockEvents": cfc.BlockEvents, "WarmupEvents": cfc.WarmupEvents, "ListingThreads": ListBlocks.Threads,
 		"PackedRows": PackedRows, "TeamThreads": Infer.Threads, "HopperThreads": InferOnHopper.Threads,
 	},
-	Structs: []any{Sequence{}, PackedTile{}, Inference{}},
-	Kernels: []*Kernel{PackNetwork, Infer, InferOnHopper},
+	Structs: []any{Sequence{}, Listing{}, PackedTile{}, Inference{}},
+	Kernels: []*Kernel{PackNetwork, ListBlocks, Infer, InferOnHopper},
 })
