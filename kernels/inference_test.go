@@ -16,6 +16,7 @@ import (
 	"fxt/core/synth"
 	"fxt/core/tensor"
 	"fxt/kernels/cuda"
+	"fxt/kernels/internal/abi"
 	"fxt/kernels/internal/device"
 	"fxt/kernels/internal/host"
 )
@@ -195,6 +196,31 @@ func TestAlphasAreTheSameWithLittleRoomForTheirInputs(t *testing.T) {
 		small.leave(t, small.Takes(data)+245_000) // the weights take 184,000
 		require.Equal(t, inferred(t, roomy, job), inferred(t, small, job))
 		small.requireUnderCeiling(t)
+	})
+}
+
+// nanDriver's new memory holds NaNs, as halves and as floats, which not even a weight of 0 hides.
+type nanDriver struct{ device.Driver }
+
+func (d nanDriver) Alloc(size int64) (abi.Address, error) {
+	address, err := d.Driver.Alloc(size)
+	if err == nil {
+		err = d.Write(address, slices.Repeat([]byte{0xff}, int(size)))
+	}
+	return address, err
+}
+
+func TestNoAlphaDependsOnMemoryThatWasNotWritten(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, d device.Driver) {
+		data := threeDays(t, 3000)
+		for _, blocks := range [][]cfc.Block{shortBlocks(data, 1), shortBlocks(data, 11), adjoiningBlocks(data, 3, 40)} {
+			job := &cfc.Inference{Data: data, Weights: unevenWeights(1, 2), Horizons: 2, Blocks: blocks}
+			for _, g := range withEachKernel(d) {
+				poisoned := newTestGPU(nanDriver{d})
+				poisoned.HopperUnits = g.HopperUnits
+				requireWithin(t, inferred(t, cfc.CPU{}, job), inferred(t, poisoned, job), alphaTolerance, "alphas")
+			}
+		}
 	})
 }
 

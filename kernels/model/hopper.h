@@ -87,10 +87,16 @@ FXT_FN void loadWeights(const PackedTile* packed, Shared& shared) {
   blockSync();
 }
 
-// fetch starts to copy a lane's sequence's inputs for one of the steps from first on. Past its end they are junk.
-FXT_FN void fetch(const Inference& job, const inputs::Store& store, int place, u32 first, WarpShared& own) {
+// Places are where a sequence's first and last inputs are stored.
+struct Places {
+  int first, last;
+};
+
+// fetch starts to copy a lane's sequence's inputs for one of the steps from first on. One that has ended repeats its
+// last, as its last readout is a product with the next inputs too, and 0 times junk may be NaN.
+FXT_FN void fetch(const inputs::Store& store, Places places, u32 first, WarpShared& own) {
   const int sequence = warpLane() / kFetchSteps, step = warpLane() % kFetchSteps;
-  const int event = lesser<int>(place + first + step, job.warpEvents - 1);
+  const int event = lesser<int>(places.first + first + step, places.last);
   Step& to = own.halves[sequence / kHalfRows].steps[first % kHeldSteps + step];
   FXT_UNROLLED
   for (int k = 0; k < inputs::kQuads; ++k) startCopy(&to.features[k][sequence % kHalfRows], &store.quad(event, k));
@@ -185,24 +191,27 @@ FXT_FN void readOut(const Inference& job, const Tile& sums, int step, const Warp
   }
 }
 
-// prepare writes the inputs of a warp's blocks, if it has any, and returns the place of those that the lane fetches.
-FXT_FN int prepare(const Inference& job, int first, int count, const inputs::Store& store, WarpShared& own) {
+// prepare writes the inputs of a warp's blocks, if it has any, and returns the places of those that the lane fetches.
+FXT_FN Places prepare(const Inference& job, int first, int count, const inputs::Store& store, WarpShared& own) {
   const auto ownBlock = [&] { return job.blocks[lesser(first + warpLane(), job.blockCount - 1)]; };
   const int place = inputs::writeAll(job.history, ownBlock(), count, store, own.inputs);
   warpSync();
-  if (const Sequence block = ownBlock(); warpLane() < kTileRows) {
+  const Sequence block = ownBlock();
+  const bool used = warpLane() < count;
+  if (warpLane() < kTileRows) {
     own.halves[warpLane() / kHalfRows].outputs[warpLane() % kHalfRows] = {
-        job.out + (block.out - block.warmup) * job.width, block.warmup, warpLane() < count ? block.events : 0};
+        job.out + (block.out - block.warmup) * job.width, block.warmup, used ? block.events : 0};
   }
-  return warpShuffleInt(place, warpLane() / kFetchSteps);
+  const int last = used ? place + block.warmup + block.events - 1 : 0;
+  return {warpShuffleInt(place, warpLane() / kFetchSteps), warpShuffleInt(last, warpLane() / kFetchSteps)};
 }
 
-FXT_FN void run(const Inference& job, int warp, const inputs::Store& store, int place, Shared& shared) {
+FXT_FN void run(const Inference& job, int warp, const inputs::Store& store, Places places, Shared& shared) {
   const int warpgroup = warp / kGroupWarps;
   WarpShared& own = shared.ofWarp[warp];
   States states = {};
   Tile readout = {};
-  fetch(job, store, place, 0, own);
+  fetch(store, places, 0, own);
   FXT_ROLLED
   for (int step = 0; step <= job.steps; ++step) {
     const bool fetches = step % kFetchSteps == 0;
@@ -213,7 +222,7 @@ FXT_FN void run(const Inference& job, int warp, const inputs::Store& store, int 
     }
     Tile sums[kWideTiles];
     startProducts(sums, states, shared.ofWarp[warpgroup * kGroupWarps].halves[0].steps[step % kHeldSteps], shared);
-    if (fetches) fetch(job, store, place, step + kFetchSteps, own);
+    if (fetches) fetch(store, places, step + kFetchSteps, own);
     // The last tile is the readout of the states before, and is written while the next products run.
     readOut(job, readout, step - 2, own, shared);
     advance(states, sums, own, step, shared);
@@ -242,8 +251,8 @@ FXT_FN void inferOnHopper(const Inference& job, hopper::Shared& shared) {
     const int end = (part + 1) * partBlocks - (turns - 1 - turn) * job.warpBlocks;
     const int begin = greater(end - job.warpBlocks, part * partBlocks);
     if (turn > 0) awaitBarrier(kTurnBarriers + warpgroup, 2 * kWarpgroup);
-    const int place = prepare(job, begin, lesser(end, job.blockCount) - begin, store, shared.ofWarp[warp]);
+    const Places places = prepare(job, begin, lesser(end, job.blockCount) - begin, store, shared.ofWarp[warp]);
     if (turn + 1 < turns) passBarrier(kTurnBarriers + (warpgroup + 1) % kWarpgroups, 2 * kWarpgroup);
-    run(job, warp, store, place, shared);
+    run(job, warp, store, places, shared);
   }
 }

@@ -21,7 +21,7 @@ type Launcher struct {
 	HopperUnits int
 }
 
-// launchBlocks is about 50 ms of an H100's work, and under a second of the slowest GPU's.
+// launchBlocks is about 20 ms of an H100's work, and under a second of the slowest GPU's.
 const launchBlocks = 1 << 17
 
 // inference is a job on the device.
@@ -71,10 +71,6 @@ func (r *inference) run(ctx context.Context, s stretch) error {
 	defer release()
 	memory := &device.Arena{Driver: r.engine.Driver}
 	defer memory.Free()
-	if r.out == 0 {
-		r.out = r.result.Alloc(device.SizeOf[float32](r.job.Rows() * r.job.Width()))
-		memory.Err = r.result.Err
-	}
 	argument, start := r.prepare(ctx, memory, columns, s)
 	for left := s.count; left > 0 && memory.Err == nil; left -= launchBlocks {
 		if err := priority.Yield(ctx); err != nil {
@@ -101,6 +97,15 @@ func (r *inference) makeReadable(ctx context.Context, s stretch) (_ device.Colum
 	return r.pinned, func() {}, nil
 }
 
+// output allocates the result at its first call.
+func (r *inference) output(memory *device.Arena) abi.Address {
+	if r.out == 0 && memory.Err == nil {
+		r.out = r.result.Alloc(device.SizeOf[float32](r.job.Rows() * r.job.Width()))
+		memory.Err = r.result.Err
+	}
+	return r.out
+}
+
 // prepare returns the kernel's argument, and a function that launches it on that.
 func (r *inference) prepare(
 	ctx context.Context, memory *device.Arena, columns device.Columns, s stretch,
@@ -108,11 +113,12 @@ func (r *inference) prepare(
 	weights := tape.BytesOf(r.job.Weights[:])
 	packedBytes := device.SizeOf[abi.PackedTile](abi.PackedRows / abi.TileSide)
 	bytes := len(weights) + packedBytes + s.listBytes() + 6*device.Alignment
-	argument = &abi.Inference{Out: r.out, Width: int32(r.job.Width())}
+	argument = &abi.Inference{Width: int32(r.job.Width())}
 	if r.job.Embed {
 		argument.Embeds = 1
 	}
 	if r.onHopper {
+		argument.Out = r.output(memory) // first, so that the plan leaves it room
 		plan := r.engine.planHopper(memory, s, bytes)
 		memory.Reserve(bytes + plan.bytes())
 		plan.allocate(memory, argument)
@@ -121,6 +127,7 @@ func (r *inference) prepare(
 	} else {
 		memory.Reserve(bytes + int(sampler.HistoryBytes(s.end-s.begin)))
 		argument.History = sampler.History(memory, columns, s.begin, s.end)
+		argument.Out = r.output(memory) // while the totals are made
 		start = func() {
 			teams := int(argument.BlockCount-1)/abi.TileRows + 1
 			memory.StartKernel(abi.Infer, teams*abi.Infer.Threads, unsafe.Pointer(argument))
