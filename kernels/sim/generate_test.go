@@ -43,6 +43,7 @@ func sourceOf(t *testing.T, tree any, ending string) (string, *strategy.Compiled
 	compiled, err := new(strategy.Cache).Compile(s, strategy.Scope{Horizons: 1, Columns: []string{"regime" + ending}})
 	require.NoError(t, err)
 	job := &engine.Job{Plan: &engine.Plan{}, Policies: []program.Policy{compiled.Policy}, Rows: 1}
+	job.Row = func(int, []float64) engine.Row { return engine.Row{} }
 	kernel := NewLauncher(nil, 1).link(job).builds[compiled.Program].kernel()
 	return kernel.Name + kernel.Source, compiled
 }
