@@ -45,8 +45,9 @@ func TestTakersAreIdenticalOverLongWaits(t *testing.T) {
 		} {
 			fills := 0
 			for seed := range 6 {
-				job := waitingJob(t, seed, c.policy)
-				fills += fillsOf(requireIdentical(t, newGPU(d, "Test", c.units), job, fmt.Sprint(name, ", seed ", seed)))
+				job, g := waitingJob(t, seed, c.policy), newGPU(d, "Test", c.units)
+				g.Separate = seed < 4
+				fills += fillsOf(requireIdentical(t, g, job, fmt.Sprint(name, ", seed ", seed)))
 			}
 			require.Greater(t, fills, 500, name)
 		}
