@@ -195,6 +195,7 @@ FXT_FN void readOut(const Inference& job, const Tile& sums, int step, const Warp
 FXT_FN Places prepare(const Inference& job, int first, int count, const inputs::Store& store, WarpShared& own) {
   const auto ownBlock = [&] { return job.blocks[lesser(first + warpLane(), job.blockCount - 1)]; };
   const int place = inputs::writeAll(job.history, ownBlock(), count, store, own.inputs);
+  if (const float zeros[kInputs] = {}; count <= 0 && warpLane() == 0) store.put(0, zeros, 0);  // as it still fetches
   warpSync();
   const Sequence block = ownBlock();
   const bool used = warpLane() < count;

@@ -86,17 +86,15 @@ FXT_FN int laterEvent(const Launch& job, int event, int each) {
 // prefetchTimes is for the order that a lone row sends at an event.
 FXT_FN void prefetchTimes(const Launch& job, int event) {
   const int later = laterEvent(job, event, 4);
-  prefetch(job.exchange + later), prefetch(job.local + later), prefetch(job.changes + later);
+  awaitPrefetches();
+  prefetch<0>(job.exchange + later, job.local + later, job.changes + later);
 }
 
 // prefetchBooks is for its fill there, and for the search that follows.
 FXT_FN void prefetchBooks(const Launch& job, int event) {
   const int next = laterEvent(job, event, 1);
-  prefetch(levelsAt(job, event, warpLane() & 1)), prefetch(job.usedAt + event), prefetch(job.falls + 2 * u32(event));
-  prefetch(job.touches + next);
-  if (job.horizons == 0) return;
-  prefetch(alphasAt(job, next));
-  prefetch(alphasAt(job, laterEvent(job, event, 2)));
+  prefetch<1>(levelsAt(job, event, warpLane() & 1), job.usedAt + event, job.falls + 2 * u32(event), job.touches + next);
+  if (job.horizons > 0) prefetch<2>(alphasAt(job, next), alphasAt(job, laterEvent(job, event, 2)));
 }
 
 // skipToArrival takes a row whose order is on its way to the event that it arrives before, unless a timer or funding
