@@ -13,7 +13,7 @@ import (
 	"fxt/kernels/internal/device"
 )
 
-// waitingJob has rows whose orders take from no events to thousands, on a market whose levels may not fall for hundreds.
+// waitingJob has rows whose orders take from no events to thousands, on a market whose levels seldom fall.
 func waitingJob(t *testing.T, seed int, p program.Policy) *engine.Job {
 	random, rows := simtest.NewRandom(seed), make([]engine.Row, 12)
 	for k := range rows {

@@ -10,8 +10,9 @@ import (
 	"fxt/kernels/internal/device"
 )
 
-// mostLoggedInAStep is how many accounts a row can log after it last saw room: as it skips, steps and closes.
-const mostLoggedInAStep = 3
+// mostLoggedInAStep is how many accounts a row can log after it last saw room: before a fill, before funding, at the
+// end of its events, and as it closes.
+const mostLoggedInAStep = 4
 
 // accountBytes is the log's share of one row on one day.
 func (l *linked) accountBytes() int {

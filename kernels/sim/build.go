@@ -61,8 +61,8 @@ func (n needs) slots() int { return n.orders[0] + n.orders[1] + n.orders[2] + n.
 // schedules is for intervals and timed rows.
 type options struct{ schedules, strides, jitters, proportional, fifo, cuts bool }
 
-func (o options) or(other options) options {
-	return options{
+func (o *options) include(other options) {
+	*o = options{
 		o.schedules || other.schedules, o.strides || other.strides, o.jitters || other.jitters,
 		o.proportional || other.proportional, o.fifo || other.fifo, o.cuts || other.cuts,
 	}
@@ -100,7 +100,7 @@ func (b *build) warpsPerUnit() int {
 }
 
 // mostSharedBytes is for a warp, so that five or six fit a multiprocessor of an H100.
-const mostSharedBytes = 42 << 10
+const mostSharedBytes = 44 << 10
 
 // rowsInShared reports whether a warp has room in shared memory for its rows' orders and ledgers, beside its events.
 func (b *build) rowsInShared() bool {

@@ -42,7 +42,7 @@ func (r *run) sortRows(begin, end int) (chunks []*chunk) {
 				chunkOf[kind.build], chunks = c, append(chunks, c)
 			}
 			c.carriesOver = c.carriesOver || kind.carriesOver
-			c.build.options = c.build.options.or(kind.options)
+			c.build.include(kind.options)
 		}
 		c.indexes = append(c.indexes, k)
 	}

@@ -144,7 +144,8 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program, holdsOvernight 
 		truths:  p.Count(program.VarHeldTruth), steps: p.Agent != nil,
 		held: p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
 	}
-	b.fillsWarps = !searches && !b.steps && !b.logs && len(job.Policies) == 1 && atOnce > e.Units*fewWarps*(leastInAFilledWarp-1)
+	b.fillsWarps = !searches && !b.steps && !b.logs && len(job.Policies) == 1 &&
+		atOnce > e.Units*fewWarps*(leastInAFilledWarp-1)
 	for k, part := range job.Parts() {
 		own := p.Of(k)
 		b.instruments = append(b.instruments, needs{

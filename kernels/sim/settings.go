@@ -31,7 +31,9 @@ type rowKind struct {
 // buildSettings returns those of the rows [begin, end).
 func (l *linked) buildSettings(begin, end int) *settings {
 	rows, parts := end-begin, l.Parts()
-	s := &settings{first: begin, params: make([]float64, rows*l.Params), keys: make([]uint64, rows), kinds: make([]rowKind, rows)}
+	s := &settings{
+		first: begin, params: make([]float64, rows*l.Params), keys: make([]uint64, rows), kinds: make([]rowKind, rows),
+	}
 	parallel.Spans(rows, pieceRows, func(from, to int) {
 		for k := from; k < to; k++ {
 			params := s.params[k*l.Params:][:l.Params]
@@ -53,9 +55,8 @@ func (r *run) uploadSettings(ctx context.Context, c *chunk) {
 	s, b, rows := c.settings, &c.buffers, len(c.indexes)
 	params := func(k int) []float64 { return s.params[(c.indexes[k]-s.first)*r.Params:][:r.Params] }
 	for instrument, part := range r.Parts() {
-		b.Parts[instrument].Rows = r.engine.Gather(ctx, &c.memory, rows, device.SizeOf[engine.Row](1), func(k int, to []byte) {
-			copy(to, tape.BytesOf([]engine.Row{part.BuildRow(c.indexes[k], params(k))}))
-		})
+		write := func(k int, to []byte) { copy(to, tape.BytesOf([]engine.Row{part.BuildRow(c.indexes[k], params(k))})) }
+		b.Parts[instrument].Rows = r.engine.Gather(ctx, &c.memory, rows, device.SizeOf[engine.Row](1), write)
 	}
 	b.Params = r.engine.Gather(ctx, &c.memory, rows, device.SizeOf[float64](r.Params), func(k int, to []byte) {
 		copy(to, tape.BytesOf(params(k)))
