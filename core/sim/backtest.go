@@ -29,6 +29,8 @@ type backtest struct {
 	skips   bool
 	// marksLate is set if the marks wait until the account changes, or the loop ends.
 	marksLate bool
+	// interleaves is set if timers, or other instruments' requests, may come before an event.
+	interleaves bool
 
 	day *engine.Day
 	// next is the first event that has yet to be applied, and segment is its.
@@ -49,28 +51,12 @@ const mostSteps = 1 << 16
 // steps.
 func (b *backtest) advance(w *window, until int) {
 	n := b.instruments[0]
-	marks := b.marksLate && b.window == nil // an episode has no use for its peaks and drawdowns
-	if n.exchange.window = w; marks {
+	if n.exchange.window = w; b.marksInRuns() {
 		n.markTo(w, b.next) // a pause may have changed the account
 	}
-	for steps := 0; b.next < until && steps < mostSteps; {
+	for steps := mostSteps; b.next < until && steps > 0; {
 		segment := &b.segments[b.segment]
-		end := min(until, int(segment.End))
-		for ; b.next < end && steps < mostSteps; steps++ {
-			if b.skips {
-				if b.skipTo(&n.exchange, b.nextWake(w, end)); b.next == end {
-					break
-				} else if b.window != nil {
-					n.prefetchEvent(w, b.next)
-				}
-			}
-			event := b.next
-			if b.step(w); marks && n.isUnmarked() {
-				n.markTo(w, event)
-			}
-			b.logAccount(2 * event)
-		}
-		if marks {
+		if steps = b.stepTo(w, min(until, int(segment.End)), steps); b.marksInRuns() {
 			n.markTo(w, b.next)
 		}
 		if b.next == int(segment.End) {
@@ -90,27 +76,88 @@ func (b *backtest) advance(w *window, until int) {
 	}
 }
 
-// step applies the next event, or stops, a request or a timer that come before it.
-func (b *backtest) step(w *window) {
-	event, n := b.next, b.instruments[0]
-	own, changes := event, w.changesAt(event)
-	if t := b.trader; b.joint != nil || t != nil && t.hasTimers {
-		if b.beforeEvent(w, b.local[event]) {
-			return
-		}
-		n, own = b.instrumentOf(event)
-	} else if n.quietUntil() < n.tape.Exchange[event] && n.receiveDue(event) {
-		return
+// marksInRuns is false for an episode, which has no use for its peaks and drawdowns.
+func (b *backtest) marksInRuns() bool { return b.marksLate && b.window == nil }
+
+// stepTo takes up to so many steps within a segment, and returns how many are left. A step applies the next event, or
+// stops, requests or a timer that come before it. The exchange and the trader each skip to their own next event, as
+// most concern only one of them.
+func (b *backtest) stepTo(w *window, end, steps int) int {
+	n, t, exchangeAt, traderAt := b.instruments[0], b.trader, 0, unknownWake
+	if t == nil {
+		traderAt = end
 	}
-	if n.applyEvent(own, changes); b.joint != nil {
+	for n.forgetWakes(w, b.next, end); b.next < end && steps > 0; steps-- {
+		event := b.next
+		if b.skips {
+			if b.joint != nil {
+				exchangeAt = b.nextJointWake(w, end)
+			} else {
+				exchangeAt = n.nextWake(event, end)
+			}
+			if traderAt < event {
+				traderAt = t.nextWake(w, event, exchangeAt, end)
+			}
+			if event = min(exchangeAt, traderAt); n.exchange.watched&queueChanges != 0 {
+				n.exchange.moveQueuesInTurn(b.next, event)
+				exchangeAt = event
+			}
+			if b.next = event; event == end {
+				break
+			}
+		}
+		if b.interleaves && b.beforeEvent(w, b.local[event]) {
+			if t != nil {
+				traderAt = unknownWake
+			}
+			b.settleAccount(w, event)
+			continue
+		}
+		if event >= exchangeAt {
+			received := !b.interleaves && event >= n.dueAt && n.receiveDue(event)
+			if !received {
+				b.applyEvent(w, event)
+			}
+			if b.logs || n.isUnmarked() {
+				b.settleAccount(w, event)
+			}
+			if t != nil && (t.surprised || received && traderAt > t.followedTo) {
+				if t.surprised = false; received || traderAt > event && t.nextNews() > b.local[event] {
+					traderAt = unknownWake
+				} else {
+					traderAt = event
+				}
+			}
+			if received {
+				continue
+			}
+		}
+		if b.next++; event == traderAt || !b.skips && t != nil {
+			t.onEvent(w, event)
+		}
+	}
+	return steps
+}
+
+// applyEvent lets one act on our orders, and marks the position unless that can wait.
+func (b *backtest) applyEvent(w *window, event int) {
+	n, own := b.instrumentOf(event)
+	if b.window != nil {
+		n.prefetchEvent(w, event)
+	}
+	if n.applyEvent(own, w.changesAt(event)); b.joint != nil {
 		b.mark(n, own)
 	} else if !b.marksLate {
 		n.mark(w.twiceMark(event))
 	}
-	if t := b.trader; t != nil && (event >= t.followedTo || t.hasNews(b.local[event])) {
-		t.onEvent(w, event, changes)
+}
+
+// settleAccount follows a step that may have changed it.
+func (b *backtest) settleAccount(w *window, event int) {
+	if n := b.instruments[0]; b.marksInRuns() && n.isUnmarked() {
+		n.markTo(w, event)
 	}
-	b.next++
+	b.logAccount(2 * event)
 }
 
 // beforeEvent applies stops or requests that come before the next event, or else a timer before a local time. It

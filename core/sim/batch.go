@@ -118,16 +118,26 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 			n.exchange.resting[group].direction = tape.Direction(group & 1)
 		}
 		n.exchange.defers = b.skips && n.row.QueueModel != engine.Proportional
+		n.exchange.scans = !n.exchange.defers || mayHoldStops(job, &n.row)
 		n.exchange.readsFalls = n.exchange.defers && b.listsFalls
 		made.instruments = append(made.instruments, n)
 	}
 	if made.row = &made.instruments[0].row; len(job.Policies) > 0 {
 		made.trader = b.newTrader(made, b.params[k*job.Params:])
 	}
+	made.interleaves = job.Joint != nil || made.trader != nil && made.trader.hasTimers
 	if b.chosen != nil {
 		made.stepper = &stepper{Schedule: job.Steps.Schedule, chosen: b.chosen[k]}
 	}
 	return made
+}
+
+func mayHoldStops(job *engine.Job, row *engine.Row) bool {
+	if len(job.Policies) == 0 {
+		return true
+	}
+	p := job.Policies[row.Policy]
+	return p.OnlyShows || p.Orders[program.SellStops]+p.Orders[program.BuyStops] > 0
 }
 
 func (b *batch) newTrader(of *backtest, params []float64) *trader {
@@ -157,7 +167,7 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 		n.exchange.toTrader, n.inFlight.eachFill = &n.inFlight, s.hearsOfFills
 		t.managers = append(t.managers, newOrderManager(t, n, number))
 	}
-	if policy.Host != 0 {
+	if t.first = t.managers[0]; policy.Host != 0 {
 		t.hosted = newHosted(b.host, policy, len(s.of[program.VarAnswer]))
 	}
 	t.hasTimers = of.row.Interval > 0 && !b.job.NeverDecides() || len(b.job.Updates.Times) > 0 || s.hearsOfFills ||
@@ -165,6 +175,7 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	for function, leaves := range s.leavesResults {
 		t.prepares[function] = s.declares && (leaves || t.hosted != nil || t.log != nil)
 	}
+	t.restates = s.declares && s.quotes && of.row.Interval == 0
 	t.bindSettings(params)
 	return t
 }

@@ -48,7 +48,12 @@ type exchange struct {
 	defers bool
 	// readsFalls is set if it then finds the moves in the window, and not in the books.
 	readsFalls bool
-	window     *window
+	// scans is set if its orders may be of a kind that the window's reaches do not serve.
+	scans  bool
+	window *window
+	// A search of the reaches stops at the event searchEnd, before which lastReach of them are listed.
+	searchEnd int
+	lastReach uint16
 	// watched has the changes that the last search for a wake looked for.
 	watched engine.Changes
 	// spare orders save allocations.
@@ -90,7 +95,7 @@ func (x *exchange) receive(r *request, event int) {
 	if r.slot == takingSlot {
 		x.report(r.Arrival)
 	}
-	x.toTrader.answer(answer{x.toTrader.dueOf(r.Arrival), r.slot, !rests, false}, rests == (r.Action == engine.Cancel))
+	x.toTrader.answer(x.toTrader.dueOf(r.Arrival), r.slot, !rests, false, rests == (r.Action == engine.Cancel))
 }
 
 func (x *exchange) newOrder(r *request) *order {

@@ -50,6 +50,8 @@ type answer struct {
 	finished bool
 	// undone says that a cancel or a modify was rejected, and has left the order as it was.
 	undone bool
+	// surprises is false if it only says that the order rests or is cancelled, as was asked.
+	surprises bool
 }
 
 // takingSlot is that of a policy's order that never rests. Each slot has at most one request unanswered.
@@ -75,8 +77,10 @@ type inFlight struct {
 	// quietUntil is the last exchange time at which no request is to be sent or to arrive, and nextNews when the next
 	// report or answer is due.
 	quietUntil, nextNews int64
-	// surprises is set if any news on its way may say other than that an order rests or is cancelled, as was asked.
-	surprises bool
+	// nextSurprise is the same for the reports, and the answers that surprise.
+	nextSurprise int64
+	// manager is nil for a script.
+	manager *orderManager
 }
 
 func newInFlight(row *engine.Row, script []engine.Request, latency *engine.Latency) inFlight {
@@ -144,9 +148,14 @@ func (f *inFlight) takeRequest() *request {
 	return r
 }
 
-func (f *inFlight) answer(a answer, isSurprise bool) {
-	*f.answers.push() = a
-	f.nextNews, f.surprises = min(f.nextNews, a.due), f.surprises || isSurprise
+func (f *inFlight) answer(due int64, slot int, finished, undone, surprises bool) {
+	a := f.answers.push()
+	a.due, a.slot, a.finished, a.undone, a.surprises = due, slot, finished, undone, surprises
+	if f.nextNews = min(f.nextNews, due); surprises || f.reports.len() > 1 {
+		f.nextSurprise, f.manager.trader.surprised = min(f.nextSurprise, due), true
+	} else if !f.manager.complete {
+		f.manager.trader.surprised = true
+	}
 }
 
 // dueOf returns when the trader hears of what happens at an exchange time.
@@ -170,10 +179,10 @@ func (f *inFlight) newReport(exchangeTime int64) *report {
 		f.reports.push()
 	}
 	r := f.reports.back()
-	r.due, f.surprises, f.nextNews = due, true, min(f.nextNews, due)
-	if full {
+	if r.due, f.nextNews, f.nextSurprise = due, min(f.nextNews, due), min(f.nextSurprise, due); f.reports.len() > 1 {
 		f.awaitNews()
 	}
+	f.manager.trader.surprised = true
 	return r
 }
 
@@ -188,5 +197,18 @@ func (f *inFlight) awaitNews() {
 	if f.nextNews = f.nextReport(); f.answers.len() > 0 {
 		f.nextNews = min(f.nextNews, f.answers.front().due)
 	}
-	f.surprises = f.surprises && f.nextNews != never
+	f.awaitSurprise()
+}
+
+// awaitSurprise needs nextNews. While reports pile up every answer counts, as one left waiting might be held back.
+func (f *inFlight) awaitSurprise() {
+	if f.nextSurprise = f.nextReport(); f.reports.len() > 1 {
+		f.nextSurprise = f.nextNews
+	}
+	for k := f.answers.head; k < f.answers.tail; k++ {
+		if a := f.answers.at(k); a.surprises {
+			f.nextSurprise = min(f.nextSurprise, a.due)
+			break
+		}
+	}
 }

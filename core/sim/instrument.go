@@ -23,6 +23,9 @@ type instrument struct {
 	// If it marks late, the events from markedTo on have yet to be marked, and had the account held.
 	markedTo int
 	held     engine.Account
+	// dueAt is the first event after the exchange time dueAfter, or the end of the search for it.
+	dueAt    int
+	dueAfter int64
 }
 
 // nextAt returns its own first event from one of the backtest's on.

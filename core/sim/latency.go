@@ -56,6 +56,6 @@ func (x *exchange) reject(r *request) {
 	}
 	if f := x.toTrader; f != nil {
 		f.recorded.lastDue = max(f.recorded.lastDue, r.Arrival)
-		f.answer(answer{f.recorded.lastDue, r.slot, r.Action == engine.New, r.Action != engine.New}, true)
+		f.answer(f.recorded.lastDue, r.slot, r.Action == engine.New, r.Action != engine.New, true)
 	}
 }

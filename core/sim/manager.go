@@ -10,6 +10,8 @@ type orderManager struct {
 	trader *trader
 	// cuts is set if orders are cut to max_lots, and mayComplete if complete can ever be.
 	cuts, mayComplete bool
+	// readsAnswers is set if an answer about a resting order may change what the program wants.
+	readsAnswers bool
 
 	known account
 	// knownAt is when the last report was delivered.
@@ -29,6 +31,8 @@ func newOrderManager(t *trader, n *instrument, number int) *orderManager {
 	m.working, m.cuts = m.newSlots(), n.row.MaxLotsGiven != 0 && t.declares && m.quotes
 	// So few orders cannot hold back an answer by filling the room for reports.
 	m.mayComplete = !m.cuts && !t.holdsOrders && len(m.working) <= engine.MaxReports/2
+	m.readsAnswers = !t.declares || t.holdsOrders || t.readsQueues
+	n.inFlight.manager = m
 	return m
 }
 
@@ -41,18 +45,29 @@ func (m *orderManager) idle() bool {
 	return m.known.Position == 0 && m.taking == 0
 }
 
-// awaitsOnlyConfirmations reports whether all the news on its way says that orders are as they were wanted. That
-// changes no decision, so it can wait for a step.
-func (m *orderManager) awaitsOnlyConfirmations() bool { return m.complete && !m.inFlight.surprises }
+// nextNews returns when any is next due that may change a decision. After a complete one, an answer that an order is as
+// it was wanted does not, and so can wait for a step.
+func (m *orderManager) nextNews() int64 {
+	next := m.inFlight.nextNews
+	if surprise := m.inFlight.nextSurprise; m.complete {
+		next = surprise
+	}
+	return next
+}
 
 func (m *orderManager) deliver(at moment) {
-	if m.awaitsOnlyConfirmations() {
+	f, t := &m.inFlight, m.trader
+	switch {
+	case m.nextNews() > at.now:
 		m.takeAnswers(at.now)
-		m.inFlight.awaitNews()
-		return
+	case m.readsAnswers || m.taking != 0 || f.nextReport() <= at.now:
+		t.rewind(at)
+		m.deliverBy(at.now, at)
+	default:
+		m.takeAnswers(at.now)
+		f.awaitSurprise()
+		t.settled, t.kept, m.complete = false, false, false
 	}
-	m.trader.rewind(at)
-	m.deliverBy(at.now, at)
 }
 
 func (m *orderManager) deliverBy(due int64, at moment) {
@@ -60,7 +75,9 @@ func (m *orderManager) deliverBy(due int64, at moment) {
 	for m.knownAt = due; f.nextReport() <= due; {
 		r := f.reports.pop()
 		m.known = r.account
-		m.trader.sizer.learn(r.closed)
+		if r.closed.tag != 0 {
+			m.trader.sizer.learn(r.closed)
+		}
 		for range r.orders {
 			fill := f.orderFills.pop()
 			m.working[fill.slot].onFill(fill)
@@ -74,17 +91,23 @@ func (m *orderManager) deliverBy(due int64, at moment) {
 		}
 	}
 	m.takeAnswers(due)
-	f.awaitNews()
+	f.awaitSurprise()
 	t := m.trader
 	t.stale, t.settled, t.kept, m.complete = true, false, false, false
 }
 
 func (m *orderManager) takeAnswers(due int64) {
-	for answers := &m.inFlight.answers; answers.len() > 0 && answers.front().due <= due; {
-		if a := answers.pop(); a.slot == takingSlot {
+	f := &m.inFlight
+	next := f.nextReport()
+	for answers := &f.answers; answers.len() > 0; answers.head++ {
+		if a := answers.front(); a.due > due {
+			next = min(next, a.due)
+			break
+		} else if a.slot == takingSlot {
 			m.taking = 0
 		} else {
 			m.working[a.slot].onAnswer(a)
 		}
 	}
+	f.nextNews = next
 }

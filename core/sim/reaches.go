@@ -40,8 +40,8 @@ func (w *window) listReaches(t *tape.Tape, listed []uint16, side int) {
 	}
 }
 
-// findReach sets when a side's orders can next fill, from one event on. It need not look past the end.
-func (x *exchange) findReach(side, from, end int) {
+// findReach sets when a side's orders can next fill, from one event on.
+func (x *exchange) findReach(side, from int) {
 	w, orders := x.window, &x.resting[side]
 	if orders.best == nil {
 		orders.reachedAt = math.MaxInt
@@ -53,10 +53,10 @@ func (x *exchange) findReach(side, from, end int) {
 		return
 	}
 	reaches := w.reaches[side]
-	r, last := &reaches[w.listedBefore[from-w.first]], w.listedBefore[end-w.first]
+	r, last := &reaches[w.listedBefore[from-w.first]], x.lastReach
 	for rank < int64(r.rank) {
 		if r.further >= last {
-			orders.reachedAt = end
+			orders.reachedAt = x.searchEnd
 			return
 		}
 		r = &reaches[r.further]

@@ -85,11 +85,7 @@ type want struct {
 type room struct{ toWant, toSend int64 }
 
 // sendRequests gives the room under max_lots first to the order that takes, then to stops, and then to quotes.
-func (m *orderManager) sendRequests(function program.Function, at moment) {
-	take := m.taking
-	if m.takes && take == 0 {
-		take = int64(m.result(program.VarTake, 0))
-	}
+func (m *orderManager) sendRequests(function program.Function, at moment, take int64) {
 	if m.cuts {
 		m.findRooms(take)
 	}

@@ -29,6 +29,7 @@ func NewSession(ctx context.Context, job *engine.Job) *Session {
 	b := s.batch.newBacktest(0, make([]float64, job.Plan.Samples), log)
 	n := b.instruments[0]
 	s.backtest, s.viewer, b.trader, n.exchange.toTrader = b, b.trader, nil, nil
+	b.interleaves = false
 	s.journal = &journal{instrument: n, notices: newQueue[notice]()}
 	log.journal = s.journal
 	s.openDay(0)

@@ -1,68 +1,67 @@
 package sim
 
 import (
+	"math"
+
 	"fxt/core/market/tape"
 	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
 	"fxt/core/sim/internal/machine"
 )
 
-// nextWake returns the next event at which this backtest can act, or else the end. At the events before it, step would
-// only mark the position, move queues, deliver reports that lead to nothing, and update the program's state. The last
-// two it does itself. There must be an event before the end.
-func (b *backtest) nextWake(w *window, end int) int {
-	t, from, horizon := b.trader, b.next, end
-	if b.joint != nil {
-		end = b.nextJointWake(w, end)
-	} else {
-		end = b.instruments[0].nextWake(from, end)
+// unknownWake is before every event.
+const unknownWake = -1
+
+// forgetWakes drops those that an earlier search may have cut short at its end.
+func (n *instrument) forgetWakes(w *window, from, end int) {
+	n.exchange.searchEnd, n.exchange.lastReach = end, w.listedBefore[end-w.first]
+	for side := range 2 {
+		if orders := &n.exchange.resting[side]; orders.reachedAt <= from {
+			orders.reachedAt = unknownWake
+		}
 	}
-	if t == nil || end == from {
-		return end
-	}
-	if end = min(end, t.opensAt); t.hasTimers && t.declares {
-		end = firstAfter(b.local, t.nextTimer()-1, from, end)
-	} else if t.hasTimers {
-		end = firstAfter(b.local, t.timer, from, end)
-	}
-	if end == from || end <= t.followedTo && t.nextNews() > b.local[end-1] {
-		return end
-	}
-	return t.nextWake(w, from, end, horizon)
+	n.dueAt, n.dueAfter = 0, math.MinInt64
 }
 
-// nextWake returns the first of the events [from, end) before which something is due, or that can act on an order.
+// nextWake returns the first of the events [from, end) before which something is due, or that can act on an order. At
+// those before it, the exchange would only mark the position and move queues.
 func (n *instrument) nextWake(from, end int) int {
-	x, times, quiet := &n.exchange, n.tape.Exchange, n.quietUntil()
-	if quiet < times[from] {
+	x := &n.exchange
+	if quiet := n.quietUntil(); quiet != n.dueAfter {
+		n.dueAt, n.dueAfter = firstAfter(n.tape.Exchange, quiet, from, end), quiet
+	}
+	if end = n.dueAt; end <= from {
 		return from
-	}
-	if x.watched = 0; x.holdsStops() || !x.defers && x.rests() {
+	} else if x.watched = 0; x.scans && (x.holdsStops() || !x.defers && x.rests()) {
 		x.watched = x.changesThatMatter(from)
-		end = x.window.firstWith(x.watched&^queueChanges, from, end)
-	} else {
-		if x.resting[tape.Bid].reachedAt <= from {
-			x.findReach(tape.Bid, from, end)
-		}
-		if x.resting[tape.Ask].reachedAt <= from {
-			x.findReach(tape.Ask, from, end)
-		}
-		end = min(end, x.resting[tape.Bid].reachedAt, x.resting[tape.Ask].reachedAt)
+		return x.window.firstWith(x.watched&^queueChanges, from, end)
 	}
-	return firstAfter(times, quiet, from, end)
+	bids, asks := &x.resting[tape.Bid], &x.resting[tape.Ask]
+	if bids.reachedAt < from {
+		x.findReach(tape.Bid, from)
+	}
+	if asks.reachedAt < from {
+		x.findReach(tape.Ask, from)
+	}
+	return min(end, bids.reachedAt, asks.reachedAt)
 }
 
-// nextWake returns the first of the events [from, end) at which the program must run, or else the end.
-func (t *trader) nextWake(w *window, from, end, horizon int) int {
+// nextWake returns the first of the events [from, end) at which the trader may have to act, unless the exchange
+// surprises it from its own next event on. On the way it updates the state, and delivers reports that lead to nothing.
+func (t *trader) nextWake(w *window, from, exchangeAt, end int) int {
+	if end = min(end, t.opensAt); t.hasTimers && t.declares {
+		end = firstAfter(t.local, t.nextTimer()-1, from, end)
+	} else if t.hasTimers {
+		end = firstAfter(t.local, t.timer, from, end)
+	}
 	for {
 		news := firstAfter(t.local, t.nextNews()-1, from, end)
 		if from < news && t.row.Interval == 0 && t.canAct() {
-			if decision := t.nextDecision(w, from, news, horizon); decision < news {
+			if decision := t.nextDecision(w, from, min(news, exchangeAt), end); decision < news {
 				return decision
 			}
 		}
-		// After news, a strategy that quotes must state its orders again.
-		if from = news; from == end || t.declares && t.quotes && t.row.Interval == 0 {
+		if from = news; from >= min(end, exchangeAt) || t.restates {
 			return from
 		}
 		t.deliver(moment{w, from, t.local[from], false})
@@ -85,14 +84,6 @@ func (b *backtest) skipIdleTimers(w *window) {
 	if change > t.timer {
 		t.setTimer(change - 1)
 	}
-}
-
-// skipTo passes over the events before the one that nextWake gave.
-func (b *backtest) skipTo(x *exchange, wake int) {
-	if x.watched&queueChanges != 0 {
-		x.moveQueuesInTurn(b.next, wake)
-	}
-	b.next = wake
 }
 
 func (x *exchange) moveQueuesInTurn(from, end int) {

@@ -18,6 +18,7 @@ type trader struct {
 	day   *engine.Day
 	// managers has one for each instrument.
 	managers []*orderManager
+	first    *orderManager
 	hosted   *hosted
 	log      *recorder
 
@@ -29,6 +30,11 @@ type trader struct {
 	kept bool
 	// canFollow says that the program has a Follow, and that the row's settings let it serve.
 	canFollow bool
+
+	// restates is set for a strategy that must state its orders again after any news.
+	restates bool
+	// surprised says that the exchange has sent news which may bring its next wake forward.
+	surprised bool
 
 	// prepares says which functions need prepare.
 	prepares [program.Functions]bool
@@ -82,23 +88,11 @@ func (t *trader) closeDay(last moment, exchangeTime int64) {
 
 // nextNews returns when the next report or answer is due that may change a decision.
 func (t *trader) nextNews() int64 {
-	next := int64(never)
-	for _, m := range t.managers {
-		if !m.awaitsOnlyConfirmations() {
-			next = min(next, m.inFlight.nextNews)
-		}
+	next := t.first.nextNews()
+	for k := 1; k < len(t.managers); k++ {
+		next = min(next, t.managers[k].nextNews())
 	}
 	return next
-}
-
-// hasNews reports whether any report or answer is due.
-func (t *trader) hasNews(now int64) bool {
-	for _, m := range t.managers {
-		if m.inFlight.nextNews <= now {
-			return true
-		}
-	}
-	return false
 }
 
 // deliver takes in the reports and answers that are due.
@@ -135,10 +129,12 @@ func (t *trader) nextOnStride(event int) int {
 	return event
 }
 
-func (t *trader) onEvent(w *window, event int, changes engine.Changes) {
-	at := moment{w, event, t.local[event], false}
-	if t.hasNews(at.now) {
-		t.deliver(at)
+func (t *trader) onEvent(w *window, event int) {
+	at, changes := moment{w, event, t.local[event], false}, w.changesAt(event)
+	for _, m := range t.managers {
+		if m.inFlight.nextNews <= at.now {
+			m.deliver(at)
+		}
 	}
 	if event == t.opensAt {
 		if !t.started {
@@ -147,9 +143,17 @@ func (t *trader) onEvent(w *window, event int, changes engine.Changes) {
 		t.call(program.FnDay, at)
 		t.started, t.opensAt = true, math.MaxInt
 	}
-	t.settled = t.settled && changes&engine.Moved == 0
-	isDue := event >= t.followedTo && t.row.Interval == 0 && t.nextOnStride(event) == event
-	if isDue && changes&engine.Tradable != 0 && t.canAct() {
+	if changes&engine.Moved != 0 {
+		t.settled = false
+	}
+	switch {
+	case event < t.followedTo && t.restates && !t.kept: // it wants what it did, but an answer may let more be sent
+		t.kept = true
+		for _, m := range t.managers {
+			m.sendRequests(program.FnDecide, at, m.taking)
+		}
+	case event < t.followedTo:
+	case changes&engine.Tradable != 0 && t.row.Interval == 0 && t.nextOnStride(event) == event && t.canAct():
 		t.call(program.FnDecide, at)
 	}
 }
@@ -239,7 +243,11 @@ func (t *trader) call(function program.Function, at moment) {
 	} else if !t.closed {
 		t.kept = t.kept || t.quotes && function == program.FnDecide
 		for _, m := range t.managers {
-			m.sendRequests(function, at)
+			take := m.taking
+			if m.takes && take == 0 {
+				take = int64(m.result(program.VarTake, 0))
+			}
+			m.sendRequests(function, at, take)
 		}
 	}
 }
