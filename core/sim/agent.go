@@ -34,13 +34,14 @@ func (b *backtest) pauseAt(w *window, now int64) moment {
 // observe runs that method once the events before the step have been applied. After the last of them it sees nothing of
 // the close but its cost.
 func (b *backtest) observe(w *window, isFirst bool) {
-	s, t, n := b.stepper, b.trader, b.instruments[0]
+	s, t, n := b.stepper, b.trader, b.first
 	at, twiceGain := b.stepMoment(w), n.ledger.outcome.TwiceGain
 	if !s.IsOver() {
 		if at.between {
 			t.arriveAt(b.pauseAt(w, at.now))
 		}
-		t.deliver(moment{w, at.event, at.now, true})
+		t.at = moment{w, at.event, at.now, true}
+		t.deliver()
 		// The ledger's own would tell of fills that have yet to be reported.
 		twiceGain = t.managers[0].known.TwiceGainAt(&n.plan.Terms, w.twiceMark(at.event))
 	}
@@ -48,8 +49,9 @@ func (b *backtest) observe(w *window, isFirst bool) {
 	t.set(program.VarAnswer, program.StepPnl, toCurrency(twiceGain-s.TwiceRewarded))
 	t.set(program.VarAnswer, program.StepLeft, b.episodeLeft())
 	s.TwiceRewarded = twiceGain
-	t.lookUp(at)
-	t.call(program.FnObserve, at)
+	t.at = at
+	t.lookUp()
+	t.call(program.FnObserve)
 }
 
 func (b *backtest) stepMoment(w *window) moment {
@@ -63,8 +65,8 @@ func (b *backtest) act(w *window, action []float32) {
 	for k, number := range action {
 		t.set(program.VarAnswer, program.StepActions+k, float64(number))
 	}
-	if w.isTradable(at.event) {
-		t.call(program.FnAct, at)
+	if t.at = at; w.isTradable(at.event) {
+		t.call(program.FnAct)
 	}
 	if at.between && t.timer > at.now { // timers that were idle may no longer be
 		t.setTimer(at.now)

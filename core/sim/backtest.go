@@ -16,6 +16,7 @@ type backtest struct {
 	local       []int64
 	row         *engine.Row
 	instruments []*instrument
+	first       *instrument
 	// joint is nil if there is one. With several, joined has the day's outcome, and twiceGain their gain so far.
 	joint     *engine.Joint
 	joined    engine.Outcome
@@ -35,6 +36,9 @@ type backtest struct {
 	day *engine.Day
 	// next is the first event that has yet to be applied, and segment is its.
 	next, segment int
+	// stepTo goes up to the event end, or for so many steps. The exchange and the trader have nothing to do before their
+	// wakes, each of which is unknown if it is before the next event.
+	end, stepsLeft, exchangeAt, traderAt int
 	// periodGains has twice the day's gain at the end of each of its periods so far.
 	periodGains []int64
 	kellyCaps   []float64
@@ -50,13 +54,16 @@ const mostSteps = 1 << 16
 // advance is the event loop. It applies the events before until, which the window holds, unless that takes too many
 // steps.
 func (b *backtest) advance(w *window, until int) {
-	n := b.instruments[0]
+	n := b.first
 	if n.exchange.window = w; b.marksInRuns() {
 		n.markTo(w, b.next) // a pause may have changed the account
 	}
-	for steps := mostSteps; b.next < until && steps > 0; {
+	if b.trader != nil {
+		b.trader.at.w = w
+	}
+	for b.stepsLeft = mostSteps; b.next < until && b.stepsLeft > 0; {
 		segment := &b.segments[b.segment]
-		if steps = b.stepTo(w, min(until, int(segment.End)), steps); b.marksInRuns() {
+		if b.stepTo(min(until, int(segment.End))); b.marksInRuns() {
 			n.markTo(w, b.next)
 		}
 		if b.next == int(segment.End) {
@@ -79,85 +86,103 @@ func (b *backtest) advance(w *window, until int) {
 // marksInRuns is false for an episode, which has no use for its peaks and drawdowns.
 func (b *backtest) marksInRuns() bool { return b.marksLate && b.window == nil }
 
-// stepTo takes up to so many steps within a segment, and returns how many are left. A step applies the next event, or
-// stops, requests or a timer that come before it. The exchange and the trader each skip to their own next event, as
-// most concern only one of them.
-func (b *backtest) stepTo(w *window, end, steps int) int {
-	n, t, exchangeAt, traderAt := b.instruments[0], b.trader, 0, unknownWake
-	if t == nil {
-		traderAt = end
-	}
-	for n.forgetWakes(w, b.next, end); b.next < end && steps > 0; steps-- {
-		event := b.next
+// stepTo goes towards the end of a segment. A step applies the next event, or stops, requests or a timer that come
+// before it. The exchange and the trader each skip to their own next event, as most concern only one of them.
+//
+// The hot loops keep their variables in fields, since Go reloads every local one after each call.
+func (b *backtest) stepTo(end int) {
+	b.end, b.exchangeAt = end, unknownWake
+	b.forgetTraderWake()
+	for b.first.forgetWakes(b.next, end); b.next < b.end && b.stepsLeft > 0; b.stepsLeft-- {
 		if b.skips {
 			if b.joint != nil {
-				exchangeAt = b.nextJointWake(w, end)
+				b.exchangeAt = b.nextJointWake(b.first.exchange.window, b.end)
 			} else {
-				exchangeAt = n.nextWake(event, end)
+				b.exchangeAt = b.first.nextWake(b.next)
 			}
-			if traderAt < event {
-				traderAt = t.nextWake(w, event, exchangeAt, end)
+			if b.traderAt < b.next {
+				b.traderAt = b.trader.nextWake(b.next, b.exchangeAt, b.end)
 			}
-			if event = min(exchangeAt, traderAt); n.exchange.watched&queueChanges != 0 {
-				n.exchange.moveQueuesInTurn(b.next, event)
-				exchangeAt = event
+			if b.first.exchange.watched&queueChanges != 0 {
+				b.exchangeAt = min(b.exchangeAt, b.traderAt)
+				b.first.exchange.moveQueuesInTurn(b.next, b.exchangeAt)
 			}
-			if b.next = event; event == end {
-				break
+			if b.next = min(b.exchangeAt, b.traderAt); b.next == b.end {
+				return
 			}
 		}
-		if b.interleaves && b.beforeEvent(w, b.local[event]) {
-			if t != nil {
-				traderAt = unknownWake
-			}
-			b.settleAccount(w, event)
+		if b.interleaves && b.beforeEvent(b.first.exchange.window, b.local[b.next]) {
+			b.forgetTraderWake()
+			b.settleAccount()
 			continue
 		}
-		if event >= exchangeAt {
-			received := !b.interleaves && event >= n.dueAt && n.receiveDue(event)
-			if !received {
-				b.applyEvent(w, event)
-			}
-			if b.logs || n.isUnmarked() {
-				b.settleAccount(w, event)
-			}
-			if t != nil && (t.surprised || received && traderAt > t.followedTo) {
-				if t.surprised = false; received || traderAt > event && t.nextNews() > b.local[event] {
-					traderAt = unknownWake
-				} else {
-					traderAt = event
-				}
-			}
-			if received {
+		if b.next >= b.exchangeAt {
+			if b.next >= b.first.dueAt && b.receiveDue() {
 				continue
 			}
+			b.applyEvent()
 		}
-		if b.next++; event == traderAt || !b.skips && t != nil {
-			t.onEvent(w, event)
+		if b.next >= b.traderAt {
+			b.trader.onEvent(b.next)
 		}
+		b.next++
 	}
-	return steps
 }
 
-// applyEvent lets one act on our orders, and marks the position unless that can wait.
-func (b *backtest) applyEvent(w *window, event int) {
-	n, own := b.instrumentOf(event)
-	if b.window != nil {
-		n.prefetchEvent(w, event)
+func (b *backtest) forgetTraderWake() {
+	if b.traderAt = unknownWake; b.trader == nil {
+		b.traderAt = math.MaxInt
 	}
+}
+
+// receiveDue reports whether any request came before the next event.
+func (b *backtest) receiveDue() bool {
+	if b.interleaves || !b.first.receiveDue(b.next) {
+		return false
+	}
+	// Unless it has followed its state to its wake, the trader only waited for the exchange.
+	if t := b.trader; t != nil && (t.surprised || b.traderAt > t.followedTo) {
+		b.traderAt, t.surprised = unknownWake, false
+	}
+	if b.first.isUnmarked() {
+		b.settleAccount()
+	}
+	return true
+}
+
+// applyEvent lets the next act on our orders, and marks the position unless that can wait.
+func (b *backtest) applyEvent() {
+	if b.marksLate {
+		b.first.applyEvent(b.next, b.first.exchange.window.changesAt(b.next))
+	} else {
+		b.applyAndMark(b.first.exchange.window, b.next)
+	}
+	if b.logs || b.first.isUnmarked() {
+		b.settleAccount()
+	}
+	if t := b.trader; t != nil && t.surprised {
+		t.surprised = false
+		b.traderAt = firstAfter(b.local, t.nextNews()-1, b.next, max(b.next, b.traderAt))
+	}
+}
+
+func (b *backtest) applyAndMark(w *window, event int) {
+	n, own := b.instrumentOf(event)
 	if n.applyEvent(own, w.changesAt(event)); b.joint != nil {
 		b.mark(n, own)
-	} else if !b.marksLate {
+	} else {
 		n.mark(w.twiceMark(event))
 	}
 }
 
 // settleAccount follows a step that may have changed it.
-func (b *backtest) settleAccount(w *window, event int) {
-	if n := b.instruments[0]; b.marksInRuns() && n.isUnmarked() {
-		n.markTo(w, event)
+func (b *backtest) settleAccount() {
+	if n := b.first; b.marksInRuns() && n.isUnmarked() {
+		n.markTo(n.exchange.window, b.next)
+	} else if b.marksLate {
+		n.markedEntries = n.ledger.entries()
 	}
-	b.logAccount(2 * event)
+	b.logAccount(2 * b.next)
 }
 
 // beforeEvent applies stops or requests that come before the next event, or else a timer before a local time. It
@@ -180,7 +205,7 @@ func (b *backtest) beforeEvent(w *window, limit int64) bool {
 // instrumentOf returns whose an event is, and its row there.
 func (b *backtest) instrumentOf(event int) (*instrument, int) {
 	if b.joint == nil {
-		return b.instruments[0], event
+		return b.first, event
 	}
 	return b.instruments[b.joint.Instrument[event]], int(b.joint.Event[event])
 }
@@ -188,7 +213,7 @@ func (b *backtest) instrumentOf(event int) (*instrument, int) {
 // outcome returns the day's.
 func (b *backtest) outcome() *engine.Outcome {
 	if b.joint == nil {
-		return &b.instruments[0].ledger.outcome
+		return &b.first.ledger.outcome
 	}
 	return &b.joined
 }
@@ -196,7 +221,7 @@ func (b *backtest) outcome() *engine.Outcome {
 func (b *backtest) logAccount(mark int) {
 	if !b.logs {
 		return
-	} else if l := &b.instruments[0].ledger; l.entries() != b.loggedEntries {
+	} else if l := &b.first.ledger; l.entries() != b.loggedEntries {
 		b.accounts = append(b.accounts, engine.AccountChange{Mark: int64(mark), Account: l.Account})
 		b.loggedEntries = l.entries()
 	}
@@ -212,7 +237,7 @@ func (b *backtest) openDay(day *engine.Day) {
 		b.trader.openDay(day)
 	}
 	if s := b.stepper; s != nil && s.chosen != nil {
-		b.openEpisode(engine.WholeDay(b.instruments[0].tape, day))
+		b.openEpisode(engine.WholeDay(b.first.tape, day))
 		s.actions = s.chosen[day.Number]
 	}
 }

@@ -122,7 +122,8 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 		n.exchange.readsFalls = n.exchange.defers && b.listsFalls
 		made.instruments = append(made.instruments, n)
 	}
-	if made.row = &made.instruments[0].row; len(job.Policies) > 0 {
+	made.first = made.instruments[0]
+	if made.row = &made.first.row; len(job.Policies) > 0 {
 		made.trader = b.newTrader(made, b.params[k*job.Params:])
 	}
 	made.interleaves = job.Joint != nil || made.trader != nil && made.trader.hasTimers
@@ -176,6 +177,8 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 		t.prepares[function] = s.declares && (leaves || t.hosted != nil || t.log != nil)
 	}
 	t.restates = s.declares && s.quotes && of.row.Interval == 0
+	t.decidesAtEach = of.row.Interval == 0 && of.row.Stride == 1
+	t.followsQuotes = t.restates && t.canFollow && !s.onlyReadsTouch
 	t.bindSettings(params)
 	return t
 }

@@ -153,7 +153,8 @@ func (x *exchange) place(r *request, o *order, event int) (rests bool) {
 	case !x.tape.Tradable(event):
 		x.log.end(o.id, engine.Rejected, "the book is not tradable")
 	case r.Stop != 0:
-		x.resting[r.Group()].insert(o, 0)
+		stops := &x.resting[r.Group()]
+		stops.add(stops.levelAt(o.price), o, 0)
 		return true
 	case o.tif == engine.PostOnly && o.reaches(x.tape.Touches[event].Best(1-o.side)):
 		x.log.end(o.id, engine.Rejected, "a post-only order would cross")

@@ -74,6 +74,8 @@ type inFlight struct {
 	lastArrival int64
 	// recorded is nil if the row's latencies apply.
 	recorded *recordedLatency
+	// varies is set if there is that, or jitter.
+	varies bool
 	// quietUntil is the last exchange time at which no request is to be sent or to arrive, and nextNews when the next
 	// report or answer is due.
 	quietUntil, nextNews int64
@@ -87,7 +89,7 @@ func newInFlight(row *engine.Row, script []engine.Request, latency *engine.Laten
 	return inFlight{
 		row: row, script: script, recorded: newRecordedLatency(latency), requests: newQueue[request](),
 		reports: newQueue[report](), orderFills: newQueue[orderFill](), fills: newQueue[[2]reportedFill](),
-		answers: newQueue[answer](),
+		answers: newQueue[answer](), varies: len(latency.Requests.Times) > 0 || row.Jitter > 0,
 	}
 }
 
@@ -103,18 +105,35 @@ func (f *inFlight) openDay(day *engine.Day) {
 // send gives the request last pushed its arrival time, which is never before an earlier one's. Requests are written in
 // place, since copying fields that were just written stalls the processor.
 func (f *inFlight) send(r *request) {
-	if r.early = r.Arrival != engine.AfterLatency; !r.early && f.recorded == nil {
-		r.Arrival = r.Sent + f.row.Latency
-	} else if !r.early {
+	if r.Arrival = r.Sent + f.row.Latency; f.varies {
+		f.vary(r)
+	}
+	f.lastArrival = max(r.Arrival, f.lastArrival)
+	r.Arrival, f.quietUntil = f.lastArrival, min(f.quietUntil, f.lastArrival)
+}
+
+// vary applies a recorded latency, and jitter.
+func (f *inFlight) vary(r *request) {
+	if f.recorded != nil {
 		f.recorded.delay(r, f.row.LatencyScale)
 	}
-	if !r.early && f.row.Jitter > 0 {
+	if f.row.Jitter > 0 {
 		jitter, _ := bits.Mul64(engine.Mix(f.draw), uint64(f.row.Jitter)+1)
 		r.Arrival += int64(jitter)
 	}
 	f.draw++
-	f.lastArrival = max(r.Arrival, f.lastArrival)
-	r.Arrival = f.lastArrival
+}
+
+// sendScripted keeps any arrival time that the script's next request has, unless it would overtake another.
+func (f *inFlight) sendScripted() {
+	r := f.requests.push()
+	r.Request, f.script = f.script[0], f.script[1:]
+	if r.early = r.Arrival != engine.AfterLatency; r.early {
+		f.lastArrival = max(r.Arrival, f.lastArrival)
+		r.Arrival, f.draw = f.lastArrival, f.draw+1
+	} else {
+		f.send(r)
+	}
 	f.awaitRequest()
 }
 
@@ -122,9 +141,7 @@ func (f *inFlight) send(r *request) {
 // enough since none overtakes another.
 func (f *inFlight) hasRequest(now int64) bool {
 	if len(f.script) > 0 && f.requests.len() == 0 && f.script[0].Sent <= now {
-		r := f.requests.push()
-		r.Request, f.script = f.script[0], f.script[1:]
-		f.send(r)
+		f.sendScripted()
 	}
 	return f.requests.len() > 0
 }

@@ -19,7 +19,7 @@ type restingOrders struct {
 	queued int
 	// movedTo is the first event that has yet to move the queues, if the exchange defers that.
 	movedTo int
-	// No event before reachedAt can fill any of them. It is 0 until it is found for the best order.
+	// No event before reachedAt can fill any of them. It is unknownWake until it is found for the best order.
 	reachedAt int
 }
 
@@ -31,6 +31,8 @@ type priceLevel struct {
 	queued      int
 	// mostAhead is at least the bits of the lots ahead of any of them. Those of tape.Unknown are above any number's.
 	mostAhead uint64
+	// movedTo is the first event that has yet to move their queues, if that is after the side's.
+	movedTo int
 }
 
 func (r *restingOrders) levels() int { return len(r.reversed) }
@@ -55,6 +57,13 @@ func (r *restingOrders) search(price int32) (at int, found bool) {
 
 // find returns nil unless an order rests at a price, and else also the place of its level.
 func (r *restingOrders) find(id int64, price int32) (*order, int) {
+	if o := r.best; o != nil && o.id == id && o.price == price {
+		return o, len(r.reversed) - 1
+	}
+	return r.findBehind(id, price)
+}
+
+func (r *restingOrders) findBehind(id int64, price int32) (*order, int) {
 	at, found := r.search(price)
 	if !found {
 		return nil, 0
@@ -64,30 +73,44 @@ func (r *restingOrders) find(id int64, price int32) (*order, int) {
 	return r.joined[id], at
 }
 
-func (r *restingOrders) insert(o *order, ahead float64) {
-	o.ahead, o.previous, o.next = 0, nil, nil
-	at, found := r.search(o.price)
+// levelAt returns that of a price, which is new and empty unless an order rests there. One must then be added.
+func (r *restingOrders) levelAt(price int32) *priceLevel {
+	at, found := r.search(price)
 	if !found {
-		if r.reversed = append(r.reversed, priceLevel{}); at == len(r.reversed)-1 {
-			r.best, r.reachedAt = o, 0
-		} else {
+		if r.reversed = append(r.reversed, priceLevel{}); at < len(r.reversed)-1 {
 			copy(r.reversed[at+1:], r.reversed[at:])
+			r.reversed[at] = priceLevel{}
 		}
-		level := &r.reversed[at]
-		level.rank, level.first, level.last, level.queued, level.mostAhead = r.direction*int64(o.price), o, o, 0, 0
-		r.setAhead(level, o, ahead)
-		return
+		r.reversed[at].rank = r.direction * int64(price)
 	}
-	if r.joined == nil {
+	return &r.reversed[at]
+}
+
+// add puts an order last at its level.
+func (r *restingOrders) add(level *priceLevel, o *order, ahead float64) {
+	o.ahead, o.previous, o.next = 0, level.last, nil
+	if r.setAhead(level, o, ahead); level.last == nil {
+		level.first, level.last = o, o
+		if level == r.level(0) {
+			r.best, r.reachedAt = o, unknownWake
+		}
+		return
+	} else if r.joined == nil {
 		r.joined = map[int64]*order{}
 	}
-	level := &r.reversed[at]
-	o.previous, level.last.next, level.last, r.joined[o.id] = level.last, o, o, o
-	r.setAhead(level, o, ahead)
+	level.last.next, level.last, r.joined[o.id] = o, o, o
 }
 
 // remove is given the place of the order's level. It leaves the order's own links, so that a loop can go on from it.
 func (r *restingOrders) remove(o *order, at int) {
+	if len(r.reversed) == 1 && len(r.joined) == 0 && o.next == nil {
+		r.reversed, r.best, r.queued, r.reachedAt = r.reversed[:0], nil, 0, math.MaxInt
+	} else {
+		r.removeOneOfSeveral(o, at)
+	}
+}
+
+func (r *restingOrders) removeOneOfSeveral(o *order, at int) {
 	level, queued := &r.reversed[at], int(count(o.ahead != 0))
 	if r.queued, level.queued = r.queued-queued, level.queued-queued; len(r.joined) > 0 {
 		delete(r.joined, o.id)
@@ -104,7 +127,7 @@ func (r *restingOrders) remove(o *order, at int) {
 	default:
 		o.previous.next, o.next.previous = o.next, o.previous
 	}
-	if r.best, r.reachedAt = nil, 0; r.levels() > 0 {
+	if r.best, r.reachedAt = nil, unknownWake; r.levels() > 0 {
 		r.best = r.level(0).first
 	}
 }

@@ -17,10 +17,14 @@ type orderManager struct {
 	// knownAt is when the last report was delivered.
 	knownAt int64
 	// taking is the signed lots of the order that takes, while its final report is due.
-	taking  int64
+	taking int64
+	// take is that of the decision in progress.
+	take    int64
 	working []workingOrder
-	wants   []want
-	rooms   [2]room
+	// bid and ask are nil unless they are its only slots, and are not cut.
+	bid, ask *workingOrder
+	wants    []want
+	rooms    [2]room
 	// complete says that no order of the last decision had to wait for a request in flight, or for room, and that the
 	// program would not notice its answers.
 	complete bool
@@ -31,6 +35,9 @@ func newOrderManager(t *trader, n *instrument, number int) *orderManager {
 	m.working, m.cuts = m.newSlots(), n.row.MaxLotsGiven != 0 && t.declares && m.quotes
 	// So few orders cannot hold back an answer by filling the room for reports.
 	m.mayComplete = !m.cuts && !t.holdsOrders && len(m.working) <= engine.MaxReports/2
+	if !m.cuts && m.firstSlots == [...]int{0, 1, 2, 2, 2} {
+		m.bid, m.ask = &m.working[0], &m.working[1]
+	}
 	m.readsAnswers = !t.declares || t.holdsOrders || t.readsQueues
 	n.inFlight.manager = m
 	return m
@@ -55,22 +62,21 @@ func (m *orderManager) nextNews() int64 {
 	return next
 }
 
-func (m *orderManager) deliver(at moment) {
-	f, t := &m.inFlight, m.trader
-	switch {
-	case m.nextNews() > at.now:
-		m.takeAnswers(at.now)
-	case m.readsAnswers || m.taking != 0 || f.nextReport() <= at.now:
-		t.rewind(at)
-		m.deliverBy(at.now, at)
+func (m *orderManager) deliver() {
+	switch now := m.trader.at.now; {
+	case m.nextNews() > now:
+		m.takeAnswers(now)
+	case m.readsAnswers || m.taking != 0 || m.inFlight.nextReport() <= now:
+		m.trader.rewind()
+		m.deliverBy(now)
 	default:
-		m.takeAnswers(at.now)
-		f.awaitSurprise()
-		t.settled, t.kept, m.complete = false, false, false
+		m.takeAnswers(now)
+		m.inFlight.awaitSurprise()
+		m.trader.settled, m.trader.kept, m.complete = false, false, false
 	}
 }
 
-func (m *orderManager) deliverBy(due int64, at moment) {
+func (m *orderManager) deliverBy(due int64) {
 	f := &m.inFlight
 	for m.knownAt = due; f.nextReport() <= due; {
 		r := f.reports.pop()
@@ -87,7 +93,7 @@ func (m *orderManager) deliverBy(due int64, at moment) {
 			if f.nextReport() > due {
 				m.takeAnswers(due)
 			}
-			m.trader.onFill(at, m.number, *f.fills.pop())
+			m.trader.onFill(m.number, *f.fills.pop())
 		}
 	}
 	m.takeAnswers(due)

@@ -9,7 +9,8 @@ import (
 )
 
 // readPast fills in each VarPast.
-func (t *trader) readPast(at moment) {
+func (t *trader) readPast() {
+	at := &t.at
 	t.Functions[program.FnLook].Run(t.frame)
 	for k := range t.lookbacks {
 		t.lookbacks[k] = t.eventAgo(k, at.event, at.now)

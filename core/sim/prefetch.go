@@ -34,7 +34,7 @@ func (u *upcoming) beforeAdvance() {
 		b.prefetchLists()
 	}
 	if b := u[1]; b != nil {
-		machine.PrefetchOne(b.instruments[0])
+		machine.PrefetchOne(b.first)
 		machine.PrefetchOne(b.trader.managers[0])
 		machine.Prefetch(b.trader.frame[:len(b.trader.policy.Variables)])
 	}
@@ -48,7 +48,7 @@ func (u *upcoming) beforeObserve() {
 
 // prefetchEnds fetches the step's first event, at which its orders mostly arrive, and its last, which it observes.
 func (b *backtest) prefetchEnds() {
-	s, t, w := b.stepper, b.instruments[0].tape, b.window
+	s, t, w := b.stepper, b.first.tape, b.window
 	after := s.Episode
 	s.Next(&after, b.local)
 	s.found = foundStep{s.Now, s.Until, after.Now, after.Until}
@@ -78,7 +78,7 @@ func (b *backtest) prefetchEnds() {
 // prefetchLists also fetches the small parts of the backtest.
 func (b *backtest) prefetchLists() {
 	// An environment that resets runs no stage for the others, so prefetchEnds may not have come first.
-	w, n, end := b.window, b.instruments[0], max(b.next, b.stepper.prefetchedTo)
+	w, n, end := b.window, b.first, max(b.next, b.stepper.prefetchedTo)
 	first, last := w.listedBefore[b.next-w.first], w.listedBefore[end-w.first]
 	machine.PrefetchOne(&w.twiceMarks[max(last, 1)-1])
 	for side := 0; side < 2 && w.reaches[side] != nil; side++ {

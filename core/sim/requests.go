@@ -29,13 +29,22 @@ type workingOrder struct {
 type slotPlaces struct {
 	slot, index             int
 	wantedPrice, wantedLots *float64
+	// Its requests have these.
+	side, stop uint8
+	tif        engine.TimeInForce
 }
 
 func (l *variables) newSlots() (slots []workingOrder) {
 	for group := range program.Groups {
 		for k := range l.firstSlots[group+1] - l.firstSlots[group] {
 			index := program.Slot(group, k)
-			own := slotPlaces{len(slots), index, l.cell(program.VarQuotePrice, index), l.cell(program.VarQuoteLots, index)}
+			own := slotPlaces{
+				slot: len(slots), index: index, side: uint8(program.SideOf(group)), tif: engine.PostOnly,
+				wantedPrice: l.cell(program.VarQuotePrice, index), wantedLots: l.cell(program.VarQuoteLots, index),
+			}
+			if group >= program.SellStops {
+				own.stop, own.tif = 1, engine.GTC
+			}
 			slots = append(slots, workingOrder{slotPlaces: own})
 		}
 	}
@@ -84,39 +93,60 @@ type want struct {
 // room is how many more lots a side may have within max_lots: to want, and to send while others may still fill.
 type room struct{ toWant, toSend int64 }
 
+// wantsToTake returns the signed lots of the order that takes, which may be on its way.
+func (m *orderManager) wantsToTake() int64 {
+	if m.takes && m.taking == 0 {
+		return int64(m.result(program.VarTake, 0))
+	}
+	return m.taking
+}
+
 // sendRequests gives the room under max_lots first to the order that takes, then to stops, and then to quotes.
-func (m *orderManager) sendRequests(function program.Function, at moment, take int64) {
-	if m.cuts {
+func (m *orderManager) sendRequests(take int64) {
+	if m.take = take; m.cuts {
 		m.findRooms(take)
 	}
-	if m.quotes && function == m.trader.restsIn {
-		m.complete = m.mayComplete
-		for _, g := range m.groups {
-			if m.cuts || g.end > g.first+1 {
-				m.keep(function, at, g.number)
-			} else if o := &m.working[g.first]; !o.isAsWanted() && m.keepOnly(at.now, o) {
-				m.explain(function, at, o.id, 1+g.number)
+	if m.quotes && m.trader.function == m.trader.restsIn {
+		if m.complete = m.mayComplete; m.bid == nil {
+			m.keepGroups()
+		} else {
+			if !m.bid.isAsWanted() {
+				m.keepOnly(m.bid)
+			}
+			if !m.ask.isAsWanted() {
+				m.keepOnly(m.ask)
 			}
 		}
 	}
-	if take != 0 && m.taking == 0 {
-		m.sendTaking(function, at, take)
+	if m.take != m.taking {
+		m.sendTaking(m.take)
 	}
 }
 
-func (m *orderManager) sendTaking(function program.Function, at moment, take int64) {
+func (m *orderManager) keepGroups() {
+	for _, g := range m.groups {
+		if m.cuts || g.end > g.first+1 {
+			m.keep(g.number)
+		} else if o := &m.working[g.first]; !o.isAsWanted() {
+			m.keepOnly(o)
+		}
+	}
+}
+
+func (m *orderManager) sendTaking(take int64) {
 	if m.cuts && m.rooms[sideOf(take)].toSend < 0 {
 		m.trader.kept = false
 		return
 	}
 	m.trader.orders++
 	m.taking, m.trader.stale, m.trader.settled = take, true, false
-	r := m.send(at.now, m.trader.orders, sideOf(take), abs(take))
-	r.slot, r.Market = takingSlot, 1
+	r := m.inFlight.requests.push()
+	r.Order, r.Side, r.Lots, r.slot, r.Market = m.trader.orders, uint8(sideOf(take)), abs(take), takingSlot, 1
 	if limit := m.result(program.VarLimit, 0); m.has(program.VarLimit) && !math.IsNaN(limit) {
 		r.Market, r.TIF, r.Price = 0, engine.IOC, int32(limit)
 	}
-	m.explain(function, at, m.trader.orders, 0)
+	m.send(r)
+	m.explain(m.trader.orders, 0)
 }
 
 func (m *orderManager) findRooms(take int64) {
@@ -168,7 +198,7 @@ func (m *orderManager) readWants(group int, room *room) []want {
 // keep brings a group's orders to the prices and sizes wanted. One at a wanted price stays there. The others move to
 // the prices that are left, nearest to nearest, or are cancelled. A new one is sent only while there are fewer than are
 // wanted, counting those with a request in flight, which must wait for its answer.
-func (m *orderManager) keep(function program.Function, at moment, group int) {
+func (m *orderManager) keep(group int) {
 	room := &room{never, never}
 	if m.cuts {
 		room = &m.rooms[program.SideOf(group)]
@@ -208,27 +238,26 @@ func (m *orderManager) keep(function program.Function, at moment, group int) {
 		growth := min(w.lots-o.exposure(), max(0, room.toSend))
 		if o.id == 0 || growth != 0 || o.price != w.price {
 			room.toSend -= max(0, growth)
-			m.request(at.now, o, w.price, o.exposure()+growth)
-			m.explain(function, at, o.id, 1+w.from)
+			m.request(o, w.price, o.exposure()+growth)
+			m.explain(o.id, 1+w.from)
 		}
 	}
 	for ; spare > 0; spare-- {
-		m.request(at.now, &orders[nearestSpare(orders, group)], 0, 0)
+		m.request(&orders[nearestSpare(orders, group)], 0, 0)
 	}
 }
 
-// keepOnly is what keep comes to for a group of one order that is not as wanted, without a limit. It reports a new
-// order or a modify.
-func (m *orderManager) keepOnly(now int64, o *workingOrder) (asked bool) {
+// keepOnly is what keep comes to for a group of one order that is not as wanted, without a limit.
+func (m *orderManager) keepOnly(o *workingOrder) {
 	switch lots := int64(*o.wantedLots); {
 	case lots == 0 && (o.cancelling || !o.isLive()):
 	case o.inFlight:
 		m.complete = false
 	default:
-		asked = lots != 0
-		m.request(now, o, int32(*o.wantedPrice), lots)
+		if m.request(o, int32(*o.wantedPrice), lots); lots != 0 {
+			m.explain(o.id, 1+o.index)
+		}
 	}
-	return asked
 }
 
 // nearestSpare returns the slot of the nearest order that is not wanted where it is, and is free to move.
@@ -244,34 +273,30 @@ func nearestSpare(orders []workingOrder, group int) int {
 }
 
 // request places, modifies or, with 0 lots, cancels a slot's order.
-func (m *orderManager) request(now int64, w *workingOrder, price int32, lots int64) {
-	action, restsAt, group := engine.Modify, w.price, w.index%program.Groups
+func (m *orderManager) request(w *workingOrder, price int32, lots int64) {
+	r := m.inFlight.requests.push()
+	r.Action, r.TIF, r.Price, r.RestsAt, r.Lots, r.slot = engine.Modify, w.tif, price, w.price, lots, w.slot
 	if w.id == 0 {
 		m.trader.orders++
-		action, *w = engine.New, workingOrder{slotPlaces: w.slotPlaces, id: m.trader.orders}
+		r.Action, w.id, w.price, w.remaining, w.filled = engine.New, m.trader.orders, 0, 0, 0
+		w.excess, w.cancelling, w.wanted = 0, false, false
 	} else if lots == 0 {
-		action, w.cancelling = engine.Cancel, true
+		r.Action, w.cancelling = engine.Cancel, true
 	}
 	if w.inFlight, w.priceBefore, w.added = true, w.price, 0; lots != 0 {
 		w.added = lots - w.remaining
 		w.price, w.remaining, w.excess = price, lots, max(0, w.remaining-lots)
 	}
-	r := m.send(now, w.id, program.SideOf(group), lots)
-	r.Action, r.TIF, r.Price, r.RestsAt, r.seen, r.slot = action, engine.PostOnly, price, restsAt, w.filled, w.slot
-	if group >= program.SellStops {
-		r.Stop, r.TIF = 1, engine.GTC
-	}
+	r.Order, r.Side, r.Stop, r.seen = w.id, w.side, w.stop, w.filled
+	m.send(r)
 }
 
-// send returns a request that is on its way, for the caller to complete.
-func (m *orderManager) send(now, order int64, side int, lots int64) *request {
-	r := m.inFlight.requests.push()
-	r.Sent, r.Arrival, r.Order, r.Side, r.Lots = now, engine.AfterLatency, order, uint8(side), lots
-	if !m.trader.declares {
-		r.tag = uint8(m.result(program.VarTag, side))
-	}
-	m.inFlight.send(r)
+// send sets off the request last pushed.
+func (m *orderManager) send(r *request) {
 	t := m.trader
+	if r.Sent = t.at.now; !t.declares {
+		r.tag = uint8(m.result(program.VarTag, int(r.Side)))
+	}
 	t.stale, t.settled = t.stale || t.holdsOrders, t.settled && !t.policy.ReadsOrders
-	return r
+	m.inFlight.send(r)
 }

@@ -20,20 +20,24 @@ func (x *exchange) remove(orders *restingOrders, o *order) {
 
 // rest joins the back of the queue: the available lots at its price are ahead.
 func (x *exchange) rest(o *order, event int) {
-	orders, ahead := &x.resting[o.side], 0.0
+	orders, ahead := &x.resting[o.side&1], 0.0
+	level := orders.levelAt(o.price)
+	if level.queued > 0 {
+		x.catchUp(orders, level, event+1)
+	}
+	level.movedTo = event + 1
 	x.book.moveTo(event)
-	x.catchUp(orders, event+1)
 	switch shown := x.book.shown(o.side, o.price); {
 	case x.row.QueueModel == engine.Front:
 	case shown == tape.Unknown:
 		ahead = tape.Unknown
-	default:
+	case shown > 0:
 		ahead = float64(x.book.available(o.side, o.price, shown))
 	}
 	if x.log.rested(o, ahead); x.row.QueueModel == engine.Fifo {
 		o.fifoPlace, ahead = fifoPlace{joinedAfter: event, countedTo: event}, 0
 	}
-	orders.insert(o, ahead)
+	orders.add(level, o, ahead)
 }
 
 // applyEvent lets a tradable event's trade, then its book, act on the resting orders.
@@ -43,8 +47,8 @@ func (x *exchange) applyEvent(event int, changes engine.Changes) {
 	}
 	bids, asks, touch := &x.resting[tape.Bid], &x.resting[tape.Ask], x.tape.Touches[event]
 	if !x.defers {
-		x.moveQueues(bids, event, event+1)
-		x.moveQueues(asks, event, event+1)
+		x.moveQueues(bids, event)
+		x.moveQueues(asks, event)
 	}
 	if bids.best != nil && bids.best.price >= touch.Ask {
 		x.applyCross(bids, touch.Ask, event)
@@ -81,7 +85,9 @@ func (x *exchange) applyTrade(orders *restingOrders, event int) {
 		if through < 0 {
 			return
 		}
-		x.catchUp(orders, event)
+		if through == 0 && level.queued > 0 {
+			x.catchUp(orders, level, event)
+		}
 		for o := level.first; o != nil && (left > 0 || through > 0 && level.queued > 0); o = o.next {
 			if through > 0 {
 				orders.setAhead(level, o, 0)
@@ -93,7 +99,7 @@ func (x *exchange) applyTrade(orders *restingOrders, event int) {
 				ahead = x.servedAhead(o, event)
 			}
 			lots := min(o.remaining, left-int64(math.Ceil(ahead)))
-			if orders.setAhead(level, o, max(0, o.ahead-float64(left))); lots > 0 {
+			if orders.setAhead(level, o, notNegative(o.ahead-float64(left))); lots > 0 {
 				fill := x.makerFill(event)
 				fill.Lots, fill.Price, left = lots, o.price, left-lots
 				x.fill(o, &fill)
@@ -125,58 +131,81 @@ func (x *exchange) reportOrder(o *order, now, lots int64, finished bool) {
 
 // aheadOf returns the lots before an order that has rested, which are none once it has gone.
 func (x *exchange) aheadOf(side int, id int64, price int32, event int) float64 {
-	x.catchUp(&x.resting[side], event+1)
-	if o, _ := x.resting[side].find(id, price); o == nil {
+	orders := &x.resting[side]
+	o, at := orders.find(id, price)
+	if o == nil {
 		return 0
 	} else if x.row.QueueModel == engine.Fifo {
 		return x.exactlyAhead(o, event)
-	} else if o.ahead != tape.Unknown {
+	} else if level := &orders.reversed[at]; level.queued > 0 {
+		x.catchUp(orders, level, event+1)
+	}
+	if o.ahead != tape.Unknown {
 		return o.ahead
 	}
 	return math.NaN()
 }
 
-// catchUp makes the deferred moves of the events before end.
-func (x *exchange) catchUp(orders *restingOrders, end int) {
-	if x.defers && orders.queued > 0 && orders.movedTo < end {
-		x.moveQueues(orders, orders.movedTo, end)
+// catchUp makes a level's deferred moves of the events before end, which are tradable.
+func (x *exchange) catchUp(orders *restingOrders, level *priceLevel, end int) {
+	from, o := max(orders.movedTo, level.movedTo), level.first
+	if !x.defers || from >= end {
+		return
 	}
-	orders.movedTo = end
+	var shown int64
+	if level.movedTo = end; x.readsFalls {
+		shown = leastFallen(x.window.fallsOf(o.side, from, end), o.price)
+	} else {
+		shown = x.leastShown(o.side, o.price, from, end)
+	}
+	if shown != tape.Unknown && level.mostAhead > math.Float64bits(float64(shown)) {
+		x.shorten(orders, level, 0, shown)
+	}
 }
 
 // passOver makes the deferred moves before some events, and leaves those out.
 func (x *exchange) passOver(event, end int) {
 	for side := range 2 {
-		x.catchUp(&x.resting[side], event)
-		x.resting[side].movedTo = end
+		orders := &x.resting[side]
+		for k, queued := 0, orders.queued; x.defers && queued > 0 && orders.movedTo < event; k++ {
+			level := orders.level(k)
+			// The books show where the view ends, which spares a look at each of many orders beyond it.
+			if k >= 2*tape.MaxDepth && k&(k-1) == 0 && x.leastShown(side, level.first.price, orders.movedTo, event) == tape.Unknown {
+				break
+			} else if level.queued > 0 {
+				queued -= level.queued
+				x.catchUp(orders, level, event)
+			}
+		}
+		orders.movedTo = end
 	}
 }
 
-// moveQueues applies the cancellations of some tradable events to the orders in view. The lots ahead never exceed those
-// shown. The proportional model takes one event at a time.
-func (x *exchange) moveQueues(orders *restingOrders, event, end int) {
-	// The books show where the view ends, which spares a look at each of many orders beyond it.
-	readsFalls := x.readsFalls && orders.levels() <= 2*tape.MaxDepth
+// moveQueues applies the cancellations of a tradable event to the orders in view.
+func (x *exchange) moveQueues(orders *restingOrders, event int) {
 	for k, queued := 0, orders.queued; queued > 0; k++ {
 		level := orders.level(k)
 		if level.queued == 0 {
 			continue
 		}
-		var shown, rest int64
-		if queued -= level.queued; readsFalls {
-			shown = leastFallen(x.window.fallsOf(level.first.side, event, end), level.first.price)
-		} else if shown = x.leastShown(level.first.side, level.first.price, event, end); shown == tape.Unknown {
+		queued -= level.queued
+		shown, rest := x.tape.Books[event].Shown(level.first.side, level.first.price, x.tape.Depth), int64(0)
+		if shown == tape.Unknown {
 			return
 		} else if x.row.QueueModel == engine.Proportional {
 			rest = x.untraded(level.first, event)
 		}
-		if shown == tape.Unknown || rest <= shown && level.mostAhead <= math.Float64bits(float64(shown)) {
-			continue
+		if rest > shown || level.mostAhead > math.Float64bits(float64(shown)) {
+			x.shorten(orders, level, rest, shown)
 		}
-		level.mostAhead = 0
-		for o := level.first; o != nil && level.queued > 0; o = o.next {
-			orders.setAhead(level, o, x.aheadAfter(o.ahead, rest, shown))
-		}
+	}
+}
+
+// shorten keeps the lots ahead from exceeding those shown.
+func (x *exchange) shorten(orders *restingOrders, level *priceLevel, rest, shown int64) {
+	level.mostAhead = 0
+	for o := level.first; o != nil && level.queued > 0; o = o.next {
+		orders.setAhead(level, o, x.aheadAfter(o.ahead, rest, shown))
 	}
 }
 
@@ -203,7 +232,7 @@ func (x *exchange) aheadAfter(ahead float64, rest, shown int64) float64 {
 		before, behind := power(ahead, x.row.QueuePower), power(max(0, float64(rest)-ahead), x.row.QueuePower)
 		ahead = max(0, ahead-float64(rest-shown)*before/(before+behind))
 	}
-	return min(ahead, float64(shown))
+	return math.Float64frombits(min(math.Float64bits(ahead), math.Float64bits(float64(shown)))) // as neither is negative
 }
 
 // untraded returns what the previous book showed at an order's price, less the trades there up to and including this
@@ -216,6 +245,12 @@ func (x *exchange) untraded(o *order, event int) int64 {
 		rest -= int64(record.Size)
 	}
 	return rest
+}
+
+// notNegative is max(0, lots) for a number, without the cost of a test for NaN.
+func notNegative(lots float64) float64 {
+	bits := math.Float64bits(lots)
+	return math.Float64frombits(bits &^ uint64(int64(bits)>>63))
 }
 
 func power(base float64, exponent int32) float64 {

@@ -27,7 +27,7 @@ func NewSession(ctx context.Context, job *engine.Job) *Session {
 	s := &Session{batch: newBatch(ctx, job, 0, 1, fastest)}
 	log := &recorder{latest: map[int64]int{}}
 	b := s.batch.newBacktest(0, make([]float64, job.Plan.Samples), log)
-	n := b.instruments[0]
+	n := b.first
 	s.backtest, s.viewer, b.trader, n.exchange.toTrader = b, b.trader, nil, nil
 	b.interleaves = false
 	s.journal = &journal{instrument: n, notices: newQueue[notice]()}
@@ -46,7 +46,7 @@ func (s *Session) openDay(number int32) {
 	s.viewer.openDay(b.day)
 	first := int(b.day.FirstTradable)
 	if number > 0 { // what a script sends at the time of a contract's last event goes to that one
-		first = searchAfter(b.local, b.instruments[0].tape.Exchange[b.day.Begin-1], first, int(b.day.End))
+		first = searchAfter(b.local, b.first.tape.Exchange[b.day.Begin-1], first, int(b.day.End))
 	}
 	if first+1 < int(b.day.End) {
 		s.stopAfter(first)
@@ -64,7 +64,7 @@ func (s *Session) closeDay() {
 		s.openDay(b.day.Number + 1)
 		return
 	}
-	s.at, s.journal.account = moment{&s.window, b.next - 1, b.local[b.next-1], true}, b.instruments[0].ledger.account
+	s.at, s.journal.account = moment{&s.window, b.next - 1, b.local[b.next-1], true}, b.first.ledger.account
 }
 
 func (s *Session) reach(until int) {
@@ -117,7 +117,7 @@ func (s *Session) Now() (time int64, event int) { return s.at.now, s.at.event }
 
 // Send takes the next request of the script, which is sent now.
 func (s *Session) Send(r engine.Request) {
-	f := &s.backtest.instruments[0].inFlight
+	f := &s.backtest.first.inFlight
 	f.script = append(f.script, r)
 	f.awaitRequest()
 	s.journal.sent(&r)
@@ -137,8 +137,8 @@ func (s *Session) View(secondsAgo float64, shown []float64) {
 	}
 	t.set(program.VarAnswer, program.AnswerArgument, secondsAgo)
 	t.arriveAt(s.at)
-	t.lookUp(s.at)
-	t.read(s.at)
+	t.lookUp()
+	t.read()
 	t.viewInto(shown)
 }
 
@@ -149,5 +149,5 @@ func (s *Session) QueueAhead(price int32) float64 {
 		return math.NaN()
 	}
 	o := &s.journal.working[at]
-	return s.backtest.instruments[0].exchange.aheadOf(int(o.Side), o.Order, price, s.at.event)
+	return s.backtest.first.exchange.aheadOf(int(o.Side), o.Order, price, s.at.event)
 }

@@ -13,58 +13,80 @@ import (
 const unknownWake = -1
 
 // forgetWakes drops those that an earlier search may have cut short at its end.
-func (n *instrument) forgetWakes(w *window, from, end int) {
-	n.exchange.searchEnd, n.exchange.lastReach = end, w.listedBefore[end-w.first]
+func (n *instrument) forgetWakes(from, end int) {
+	x := &n.exchange
 	for side := range 2 {
-		if orders := &n.exchange.resting[side]; orders.reachedAt <= from {
+		if orders := &x.resting[side]; orders.reachedAt <= from {
 			orders.reachedAt = unknownWake
 		}
 	}
+	x.searchEnd, x.lastReach = end, x.window.listedBefore[end-x.window.first]
 	n.dueAt, n.dueAfter = 0, math.MinInt64
 }
 
-// nextWake returns the first of the events [from, end) before which something is due, or that can act on an order. At
-// those before it, the exchange would only mark the position and move queues.
-func (n *instrument) nextWake(from, end int) int {
+// nextWake returns the first event from one on before which something is due, or that can act on an order. At those
+// before it, the exchange would only mark the position and move queues.
+func (n *instrument) nextWake(from int) int {
 	x := &n.exchange
 	if quiet := n.quietUntil(); quiet != n.dueAfter {
-		n.dueAt, n.dueAfter = firstAfter(n.tape.Exchange, quiet, from, end), quiet
+		n.dueAfter, n.dueAt = quiet, x.searchEnd
+		if quiet != never {
+			n.dueAt = searchAfter(n.tape.Exchange, quiet, from, x.searchEnd)
+		}
 	}
-	if end = n.dueAt; end <= from {
+	if n.dueAt <= from {
 		return from
-	} else if x.watched = 0; x.scans && (x.holdsStops() || !x.defers && x.rests()) {
-		x.watched = x.changesThatMatter(from)
-		return x.window.firstWith(x.watched&^queueChanges, from, end)
+	} else if x.scans {
+		if x.watched = 0; x.holdsStops() || !x.defers && x.rests() {
+			x.watched = x.changesThatMatter(from)
+			return x.window.firstWith(x.watched&^queueChanges, from, n.dueAt)
+		}
 	}
-	bids, asks := &x.resting[tape.Bid], &x.resting[tape.Ask]
-	if bids.reachedAt < from {
+	if x.resting[tape.Bid].reachedAt < from {
 		x.findReach(tape.Bid, from)
 	}
-	if asks.reachedAt < from {
+	if x.resting[tape.Ask].reachedAt < from {
 		x.findReach(tape.Ask, from)
 	}
-	return min(end, bids.reachedAt, asks.reachedAt)
+	return min(n.dueAt, x.resting[tape.Bid].reachedAt, x.resting[tape.Ask].reachedAt)
 }
 
 // nextWake returns the first of the events [from, end) at which the trader may have to act, unless the exchange
 // surprises it from its own next event on. On the way it updates the state, and delivers reports that lead to nothing.
-func (t *trader) nextWake(w *window, from, exchangeAt, end int) int {
-	if end = min(end, t.opensAt); t.hasTimers && t.declares {
-		end = firstAfter(t.local, t.nextTimer()-1, from, end)
-	} else if t.hasTimers {
-		end = firstAfter(t.local, t.timer, from, end)
+func (t *trader) nextWake(from, exchangeAt, end int) int {
+	if end = min(end, t.opensAt); t.hasTimers {
+		end = t.firstAfterTimer(from, end)
 	}
+	if !t.followsQuotes || !t.kept || t.faulted {
+		return t.searchAndDeliver(from, exchangeAt, end)
+	}
+	news := firstAfter(t.local, t.nextNews()-1, from, end)
+	if from >= t.followedTo && from < news {
+		t.follow(from, min(news, exchangeAt), end)
+	}
+	return min(news, max(from, t.followedTo))
+}
+
+func (t *trader) firstAfterTimer(from, end int) int {
+	if t.declares {
+		return firstAfter(t.local, t.nextTimer()-1, from, end)
+	}
+	return firstAfter(t.local, t.timer, from, end)
+}
+
+func (t *trader) searchAndDeliver(from, exchangeAt, end int) int {
 	for {
 		news := firstAfter(t.local, t.nextNews()-1, from, end)
 		if from < news && t.row.Interval == 0 && t.canAct() {
-			if decision := t.nextDecision(w, from, min(news, exchangeAt), end); decision < news {
+			if decision := t.nextDecision(t.at.w, from, min(news, exchangeAt), end); decision < news {
 				return decision
 			}
 		}
 		if from = news; from >= min(end, exchangeAt) || t.restates {
 			return from
 		}
-		t.deliver(moment{w, from, t.local[from], false})
+		t.moveTo(from)
+		t.deliver()
 	}
 }
 
@@ -93,7 +115,7 @@ func (x *exchange) moveQueuesInTurn(from, end int) {
 			if event = x.window.firstWith(own, event, end); event == end {
 				break
 			}
-			x.moveQueues(orders, event, event+1)
+			x.moveQueues(orders, event)
 		}
 	}
 }
@@ -139,7 +161,8 @@ func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 		return w.firstWith(engine.Moved, from, end)
 	case searches:
 	case t.canFollow && (t.kept || !t.declares || !t.quotes):
-		return t.follow(w, from, end, horizon)
+		t.follow(from, end, horizon)
+		return t.followedTo
 	default:
 		return min(end, t.nextOnStride(from))
 	}
@@ -162,11 +185,18 @@ func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 
 // follow updates the state up to the first of the events [from, end) at which the program wants something new. Most
 // events that end a search concern only the exchange, so it goes on past them as far as rewind can take back.
-func (t *trader) follow(w *window, from, end, horizon int) int {
+func (t *trader) follow(from, end, horizon int) {
 	t.refresh()
-	if t.settled = false; len(w.untradable) > 0 {
-		horizon = w.firstUntradable(from, horizon)
+	w := t.at.w
+	if t.settled = false; len(w.untradable) > 0 || t.followsPast || t.followsQueues {
+		t.followWithCare(w, from, end, w.firstUntradable(from, horizon))
+		return
 	}
+	found := t.follower.Follow(w.planes, from-w.first, end-w.first, horizon-w.first)
+	t.followedTo = t.at.w.first + found
+}
+
+func (t *trader) followWithCare(w *window, from, end, horizon int) {
 	planes := w.planes
 	if t.followsPast {
 		planes = t.planesWithPast(w, from, min(horizon, end+machine.MostRewound))
@@ -176,13 +206,13 @@ func (t *trader) follow(w *window, from, end, horizon int) int {
 	} else {
 		t.followedTo = w.first + t.follower.Follow(planes, from-w.first, end-w.first, horizon-w.first)
 	}
-	return t.followedTo
 }
 
 // followQueues must ask the exchange again at each event that may change a place in a queue.
 func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
 	for event < end {
-		t.deliver(moment{w, event, t.local[event], false})
+		t.moveTo(event)
+		t.deliver()
 		stop := min(end, event+64) // which bounds the search of a quiet side
 		for _, m := range t.managers {
 			m.readQueues(event)
@@ -196,8 +226,9 @@ func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
 	return event
 }
 
-// rewind leaves the state as it is at a moment, before anything that the program reads changes there.
-func (t *trader) rewind(at moment) {
+// rewind leaves the state as it is now, before anything that the program reads changes.
+func (t *trader) rewind() {
+	at := &t.at
 	if next := at.event + int(count(at.between)); next < t.followedTo {
 		t.follower.Rewind(next - at.w.first)
 		t.followedTo = next

@@ -248,6 +248,7 @@ func (t *trader) hold() {
 		m.readKnowledge()
 	}
 	t.Functions[program.FnHold].Run(t.frame)
+	t.follower.ChooseCase()
 	t.stale = false
 }
 
@@ -300,24 +301,25 @@ type moment struct {
 }
 
 // read fills in all that a function may read.
-func (t *trader) read(at moment) {
-	planes := at.w.planes[at.event-at.w.first:]
+func (t *trader) read() {
+	planes := t.at.w.planes[t.at.event-t.at.w.first:]
 	for _, cell := range t.planeCells {
 		*cell.value = planes[cell.first]
 	}
-	if at.between {
-		t.readSinceEvent(at)
+	if t.at.between {
+		t.readSinceEvent()
 	}
 	for k := 0; t.readsQueues && k < len(t.managers); k++ {
-		t.managers[k].readQueues(at.event)
+		t.managers[k].readQueues(t.at.event)
 	}
 	if t.refresh(); t.pasts != nil {
-		t.readPast(at)
+		t.readPast()
 	}
 }
 
 // lookUp comes before read, for a function that reads what has no plane.
-func (t *trader) lookUp(at moment) {
+func (t *trader) lookUp() {
+	at := &t.at
 	n, frame, variables := t.managers[0].instrument, t.frame, t.policy.Variables
 	t.lookUpColumns(at.event)
 	var alphas []float32
@@ -348,7 +350,8 @@ func (m *orderManager) readQueues(event int) {
 }
 
 // readSinceEvent replaces what differs between events: the clock, the trade, and any timed row that has come since.
-func (t *trader) readSinceEvent(at moment) {
+func (t *trader) readSinceEvent() {
+	at := &t.at
 	for _, place := range t.momentary {
 		if t.frame[place] = 0; t.policy.Variables[place].Kind == program.VarClock {
 			t.frame[place] = float64(at.now - t.day.Open)

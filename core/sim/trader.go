@@ -22,8 +22,11 @@ type trader struct {
 	hosted   *hosted
 	log      *recorder
 
-	sizer  sizer
-	orders int64
+	// at is when the program runs, and function which part of it.
+	at       moment
+	function program.Function
+	sizer    sizer
+	orders   int64
 	// settled says that the last decision changed nothing, and that neither a report nor a new touch has come since.
 	settled bool
 	// kept says that wanting the same orders as the last decision would send nothing.
@@ -33,6 +36,9 @@ type trader struct {
 
 	// restates is set for a strategy that must state its orders again after any news.
 	restates bool
+	// followsQuotes is set for one of those that always skips by Follow, and decidesAtEach unless the row has an interval
+	// or a stride.
+	followsQuotes, decidesAtEach bool
 	// surprised says that the exchange has sent news which may bring its next wake forward.
 	surprised bool
 
@@ -74,10 +80,10 @@ func (t *trader) openDay(day *engine.Day) {
 
 // closeDay delivers every report, too late for any order, and forgets the orders that have expired.
 func (t *trader) closeDay(last moment, exchangeTime int64) {
-	t.closed = true
+	t.closed, t.at = true, last
 	for _, m := range t.managers {
 		if !m.idle() {
-			m.deliverBy(never-1, last)
+			m.deliverBy(never - 1)
 			m.taking, m.knownAt = 0, exchangeTime
 			for k := range m.working {
 				m.working[k] = workingOrder{slotPlaces: m.working[k].slotPlaces}
@@ -96,22 +102,25 @@ func (t *trader) nextNews() int64 {
 }
 
 // deliver takes in the reports and answers that are due.
-func (t *trader) deliver(at moment) {
+func (t *trader) deliver() {
 	for _, m := range t.managers {
-		if m.inFlight.nextNews <= at.now {
-			m.deliver(at)
+		if m.inFlight.nextNews <= t.at.now {
+			m.deliver()
 		}
 	}
 }
 
-func (t *trader) onFill(at moment, instrument int, fills [2]reportedFill) {
+// moveTo moves the clock to an event.
+func (t *trader) moveTo(event int) { t.at.event, t.at.now, t.at.between = event, t.local[event], false }
+
+func (t *trader) onFill(instrument int, fills [2]reportedFill) {
 	for side, fill := range fills {
 		if t.stale = true; fill.lots != 0 {
 			t.set(program.VarFill, 0, float64(tape.Direction(side)*fill.lots))
 			t.set(program.VarFill, 1, fill.price)
 			t.set(program.VarFill, 2, truth(fill.maker))
 			t.set(program.VarFill, 3, float64(instrument))
-			t.call(program.FnFill, at)
+			t.call(program.FnFill)
 		}
 	}
 }
@@ -129,32 +138,41 @@ func (t *trader) nextOnStride(event int) int {
 	return event
 }
 
-func (t *trader) onEvent(w *window, event int) {
-	at, changes := moment{w, event, t.local[event], false}, w.changesAt(event)
-	for _, m := range t.managers {
-		if m.inFlight.nextNews <= at.now {
-			m.deliver(at)
-		}
+func (t *trader) onEvent(event int) {
+	if t.moveTo(event); len(t.managers) > 1 {
+		t.deliver()
+	} else if t.first.inFlight.nextNews <= t.at.now {
+		t.first.deliver()
 	}
-	if event == t.opensAt {
-		if !t.started {
-			t.call(program.FnStart, at)
-		}
-		t.call(program.FnDay, at)
-		t.started, t.opensAt = true, math.MaxInt
+	if t.at.event == t.opensAt {
+		t.open()
 	}
-	if changes&engine.Moved != 0 {
-		t.settled = false
-	}
+	changes := t.at.w.changesAt(t.at.event)
+	t.settled = count(t.settled)&count(changes&engine.Moved == 0) != 0
 	switch {
-	case event < t.followedTo && t.restates && !t.kept: // it wants what it did, but an answer may let more be sent
-		t.kept = true
-		for _, m := range t.managers {
-			m.sendRequests(program.FnDecide, at, m.taking)
+	case t.at.event < t.followedTo:
+		if t.restates && !t.kept {
+			t.restate()
 		}
-	case event < t.followedTo:
-	case changes&engine.Tradable != 0 && t.row.Interval == 0 && t.nextOnStride(event) == event && t.canAct():
-		t.call(program.FnDecide, at)
+	case changes&engine.Tradable == 0 || !t.canAct():
+	case t.decidesAtEach || t.row.Interval == 0 && t.nextOnStride(t.at.event) == t.at.event:
+		t.call(program.FnDecide)
+	}
+}
+
+func (t *trader) open() {
+	if !t.started {
+		t.call(program.FnStart)
+	}
+	t.call(program.FnDay)
+	t.started, t.opensAt = true, math.MaxInt
+}
+
+// restate stands for a decision that wants what the last did, as an answer may let more be sent.
+func (t *trader) restate() {
+	t.kept, t.function = true, program.FnDecide
+	for _, m := range t.managers {
+		m.sendRequests(m.taking)
 	}
 }
 
@@ -171,10 +189,10 @@ func (t *trader) nextTimer() int64 {
 func (t *trader) onTimer(w *window, event int) {
 	at := moment{w, event, max(t.nextTimer(), t.lastTimer, t.local[event]), true}
 	t.arriveAt(at)
-	t.deliver(at)
+	t.deliver()
 	switch {
 	case min(t.timer, t.wake) <= at.now && w.isTradable(event) && t.canAct():
-		t.call(program.FnDecide, at)
+		t.call(program.FnDecide)
 	case t.wake <= at.now && event+1 < int(t.day.End):
 		t.setWake(float64(t.local[event+1] - t.day.Open)) // the book may be tradable then
 	case t.wake <= at.now:
@@ -187,7 +205,7 @@ func (t *trader) onTimer(w *window, event int) {
 		t.wakes, t.wokenAfter = 0, event
 	}
 	if t.wakes++; t.wakes >= engine.MaxWakes && at.now-t.local[event] < int64(t.wakes)*engine.LeastWakeGap {
-		t.fault(at, program.Line{}, fmt.Sprintf("it was woken, or told of a fill, %d times in %d ns without an event, "+
+		t.fault(program.Line{}, fmt.Sprintf("it was woken, or told of a fill, %d times in %d ns without an event, "+
 			"which looks endless; give wake_at a later time", t.wakes, at.now-t.local[event]))
 	}
 }
@@ -196,7 +214,8 @@ func (t *trader) onTimer(w *window, event int) {
 func (t *trader) arriveAt(at moment) {
 	times := t.job.Updates.Times
 	t.lastTimer, t.updates = at.now, firstAfter(times, at.now, t.updates, len(times))
-	t.rewind(at)
+	t.at = at
+	t.rewind()
 }
 
 // setTimer finds the next multiple of the interval or, for a policy that decides at every event, the next timed row of
@@ -224,38 +243,39 @@ func (t *trader) setWake(sinceOpen float64) {
 }
 
 // call runs a function, if the program has it, and sends the requests that bring about what it wants.
-func (t *trader) call(function program.Function, at moment) {
-	code := &t.Functions[function]
-	if !code.Exists() || t.faulted {
+func (t *trader) call(function program.Function) {
+	if !t.Functions[function].Exists() || t.faulted {
 		return
 	}
-	if t.read(at); t.prepares[function] {
-		t.prepare(function, at)
+	t.function = function
+	if t.read(); t.prepares[t.function] {
+		t.prepare(t.function)
 	}
-	code.Run(t.frame)
-	t.settled = *t.changedCell == 0
-	if t.has(program.VarWake) {
+	t.Functions[t.function].Run(t.frame)
+	if t.settled = *t.changedCell == 0; t.has(program.VarWake) {
 		t.setWake(t.result(program.VarWake, 0))
 	}
 	if *t.faultCell != 0 {
-		fault := t.policy.Faults[int(*t.faultCell)-1]
-		t.fault(at, t.line(fault.Line), fault.Message)
-	} else if !t.closed {
-		t.kept = t.kept || t.quotes && function == program.FnDecide
-		for _, m := range t.managers {
-			take := m.taking
-			if m.takes && take == 0 {
-				take = int64(m.result(program.VarTake, 0))
-			}
-			m.sendRequests(function, at, take)
-		}
+		fault := &t.policy.Faults[int(*t.faultCell)-1]
+		t.fault(t.line(fault.Line), fault.Message)
+		return
+	} else if t.closed {
+		return
+	}
+	t.kept = t.kept || t.quotes && t.function == program.FnDecide
+	if len(t.managers) == 1 {
+		t.first.sendRequests(t.first.wantsToTake())
+		return
+	}
+	for _, m := range t.managers {
+		m.sendRequests(m.wantsToTake())
 	}
 }
 
 // prepare clears the results that only some of a strategy's functions write.
-func (t *trader) prepare(function program.Function, at moment) {
+func (t *trader) prepare(function program.Function) {
 	if t.hosted != nil {
-		t.ask(function, at)
+		t.ask(function)
 	} else if t.log != nil && t.log.explains != 0 && t.log.explanation == nil {
 		t.before = t.view()
 	}
@@ -266,10 +286,10 @@ func (t *trader) prepare(function program.Function, at moment) {
 	*t.faultCell = 0
 }
 
-func (t *trader) fault(at moment, line program.Line, message string) {
+func (t *trader) fault(line program.Line, message string) {
 	t.faulted = true
 	if t.setWake(math.Inf(1)); t.cause == nil {
-		t.cause = &engine.Decision{Event: at.event, Time: at.now, Line: line, Fault: message}
+		t.cause = &engine.Decision{Event: t.at.event, Time: t.at.now, Line: line, Fault: message}
 	}
 	if t.log != nil {
 		t.log.Fault = t.cause

@@ -26,17 +26,17 @@ func (t *trader) line(place int) program.Line {
 }
 
 // explain records the decision that has just placed or modified an order, if that is the one asked about.
-func (m *orderManager) explain(function program.Function, at moment, order int64, line int) {
+func (m *orderManager) explain(order int64, line int) {
 	if m.trader.log != nil {
-		m.recordIfAsked(function, at, order, line)
+		m.recordIfAsked(order, line)
 	}
 }
 
-func (m *orderManager) recordIfAsked(function program.Function, at moment, order int64, line int) {
+func (m *orderManager) recordIfAsked(order int64, line int) {
 	if t := m.trader; t.log.explains == t.log.earlierOrders+order && t.log.explanation == nil &&
-		at.now >= t.log.explainsFrom {
+		t.at.now >= t.log.explainsFrom {
 		t.log.explanation = &engine.Decision{
-			Event: at.event, Time: at.now, Function: function, Line: t.line(int(m.result(program.VarLine, line))),
+			Event: t.at.event, Time: t.at.now, Function: t.function, Line: t.line(int(m.result(program.VarLine, line))),
 			Before: t.before, After: t.view(), Instrument: m.number,
 		}
 	}
@@ -59,9 +59,9 @@ func newHosted(host program.Host, p *program.Policy, answers int) *hosted {
 }
 
 // ask has the host run a method, and answers its questions.
-func (t *trader) ask(function program.Function, at moment) {
+func (t *trader) ask(function program.Function) {
 	call := &t.hosted.Call
-	for call.Function = function; ; t.readPast(at) {
+	for call.Function = function; ; t.readPast() {
 		t.viewInto(call.Shown)
 		clear(call.Answer)
 		t.hosted.host(call)

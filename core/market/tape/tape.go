@@ -174,8 +174,13 @@ func (b *Book) Levels(side int) []Level {
 // Shown returns the lots displayed at a price, or Unknown if it lies beyond
 // the last level of a side that has all depth levels filled.
 func (b *Book) Shown(side int, price int32, depth int) int64 {
-	direction := Direction(side)
-	for _, level := range b[side][:depth] {
+	levels, direction := &b[side&1], Direction(side)
+	// A price is at most as many levels down as ticks, and in a book without gaps just so many.
+	if ticks := direction * (int64(levels[0].Price) - int64(price)); uint64(ticks) < MaxDepth &&
+		ticks < int64(depth) && levels[ticks].Price == price {
+		return int64(levels[ticks].Size)
+	}
+	for _, level := range levels[:depth] {
 		if level.Size == 0 || direction*int64(level.Price) < direction*int64(price) {
 			return 0
 		}

@@ -32,13 +32,31 @@ type Follower struct {
 	// series is nil unless Series.Fill has given it one for the present planes.
 	series []float64
 	// last is the code that ran last, from the item first on.
-	last  *followCase
-	first int
+	last       *followCase
+	first, end int
+	// own and withSeries are the present case, and are nil without machine code.
+	own, withSeries *followCase
 }
 
 // NewFollower is given the row's frame, and where the plane of each market variable is.
 func NewFollower(follow *Function, frame []float64, starts []int) Follower {
-	return Follower{follow: follow, frame: frame, starts: starts}
+	f := Follower{follow: follow, frame: frame, starts: starts}
+	f.ChooseCase()
+	return f
+}
+
+// ChooseCase follows each run of Hold.
+func (f *Follower) ChooseCase() {
+	compiled, place := f.follow.follows, 0
+	if compiled == nil || compiled.truths == nil && f.own != nil {
+		return
+	}
+	for k, truth := range compiled.truths {
+		place |= int(f.frame[truth]) << (k & 63)
+	}
+	if f.own = &compiled.cases[place]; compiled.series != nil {
+		f.withSeries = &compiled.series.cases[place]
+	}
 }
 
 // DropSeries comes before other planes are followed.
@@ -48,27 +66,34 @@ func (f *Follower) DropSeries() { f.series = nil }
 // If there is none before the end, it goes on towards the horizon as far as Rewind can take back, and returns where it
 // stopped.
 func (f *Follower) Follow(planes []float64, from, end, horizon int) int {
-	compiled := f.follow.follows
-	if compiled == nil {
+	if f.own == nil {
 		return f.follow.Find(f.frame, planes, f.starts, from, min(end, horizon))
 	}
-	cases, place := compiled.cases, 0
-	if f.series != nil && f.agreesAt(compiled.series.states, from) {
-		cases = compiled.series.cases
+	code := f.own
+	if f.series != nil && f.agreesAt(f.withSeries.given, from) {
+		code = f.withSeries
 	}
-	for k, truth := range compiled.truths {
-		place |= int(f.frame[truth]) << (k & 63)
+	if f.last != code { // which spares a write barrier
+		f.last = code
 	}
-	code := &cases[place]
-	f.last, end = code, min(horizon, end+code.rewinds)
+	if f.end = min(horizon, end+code.rewinds); from >= f.end {
+		return f.end
+	} else if len(code.changing) > 0 {
+		return f.followWithHistory(planes, from, f.end)
+	}
+	from = call(code.entry, unsafe.SliceData(f.frame), &planes[from], unsafe.SliceData(f.series), unsafe.SliceData(f.starts), from, f.end)
+	from = min(from, f.end)
+	f.readSeries(from)
+	return from
+}
+
+func (f *Follower) followWithHistory(planes []float64, from, end int) int {
 	for stop := from; from == stop && from < end; {
-		if stop = end; len(code.changing) > 0 {
-			stop = f.startHistory(from, end)
-		}
-		from = min(stop, call(code.entry, &f.frame[0], &planes[from], unsafe.SliceData(f.series), &f.starts[0], from, stop))
+		stop = f.startHistory(from, end)
+		from = min(stop, call(f.last.entry, &f.frame[0], &planes[from], unsafe.SliceData(f.series), &f.starts[0], from, stop))
 		f.Rewind(from)
 	}
-	return min(from, end)
+	return from
 }
 
 // agreesAt reports whether the state before an item is that of the series, which then holds from there on. A timer or
@@ -99,7 +124,12 @@ func (f *Follower) Rewind(item int) {
 	for k, variable := range f.last.changing {
 		f.frame[variable] = f.frame[f.last.history+k*historyRoom+item-f.first]
 	}
-	for k, variable := range f.last.given {
-		f.frame[variable] = f.series[k*seriesEvents+item]
+	f.readSeries(item)
+}
+
+func (f *Follower) readSeries(item int) {
+	for _, variable := range f.last.given {
+		f.frame[variable] = f.series[item]
+		item += seriesEvents
 	}
 }
