@@ -51,11 +51,12 @@ type exchange struct {
 	// scans is set if its orders may be of a kind that the window's reaches do not serve.
 	scans  bool
 	window *window
-	// A search of the reaches stops at the event searchEnd, before which lastReach of them are listed.
+	// searchEnd is the event at which a search for a wake may stop.
 	searchEnd int
-	lastReach uint16
 	// watched has the changes that the last search for a wake looked for.
 	watched engine.Changes
+	// unshared is the lots of the present trade that none of our orders has got.
+	unshared int64
 	// spare orders save allocations.
 	spare []*order
 	log   *recorder

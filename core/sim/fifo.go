@@ -22,14 +22,14 @@ func (o *order) isBehind(move *tape.OrderMove, event int) bool {
 }
 
 // servedAhead returns the lots of a trade at an order's price that are not known to have gone to orders behind it.
-func (x *exchange) servedAhead(o *order, event int) float64 {
+func (x *exchange) servedAhead(o *order, event int) int64 {
 	lots := int64(x.tape.Records[event].Size)
 	for _, move := range x.tape.MovesOf(event) {
 		if move.Kind == tape.Filled && o.isBehind(&move, event) {
 			lots -= int64(move.Lots)
 		}
 	}
-	return float64(lots)
+	return lots
 }
 
 // exactlyAhead returns the lots before an order, or NaN while its price is out of view.

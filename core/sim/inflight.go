@@ -177,9 +177,14 @@ func (f *inFlight) answer(due int64, slot int, finished, undone, surprises bool)
 
 // dueOf returns when the trader hears of what happens at an exchange time.
 func (f *inFlight) dueOf(exchangeTime int64) int64 {
-	if f.recorded == nil {
-		return exchangeTime + f.row.ResponseLatency
+	if f.recorded != nil {
+		return f.recordedDue(exchangeTime)
 	}
+	return exchangeTime + f.row.ResponseLatency
+}
+
+//go:noinline
+func (f *inFlight) recordedDue(exchangeTime int64) int64 {
 	return f.recorded.due(exchangeTime, f.row.LatencyScale)
 }
 

@@ -71,11 +71,16 @@ func (n *instrument) receiveDue(event int) (received bool) {
 	if n.exchange.triggeredAt < now {
 		n.exchange.sendStops(last)
 	}
-	for k := 0; k < mostReceivedAtOnce && n.inFlight.arrivesBefore(now); k++ {
-		n.exchange.receive(n.inFlight.takeRequest(), last)
-		received = true
+	k := 0
+	for ; n.inFlight.quietUntil < now && k < mostReceivedAtOnce; k++ {
+		if len(n.inFlight.script) > 0 && !n.inFlight.arrivesBefore(now) {
+			break
+		}
+		r := n.inFlight.requests.pop()
+		n.inFlight.awaitRequest()
+		n.exchange.receive(r, last)
 	}
-	return received
+	return k > 0
 }
 
 // quietUntil is the last exchange time at which no request, stop or funding is due.

@@ -60,13 +60,20 @@ func (l *ledger) mark(a *engine.Account, twiceMarks ...int64) {
 	}
 	out := &l.outcome
 	high, low, drawdown := out.TwiceHigh, out.TwiceLow, out.TwiceDrawdown
-	for _, twiceMark := range twiceMarks {
-		gain := a.TwiceLinearGainAt(l.terms, twiceMark)
-		if l.terms.FaceValue != 0 {
-			gain = a.TwiceGainAt(l.terms, twiceMark)
+	if l.terms.FaceValue != 0 {
+		for _, twiceMark := range twiceMarks {
+			gain := a.TwiceGainAt(l.terms, twiceMark)
+			high, low = max(high, gain), min(low, gain)
+			drawdown = max(drawdown, high-gain)
 		}
-		high, low = max(high, gain), min(low, gain)
-		drawdown = max(drawdown, high-gain)
+	} else {
+		base := a.TwiceLinearGainAt(l.terms, 0)
+		slope := a.TwiceLinearGainAt(l.terms, 1) - base
+		for _, twiceMark := range twiceMarks {
+			gain := base + slope*twiceMark
+			high, low = max(high, gain), min(low, gain)
+			drawdown = max(drawdown, high-gain)
+		}
 	}
 	out.TwiceHigh, out.TwiceLow, out.TwiceDrawdown = high, low, drawdown
 }

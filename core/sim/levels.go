@@ -86,6 +86,18 @@ func (r *restingOrders) levelAt(price int32) *priceLevel {
 	return &r.reversed[at]
 }
 
+// addFirst is for a side without orders. The order has its lots ahead.
+func (r *restingOrders) addFirst(o *order, movedTo int) {
+	if cap(r.reversed) == 0 {
+		r.reversed = make([]priceLevel, 1)
+	}
+	r.reversed = r.reversed[:1]
+	level, ahead := &r.reversed[0], math.Float64bits(o.ahead)
+	r.queued, r.reachedAt = int(count(ahead != 0)), unknownWake
+	level.rank, level.queued, level.mostAhead, level.movedTo = r.direction*int64(o.price), r.queued, ahead, movedTo
+	r.best, level.first, level.last, o.previous, o.next = o, o, o, nil, nil
+}
+
 // add puts an order last at its level.
 func (r *restingOrders) add(level *priceLevel, o *order, ahead float64) {
 	o.ahead, o.previous, o.next = 0, level.last, nil

@@ -59,6 +59,15 @@ func (l *liquidity) shown(side int, price int32) int64 {
 	return l.tape.Books[l.event].Shown(side, price, l.tape.Depth)
 }
 
+// availableAt is tape.Unknown for a price out of view.
+func (l *liquidity) availableAt(side int, price int32) int64 {
+	shown := l.shown(side, price)
+	if shown == tape.Unknown || len(l.taken) == 0 && l.tape.Used[l.tape.UsedAt[l.event]].Size == 0 {
+		return shown
+	}
+	return l.available(side, price, shown)
+}
+
 // available is max(0, shown - used - taken). A book of an earlier day has nothing used.
 func (l *liquidity) available(side int, price int32, shown int64) int64 {
 	if l.event >= l.dayBegin {

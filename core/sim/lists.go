@@ -40,6 +40,7 @@ func (r *reading) loadLists(w *window, day *engine.Day) {
 	for side := 0; r.rests && side < 2; side++ {
 		if w.listReaches(t, listed, side); r.listsFalls {
 			w.listFalls(t, side)
+			w.listNearReaches(t, listed, side)
 		}
 	}
 }

@@ -16,6 +16,14 @@ type reach struct {
 	event, further uint16
 }
 
+// nearReach has the first reach, from a listed event on, of an order at each of the ticks nearest the other side's touch.
+// It spares a walk through the reaches, whose length the processor cannot foresee.
+type nearReach struct {
+	// crosses is the rank of that touch before the event.
+	crosses int32
+	events  [6]uint16
+}
+
 // listReaches gives each listed event the first reach from it on. They end with one that reaches every order.
 func (w *window) listReaches(t *tape.Tape, listed []uint16, side int) {
 	reaches, direction := slices.Grow(w.reaches[side][:0], len(listed)+1)[:len(listed)+1], tape.Direction(side)
@@ -40,20 +48,43 @@ func (w *window) listReaches(t *tape.Tape, listed []uint16, side int) {
 	}
 }
 
+// listNearReaches follows listReaches. The first listed event has none, as no order is asked about before it.
+func (w *window) listNearReaches(t *tape.Tape, listed []uint16, side int) {
+	reaches := w.reaches[side]
+	w.nearReaches[side] = slices.Grow(w.nearReaches[side][:0], len(reaches))[:len(reaches)]
+	for k, before := range listed {
+		near, r := &w.nearReaches[side][k+1], &reaches[k+1]
+		near.crosses = int32(tape.Direction(side)) * t.Touches[w.first+int(before)].Best(1-side)
+		for ticks := range near.events {
+			for rank := int64(near.crosses) - 1 - int64(ticks); rank < int64(r.rank) && r.rank > math.MinInt32; {
+				r = &reaches[r.further]
+			}
+			near.events[ticks] = r.event
+		}
+	}
+}
+
 // findReach sets when a side's orders can next fill, from one event on.
 func (x *exchange) findReach(side, from int) {
-	w, orders := x.window, &x.resting[side]
+	w, orders := x.window, &x.resting[side&1]
 	if orders.best == nil {
 		orders.reachedAt = math.MaxInt
 		return
 	}
-	rank := orders.direction * int64(orders.best.price)
+	rank, first := orders.direction*int64(orders.best.price), int(w.listedBefore[from-w.first])
+	if all := w.nearReaches[side&1]; first < len(all) && first > 0 {
+		near := &all[first]
+		if ticks := uint64(int64(near.crosses) - 1 - rank); ticks < uint64(len(near.events)) {
+			orders.reachedAt = w.first + int(near.events[ticks])
+			return
+		}
+	}
 	if rank >= orders.direction*int64(x.tape.Touches[from-1].Best(1-side)) { // it crosses, and waits for lots
 		orders.reachedAt = from
 		return
 	}
-	reaches := w.reaches[side]
-	r, last := &reaches[w.listedBefore[from-w.first]], x.lastReach
+	reaches, last := w.reaches[side], w.listedBefore[x.searchEnd-w.first]
+	r := &reaches[first]
 	for rank < int64(r.rank) {
 		if r.further >= last {
 			orders.reachedAt = x.searchEnd

@@ -47,9 +47,9 @@ func (r *recorder) begin(sent *request, o *order) {
 
 func (r *recorder) order(id int64) *engine.OrderRecord { return &r.Orders[r.latest[id]] }
 
-func (r *recorder) rested(o *order, ahead float64) {
-	if r != nil && ahead != tape.Unknown {
-		r.order(o.id).QueueAhead = ahead
+func (r *recorder) rested(o *order) {
+	if r != nil && o.ahead != tape.Unknown {
+		r.order(o.id).QueueAhead = o.ahead
 	}
 }
 

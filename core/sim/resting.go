@@ -20,24 +20,25 @@ func (x *exchange) remove(orders *restingOrders, o *order) {
 
 // rest joins the back of the queue: the available lots at its price are ahead.
 func (x *exchange) rest(o *order, event int) {
-	orders, ahead := &x.resting[o.side&1], 0.0
+	x.book.moveTo(event)
+	o.ahead = float64(x.book.availableAt(o.side, o.price))
+	if x.row.QueueModel == engine.Front {
+		o.ahead = 0
+	}
+	if x.log.rested(o); x.row.QueueModel == engine.Fifo {
+		o.fifoPlace, o.ahead = fifoPlace{joinedAfter: x.book.event, countedTo: x.book.event}, 0
+	}
+	orders := &x.resting[o.side&1]
+	if orders.best == nil {
+		orders.addFirst(o, x.book.event+1)
+		return
+	}
 	level := orders.levelAt(o.price)
 	if level.queued > 0 {
-		x.catchUp(orders, level, event+1)
+		x.catchUp(orders, level, x.book.event+1)
 	}
-	level.movedTo = event + 1
-	x.book.moveTo(event)
-	switch shown := x.book.shown(o.side, o.price); {
-	case x.row.QueueModel == engine.Front:
-	case shown == tape.Unknown:
-		ahead = tape.Unknown
-	case shown > 0:
-		ahead = float64(x.book.available(o.side, o.price, shown))
-	}
-	if x.log.rested(o, ahead); x.row.QueueModel == engine.Fifo {
-		o.fifoPlace, ahead = fifoPlace{joinedAfter: event, countedTo: event}, 0
-	}
-	orders.add(level, o, ahead)
+	level.movedTo = x.book.event + 1
+	orders.add(level, o, o.ahead)
 }
 
 // applyEvent lets a tradable event's trade, then its book, act on the resting orders.
@@ -78,38 +79,45 @@ func (x *exchange) makerFill(event int) engine.Fill {
 // the queue first, unless that is unknown.
 func (x *exchange) applyTrade(orders *restingOrders, event int) {
 	trade := &x.tape.Records[event]
-	left := int64(trade.Size)
-	for passed := 0; passed < orders.levels() && (left > 0 || orders.queued > 0); {
+	x.unshared = int64(trade.Size)
+	for passed := 0; passed < orders.levels() && (x.unshared > 0 || orders.queued > 0); {
 		level, levels := orders.level(passed), orders.levels()
-		through := tape.Direction(level.first.side) * (int64(level.first.price)*x.tape.Tick - trade.Price)
+		through := level.rank*x.tape.Tick - orders.direction*trade.Price
 		if through < 0 {
 			return
 		}
-		if through == 0 && level.queued > 0 {
-			x.catchUp(orders, level, event)
+		if x.serveLevel(orders, level, event, through > 0); through == 0 {
+			return
 		}
-		for o := level.first; o != nil && (left > 0 || through > 0 && level.queued > 0); o = o.next {
-			if through > 0 {
-				orders.setAhead(level, o, 0)
-			} else if o.ahead == tape.Unknown {
-				continue
-			}
-			ahead := o.ahead
-			if through == 0 && x.row.QueueModel == engine.Fifo {
-				ahead = x.servedAhead(o, event)
-			}
-			lots := min(o.remaining, left-int64(math.Ceil(ahead)))
-			if orders.setAhead(level, o, notNegative(o.ahead-float64(left))); lots > 0 {
-				fill := x.makerFill(event)
-				fill.Lots, fill.Price, left = lots, o.price, left-lots
-				x.fill(o, &fill)
-				x.reportFill(o, fill.Time, lots)
-			}
+		passed += int(count(orders.levels() == levels))
+	}
+}
+
+func (x *exchange) serveLevel(orders *restingOrders, level *priceLevel, event int, through bool) {
+	if !through && level.queued > 0 {
+		x.catchUp(orders, level, event)
+	}
+	for o := level.first; o != nil && (x.unshared > 0 || through && level.queued > 0); o = o.next {
+		ahead, stays := int64(0), 0.0
+		if !through && o.ahead == tape.Unknown {
+			continue
+		} else if !through {
+			ahead, stays = roundedUp(o.ahead), notNegative(o.ahead-float64(x.unshared))
 		}
-		if orders.levels() == levels {
-			passed++
+		if orders.setAhead(level, o, stays); !through && x.row.QueueModel == engine.Fifo {
+			ahead = x.servedAhead(o, event)
+		}
+		if x.unshared > ahead {
+			x.fillFromTrade(o, event, min(o.remaining, x.unshared-ahead))
 		}
 	}
+}
+
+func (x *exchange) fillFromTrade(o *order, event int, lots int64) {
+	fill := x.makerFill(event)
+	fill.Lots, fill.Price, x.unshared = lots, o.price, x.unshared-lots
+	x.fill(o, &fill)
+	x.reportFill(o, fill.Time, lots)
 }
 
 // reportFill also removes an order that is complete.
@@ -246,6 +254,9 @@ func (x *exchange) untraded(o *order, event int) int64 {
 	}
 	return rest
 }
+
+// roundedUp is math.Ceil without the call that it may make.
+func roundedUp(lots float64) int64 { return int64(lots) + count(float64(int64(lots)) < lots) }
 
 // notNegative is max(0, lots) for a number, without the cost of a test for NaN.
 func notNegative(lots float64) float64 {

@@ -20,7 +20,7 @@ func (n *instrument) forgetWakes(from, end int) {
 			orders.reachedAt = unknownWake
 		}
 	}
-	x.searchEnd, x.lastReach = end, x.window.listedBefore[end-x.window.first]
+	x.searchEnd = end
 	n.dueAt, n.dueAfter = 0, math.MinInt64
 }
 

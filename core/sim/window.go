@@ -29,6 +29,8 @@ type window struct {
 	// twiceMarks and reaches have an item for each listed event.
 	twiceMarks []int64
 	reaches    [2][]reach
+	// nearReaches does too, if the falls are listed.
+	nearReaches [2][]nearReach
 	// listedBefore counts those before each event, and then before the end.
 	listedBefore []uint16
 	// fallsAt does the same for the falls, if those are listed.
