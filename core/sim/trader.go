@@ -39,6 +39,8 @@ type trader struct {
 	// followsQuotes is set for one of those that always skips by Follow, and decidesAtEach unless the row has an interval
 	// or a stride.
 	followsQuotes, decidesAtEach bool
+	// decidesOnPlanes is set if nothing needs the market of a decision in the frame.
+	decidesOnPlanes bool
 	// surprised says that the exchange has sent news which may bring its next wake forward.
 	surprised bool
 
@@ -156,7 +158,7 @@ func (t *trader) onEvent(event int) {
 		}
 	case changes&engine.Tradable == 0 || !t.canAct():
 	case t.decidesAtEach || t.row.Interval == 0 && t.nextOnStride(t.at.event) == t.at.event:
-		t.call(program.FnDecide)
+		t.decide()
 	}
 }
 
@@ -247,11 +249,33 @@ func (t *trader) call(function program.Function) {
 	if !t.Functions[function].Exists() || t.faulted {
 		return
 	}
-	t.function = function
-	if t.read(); t.prepares[t.function] {
-		t.prepare(t.function)
+	if t.read(); t.prepares[function] {
+		t.prepare(function)
 	}
-	t.Functions[t.function].Run(t.frame)
+	t.Functions[function].Run(t.frame)
+	t.function = function
+	t.act()
+}
+
+// decide is call for Decide at an event, and reads the window itself if that has all that it needs.
+func (t *trader) decide() {
+	if !t.decidesOnPlanes {
+		t.call(program.FnDecide)
+		return
+	}
+	if t.refresh(); t.prepares[program.FnDecide] {
+		t.prepare(program.FnDecide)
+	}
+	for k := 0; t.readsQueues && k < len(t.managers); k++ {
+		t.managers[k].readQueues(t.at.event)
+	}
+	t.function = program.FnDecide
+	t.Functions.DecideAt(t.frame, t.at.w.planes, t.starts, t.at.event-t.at.w.first)
+	t.act()
+}
+
+// act follows a function.
+func (t *trader) act() {
 	if t.settled = *t.changedCell == 0; t.has(program.VarWake) {
 		t.setWake(t.result(program.VarWake, 0))
 	}

@@ -18,8 +18,8 @@ type assembler struct {
 	program  *program.Program
 	literals int
 	lanes    int
-	// A function that searches is a loop over the items of planes.
-	searches bool
+	// A function that searches is a loop over the items of planes. One that only reads them runs on the first.
+	searches, readsPlanes bool
 	// While Follow is written, changing has all that has a history, some of which is pinned to registers. lane is the
 	// event whose update is being written.
 	changing []int
@@ -36,6 +36,9 @@ type assembler struct {
 	loaded map[load]int
 	// aliases has the spare register, if any, that stands for one of the program's.
 	aliases map[uint16]int
+	// The next operation makes the load that is deferred, if any. negates is set while it also stands for a Not.
+	deferred *deferredLoad
+	negates  bool
 }
 
 // load is an operation without operands, and its literal or variable.
@@ -95,9 +98,12 @@ var (
 type operand struct {
 	bytes []byte
 	high  int
+	// isOneNumber is set for memory that has the value of all lanes. literal is 0, or else its place in the code plus 1.
+	isOneNumber bool
+	literal     int
 }
 
-func register(r int) operand { return operand{[]byte{0xc0 | byte(r&7)}, r >> 3} }
+func register(r int) operand { return operand{bytes: []byte{0xc0 | byte(r&7)}, high: r >> 3} }
 
 func memoryAt(displacement int, addressing ...byte) operand {
 	return operand{bytes: binary.LittleEndian.AppendUint32(addressing, uint32(displacement))}
@@ -126,6 +132,9 @@ func (a *assembler) writeVEX(op opcode, first, second int, third operand, long i
 }
 
 func (a *assembler) writeEVEX(op opcode, first, second int, third operand, truth int) {
+	if third.isOneNumber && op.code != broadcast.code {
+		truth |= 0x10
+	}
 	a.bytes = append(a.bytes, 0x62, byte(^first&8<<4|^third.high&3<<5|^first&16)|op.table,
 		byte(0x84|^second&15<<3)|op.prefix, byte(0x40|^second&16>>1|truth))
 	a.writeBody(op, first, third)
@@ -134,6 +143,9 @@ func (a *assembler) writeEVEX(op opcode, first, second int, third operand, truth
 func (a *assembler) writeBody(op opcode, first int, third operand) {
 	a.bytes = append(a.bytes, op.code, third.bytes[0]|byte(first&7<<3))
 	a.bytes = append(append(a.bytes, third.bytes[1:]...), op.immediate...)
+	if end := len(a.bytes); third.literal != 0 { // the displacement counts from the instruction's end
+		binary.LittleEndian.PutUint32(a.bytes[end-len(op.immediate)-4:], uint32(third.literal-1-end))
+	}
 }
 
 func (a *assembler) enter(entry *uintptr) { a.entries[entry] = len(a.bytes) }
@@ -154,37 +166,46 @@ func (a *assembler) loadOf(in program.Instruction) (_ load, loads bool) {
 
 // load returns the register that has a value: a spare one, or else the one offered.
 func (a *assembler) load(l load, to int) int {
-	forAll, forEach := broadcast, loadAll
-	if a.lanes == 1 {
-		forAll, forEach = loadTwice, loadTwice
-	}
 	if l.op == program.OpLoad && slices.Contains(a.changing, l.index) {
 		a.loadState(l.index, to)
 		return to
-	} else if place, isGiven := a.givenAt(l.index); l.op == program.OpLoad && isGiven {
-		a.write(forEach, to, 0, place)
-		return to
-	}
-	ofMarket := a.searches && l.op != program.OpLiteral && a.program.Variables[l.index].InPlanes()
-	if at, done := a.loaded[l]; done {
+	} else if at, done := a.loaded[l]; done {
 		return at
-	} else if a.loads[l] > 1 && len(a.spare) > 0 && (!ofMarket || a.pinned == nil) {
+	}
+	if a.loads[l] > 1 && len(a.spare) > 0 && !a.isGiven(l) && (!a.isInPlane(l) || a.pinned == nil) {
 		to, a.loaded[l], a.spare = a.spare[0], a.spare[0], a.spare[1:]
 	}
-	market, own := forEach, forAll
-	if a.isWide {
-		market, own = forAll, forEach
-	}
-	switch {
-	case l.op == program.OpLiteral:
-		a.write(forAll, to, 0, memoryAt(0, 0x05)) // the displacement counts from the instruction's end
-		binary.LittleEndian.PutUint32(a.bytes[len(a.bytes)-4:], uint32(a.literals+8*l.index-len(a.bytes)))
-	case ofMarket:
-		a.write(market, to, 0, a.inPlane(l.index, partRead[l.op]))
+	switch place := a.placeOf(l); {
+	case a.lanes == 1:
+		a.write(loadTwice, to, 0, place)
+	case place.isOneNumber:
+		a.write(broadcast, to, 0, place)
 	default:
-		a.write(own, to, 0, a.inFrame(l.index))
+		a.write(loadAll, to, 0, place)
 	}
 	return to
+}
+
+func (a *assembler) isInPlane(l load) bool {
+	return (a.searches || a.readsPlanes) && l.op != program.OpLiteral && a.program.Variables[l.index].InPlanes()
+}
+
+// placeOf returns where the next instruction finds a value that has no history.
+func (a *assembler) placeOf(l load) (place operand) {
+	switch {
+	case a.isGiven(l):
+		return a.givenAt(l.index)
+	case l.op == program.OpLiteral:
+		place = memoryAt(0, 0x05)
+		place.literal, place.isOneNumber = 1+a.literals+8*l.index, true
+	case a.isInPlane(l):
+		place = a.inPlane(l.index, partRead[l.op])
+		place.isOneNumber = a.isWide
+	default:
+		place = a.inFrame(l.index)
+		place.isOneNumber = !a.isWide
+	}
+	return place
 }
 
 // inPlane loads RAX with the start of a variable's plane. The lane's value is then at [RSI + 8 RAX + part].
@@ -247,7 +268,14 @@ func (a *assembler) writeInstructions(code []program.Instruction) {
 			a.writeExit(code[at+2].A, true)
 			return
 		}
+		if a.negates { // which the comparison has seen to
+			a.negates = false
+			continue
+		}
+		a.negates = withNegation(code[at:])
 		switch to := min(int(in.To), kept); {
+		case a.defers(code[at:]):
+			a.deferred = &deferredLoad{load{in.Op, int(in.A)}, in.To}
 		case in.Op == program.OpStore && slices.Contains(a.changing, int(in.B)):
 			a.storeState(int(in.B), a.read(in.A, 0))
 		case a.storesFound(in):
@@ -301,15 +329,19 @@ func (a *assembler) writeValue(in program.Instruction, to int) int {
 		a.write(opcodes[program.OpOr], to, to, register(a.load(l, kept+1)))
 	case in.Op == program.OpToExponent:
 		a.write(shift, 6, to, register(a.read(in.A, 0)))
+	case in.Op == program.OpFromNano:
+		a.write(a.forLanes(op), to, a.read(in.A, 0), register(a.load(l, kept+1)))
 	case loads:
 		a.write(op, to, a.read(in.A, 0), register(a.load(l, kept+1)))
 	case in.Op.Operands() == 1:
 		a.write(op, to, 0, register(a.read(in.A, 0)))
 	case in.Op == program.OpSelect && a.lanes == Lanes:
-		a.writeEVEX(blendByTruth, to, a.read(in.C, 1), register(a.read(in.B, 2)), a.readTruth(in.A, 1))
+		a.writeEVEX(blendByTruth, to, a.read(in.C, 1), a.operandOf(in.B, 2), a.readTruth(in.A, 1))
 	case in.Op == program.OpSelect:
 		blend := opcode{1, 3, 0x4b, []byte{byte(a.read(in.A, 0) << 4)}}
-		a.write(blend, to, a.read(in.C, 1), register(a.read(in.B, 2)))
+		a.write(blend, to, a.read(in.C, 1), a.operandOf(in.B, 2))
+	case in.Op <= program.OpEqual:
+		a.writeArithmetic(in, to)
 	default:
 		a.write(op, to, a.read(in.A, 0), register(a.read(in.B, 1)))
 	}
@@ -355,7 +387,7 @@ func (a *assembler) writeExit(answers uint16, isTruth bool) {
 		a.write(signs, 0, 0, register(truths))
 	}
 	a.bytes = append(a.bytes,
-		0x85, 0xc0, // TEST EAX, EAX
+		0x24, byte(1<<a.lanes-1), // AND AL, a bit for each lane
 		0x74, 0x07, // JZ past the RET
 		0x0f, 0xbc, 0xc0, // BSF EAX, EAX
 		0x48, 0x01, 0xc1, // ADD RCX, RAX

@@ -14,3 +14,11 @@ TEXT ·call(SB), NOSPLIT, $8-64
 	VZEROUPPER
 	MOVQ CX, ret+56(FP)
 	RET
+
+// func run(entry uintptr, frame, planes *float64, starts *int)
+TEXT ·run(SB), NOSPLIT, $0-32
+	MOVQ entry+0(FP), AX
+	MOVQ frame+8(FP), DI
+	MOVQ planes+16(FP), SI
+	MOVQ starts+24(FP), BX
+	JMP  AX

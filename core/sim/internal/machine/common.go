@@ -46,7 +46,7 @@ func (f *Functions) ShareCommonValues(isSameInAllRows func(setting program.Varia
 		p.Variables = append(p.Variables, program.Variable{Kind: program.VarColumn, Index: uint16(math.MaxUint16 - k)})
 	}
 	*f = *Interpreted(&p)
-	f[fnCommon].code = writer
+	f[fnCommon].code, f[fnAtEvent].code = writer, withLoadsOf(f[fnAtEvent].code, writer)
 }
 
 // Common returns the variables that ShareCommonValues has added.

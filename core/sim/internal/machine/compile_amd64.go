@@ -15,6 +15,11 @@ import (
 //go:noescape
 func call(entry uintptr, frame, planes, series *float64, starts *int, from, end int) int
 
+// run is call for a function that is no search, and so has one lane.
+//
+//go:noescape
+func run(entry uintptr, frame, planes *float64, starts *int)
+
 // Compile gives functions machine code, until free is called. They stay interpreted on a processor without AVX2, or if
 // the system refuses executable memory.
 func Compile(all []*Functions) (free func()) {
@@ -32,7 +37,7 @@ func compile(all []*Functions, lanes int) (free func()) {
 			if a.lanes, a.searches = 1, k == program.FnActs || k == program.FnMayAct || k == fnCommon; a.searches {
 				a.lanes = lanes
 			}
-			if k != program.FnFollow {
+			if a.readsPlanes = k == fnAtEvent; k != program.FnFollow {
 				a.enter(&f[k].entry)
 				a.writeFunction(f[k].code)
 			}

@@ -8,3 +8,5 @@ func Compile([]*Functions) (free func()) { return func() {} }
 func call(uintptr, *float64, *float64, *float64, *int, int, int) int {
 	panic("there is no machine code")
 }
+
+func run(uintptr, *float64, *float64, *int) { panic("there is no machine code") }

@@ -72,3 +72,42 @@ func passOn(
 	}
 	return passed, storing(storesThem, passed)
 }
+
+// values numbers those of some code, so that equal operations on equal operands have one number. The code must store
+// nothing that it then loads.
+type values map[[4]int]int
+
+func (v values) of(code []program.Instruction) []int {
+	numbers, inRegister := make([]int, len(code)), map[uint16]int{}
+	for at, in := range code {
+		key := [4]int{int(in.Op), int(in.A)}
+		for k, r := range in.Reads() {
+			key[1+k] = inRegister[r]
+		}
+		if in.Op == program.OpStore {
+			numbers[at] = key[1]
+			continue
+		} else if v[key] == 0 {
+			v[key] = 1 + len(v)
+		}
+		numbers[at], inRegister[in.To] = v[key], v[key]
+	}
+	return numbers
+}
+
+// withLoadsOf returns code that loads the values which other code stores, in place of working them out.
+func withLoadsOf(code, other []program.Instruction) []program.Instruction {
+	known, variables := values{}, map[int]uint16{}
+	for at, number := range known.of(other) {
+		if other[at].Op == program.OpStore {
+			variables[number] = other[at].B
+		}
+	}
+	code = slices.Clone(code)
+	for at, number := range known.of(code) {
+		if variable, isStored := variables[number]; isStored && code[at].Op != program.OpStore {
+			code[at] = program.Instruction{Op: program.OpLoad, To: code[at].To, A: variable}
+		}
+	}
+	return storing(code, storedBy(code))
+}

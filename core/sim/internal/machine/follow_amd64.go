@@ -97,7 +97,7 @@ func (a *assembler) inHistory(variable, event int) operand {
 		return a.inFrame(variable)
 	}
 	place := memoryAt(8*(historyOf(a.program, slices.Index(a.changing, variable))+event), 0x80)
-	return operand{place.bytes, 1}
+	return operand{bytes: place.bytes, high: 1}
 }
 
 // loadState reads it as it is before the lane's event, or before each event of several.

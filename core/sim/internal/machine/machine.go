@@ -5,7 +5,11 @@
 // in each block of events, its greatest, and then its value at each event.
 package machine
 
-import "fxt/core/policy/program"
+import (
+	"slices"
+
+	"fxt/core/policy/program"
+)
 
 const (
 	// MaxBlocks is the most blocks that a plane holds.
@@ -41,8 +45,12 @@ type Function struct {
 // Functions are those of one program.
 type Functions [fnCommon + 1]Function
 
-// fnCommon writes the planes of the values that rows share.
-const fnCommon = program.Functions
+const (
+	// fnAtEvent is Decide on the planes. It does not say which lines asked for the orders.
+	fnAtEvent = program.Functions + iota
+	// fnCommon writes the planes of the values that rows share.
+	fnCommon
+)
 
 // Interpreted returns a program's functions, which Compile can then make faster.
 func Interpreted(p *program.Program) *Functions {
@@ -50,6 +58,8 @@ func Interpreted(p *program.Program) *Functions {
 	for k, code := range p.Code() {
 		functions[k] = Function{program: p, code: code}
 	}
+	explains := func(variable int) bool { return p.Variables[variable].Kind == program.VarLine }
+	functions[fnAtEvent] = Function{program: p, code: storing(p.Decide, slices.DeleteFunc(storedBy(p.Decide), explains))}
 	return &functions
 }
 
@@ -81,9 +91,18 @@ func historyOf(p *program.Program, k int) int {
 // Run runs any function that is not a search.
 func (f *Function) Run(frame []float64) {
 	if f.entry != 0 {
-		call(f.entry, &frame[0], nil, nil, nil, 0, 0)
+		run(f.entry, &frame[0], nil, nil)
 	} else {
 		f.interpret(frame, nil, nil)
+	}
+}
+
+// DecideAt runs Decide on an item of the planes, and not on the market that the frame has.
+func (f *Functions) DecideAt(frame, planes []float64, starts []int, item int) {
+	if entry := f[fnAtEvent].entry; entry != 0 {
+		run(entry, &frame[0], &planes[item], &starts[0])
+	} else {
+		f[fnAtEvent].interpret(frame, planes[item:], starts)
 	}
 }
 

@@ -64,16 +64,20 @@ func withStatesGiven(p *program.Program, states []int) []program.Instruction {
 
 // inSeries is a number after the loop's first event in a series, at [R9 + 8 RCX + displacement].
 func inSeries(series, event int) operand {
-	return operand{memoryAt(8*(series*seriesEvents+event), 0x84, 0xc9).bytes, 1}
+	return operand{bytes: memoryAt(8*(series*seriesEvents+event), 0x84, 0xc9).bytes, high: 1}
 }
 
-// givenAt returns where the lane's event has a state that is given, or its next value.
-func (a *assembler) givenAt(variable int) (_ operand, isGiven bool) {
+// isGiven reports whether a load is of a state that is given, or of its next value.
+func (a *assembler) isGiven(l load) bool {
+	return l.op == program.OpLoad && (l.index >= nextOf(a.program, 0) || slices.Contains(a.given, l.index))
+}
+
+// givenAt returns where the lane's event has that.
+func (a *assembler) givenAt(variable int) operand {
 	if k := variable - nextOf(a.program, 0); k >= 0 {
-		return inSeries(k, a.lane+1), true
+		return inSeries(k, a.lane+1)
 	}
-	k := slices.Index(a.given, variable)
-	return inSeries(k, a.lane), k >= 0
+	return inSeries(slices.Index(a.given, variable), a.lane)
 }
 
 // writeSeriesUpdate takes a wide frame's states from event to event, and writes them to each lane's series. It goes two
