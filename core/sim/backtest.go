@@ -32,6 +32,8 @@ type backtest struct {
 	marksLate bool
 	// interleaves is set if timers, or other instruments' requests, may come before an event.
 	interleaves bool
+	// surprised says that an exchange has sent news which may bring the trader's wake forward.
+	surprised bool
 
 	day *engine.Day
 	// next is the first event that has yet to be applied, and segment is its.
@@ -100,7 +102,8 @@ func (b *backtest) stepTo(end int) {
 			} else {
 				b.exchangeAt = b.first.nextWake(b.next)
 			}
-			if b.traderAt < b.next {
+			if b.traderAt < b.next || b.surprised {
+				b.surprised = false
 				b.traderAt = b.trader.nextWake(b.next, b.exchangeAt, b.end)
 			}
 			if b.first.exchange.watched&queueChanges != 0 {
@@ -141,8 +144,8 @@ func (b *backtest) receiveDue() bool {
 		return false
 	}
 	// Unless it has followed its state to its wake, the trader only waited for the exchange.
-	if t := b.trader; t != nil && (t.surprised || b.traderAt > t.followedTo) {
-		b.traderAt, t.surprised = unknownWake, false
+	if t := b.trader; t != nil && b.traderAt > t.followedTo {
+		b.traderAt = unknownWake
 	}
 	if b.first.isUnmarked() {
 		b.settleAccount()
@@ -160,9 +163,9 @@ func (b *backtest) applyEvent() {
 	if b.logs || b.first.isUnmarked() {
 		b.settleAccount()
 	}
-	if t := b.trader; t != nil && t.surprised {
-		t.surprised = false
-		b.traderAt = firstAfter(b.local, t.nextNews()-1, b.next, max(b.next, b.traderAt))
+	if b.surprised {
+		b.surprised = false
+		b.traderAt = firstAfter(b.local, b.trader.nextNews()-1, b.next, max(b.next, b.traderAt))
 	}
 }
 

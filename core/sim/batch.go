@@ -127,6 +127,10 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 		made.trader = b.newTrader(made, b.params[k*job.Params:])
 	}
 	made.interleaves = job.Joint != nil || made.trader != nil && made.trader.hasTimers
+	if t := made.trader; t != nil && !made.interleaves { // a request that takes changes the account
+		made.first.receivesAhead = !made.first.exchange.scans && made.first.inFlight.recorded == nil &&
+			!t.first.takes && (!t.readsQueues || job.NeverDecides())
+	}
 	if b.chosen != nil {
 		made.stepper = &stepper{Schedule: job.Steps.Schedule, chosen: b.chosen[k]}
 	}
@@ -165,8 +169,8 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	t.canFollow = s.Functions[program.FnFollow].Exists() && of.row.Stride == 1
 	for number, n := range of.instruments {
 		t.canFollow = t.canFollow && (n.exchange.defers || !s.followsQueues)
-		n.exchange.toTrader, n.inFlight.eachFill = &n.inFlight, s.hearsOfFills
-		t.managers = append(t.managers, newOrderManager(t, n, number))
+		n.exchange.toTrader, n.inFlight.eachFill, n.inFlight.surprised = &n.inFlight, s.hearsOfFills, &of.surprised
+		t.managers = append(t.managers, newOrderManager(t, n, number, b.skips))
 	}
 	if t.first = t.managers[0]; policy.Host != 0 {
 		t.hosted = newHosted(b.host, policy, len(s.of[program.VarAnswer]))

@@ -45,13 +45,14 @@ type reportedFill struct {
 
 // answer tells the trader that a request has been dealt with, and whether its order is gone.
 type answer struct {
+	// due is never unless one is on its way.
 	due      int64
-	slot     int
 	finished bool
 	// undone says that a cancel or a modify was rejected, and has left the order as it was.
 	undone bool
-	// surprises is false if it only says that the order rests or is cancelled, as was asked.
-	surprises bool
+	// awaited is set if it may change a decision. One that only says that the order rests or is cancelled, as was asked,
+	// does not, unless a request has had to wait for it. The trader takes the others in when it next needs their slots.
+	awaited bool
 }
 
 // takingSlot is that of a policy's order that never rests. Each slot has at most one request unanswered.
@@ -68,7 +69,10 @@ type inFlight struct {
 	// fills has an item for each report if the trader hears of each fill, and is otherwise empty.
 	fills    queue[[2]reportedFill]
 	eachFill bool
-	answers  queue[answer]
+	// answers has one for the taking slot, and then for each of the others.
+	answers []answer
+	// awaitsAll is set if every one may change a decision.
+	awaitsAll bool
 	// draw keys the jitter of the next request.
 	draw        uint64
 	lastArrival int64
@@ -77,19 +81,17 @@ type inFlight struct {
 	// varies is set if there is that, or jitter.
 	varies bool
 	// quietUntil is the last exchange time at which no request is to be sent or to arrive, and nextNews when the next
-	// report or answer is due.
+	// report or awaited answer is due.
 	quietUntil, nextNews int64
-	// nextSurprise is the same for the reports, and the answers that surprise.
-	nextSurprise int64
-	// manager is nil for a script.
-	manager *orderManager
+	// surprised is the backtest's, and is set when such news sets off.
+	surprised *bool
 }
 
 func newInFlight(row *engine.Row, script []engine.Request, latency *engine.Latency) inFlight {
 	return inFlight{
 		row: row, script: script, recorded: newRecordedLatency(latency), requests: newQueue[request](),
 		reports: newQueue[report](), orderFills: newQueue[orderFill](), fills: newQueue[[2]reportedFill](),
-		answers: newQueue[answer](), varies: len(latency.Requests.Times) > 0 || row.Jitter > 0,
+		varies: len(latency.Requests.Times) > 0 || row.Jitter > 0,
 	}
 }
 
@@ -166,14 +168,17 @@ func (f *inFlight) takeRequest() *request {
 }
 
 func (f *inFlight) answer(due int64, slot int, finished, undone, surprises bool) {
-	a := f.answers.push()
-	a.due, a.slot, a.finished, a.undone, a.surprises = due, slot, finished, undone, surprises
-	if f.nextNews = min(f.nextNews, due); surprises || f.reports.len() > 1 {
-		f.nextSurprise, f.manager.trader.surprised = min(f.nextSurprise, due), true
-	} else if !f.manager.complete {
-		f.manager.trader.surprised = true
+	a := &f.answers[slot-takingSlot]
+	if a.due, a.finished, a.undone = due, finished, undone; a.awaited || surprises || f.awaitsAll || f.reportsPileUp() {
+		f.await(a)
+		*f.surprised = true
 	}
 }
+
+func (f *inFlight) await(a *answer) { a.awaited, f.nextNews = true, min(f.nextNews, a.due) }
+
+// reportsPileUp has every answer taken in on time, as one that was left waiting might be held back when their room fills.
+func (f *inFlight) reportsPileUp() bool { return f.reports.len() > 1 }
 
 // dueOf returns when the trader hears of what happens at an exchange time.
 func (f *inFlight) dueOf(exchangeTime int64) int64 {
@@ -191,8 +196,8 @@ func (f *inFlight) recordedDue(exchangeTime int64) int64 {
 // newReport returns a report to add to. With no room for more that is the last one, which holds back the answers too.
 func (f *inFlight) newReport(exchangeTime int64) *report {
 	due, full := f.dueOf(exchangeTime), f.reports.len() == engine.MaxReports
-	for k := f.answers.head; full && k < f.answers.tail; k++ {
-		f.answers.at(k).due = max(f.answers.at(k).due, due)
+	for k := 0; full && k < len(f.answers); k++ {
+		f.answers[k].due = max(f.answers[k].due, due)
 	}
 	if !full && f.eachFill {
 		f.fills.push()
@@ -201,10 +206,9 @@ func (f *inFlight) newReport(exchangeTime int64) *report {
 		f.reports.push()
 	}
 	r := f.reports.back()
-	if r.due, f.nextNews, f.nextSurprise = due, min(f.nextNews, due), min(f.nextSurprise, due); f.reports.len() > 1 {
+	if r.due, f.nextNews, *f.surprised = due, min(f.nextNews, due), true; f.reportsPileUp() {
 		f.awaitNews()
 	}
-	f.manager.trader.surprised = true
 	return r
 }
 
@@ -215,22 +219,20 @@ func (f *inFlight) nextReport() int64 {
 	return never
 }
 
-func (f *inFlight) awaitNews() {
-	if f.nextNews = f.nextReport(); f.answers.len() > 0 {
-		f.nextNews = min(f.nextNews, f.answers.front().due)
+func (f *inFlight) nextAnswer() int64 {
+	next := int64(never)
+	for k := range f.answers {
+		next = min(next, f.answers[k].due)
 	}
-	f.awaitSurprise()
+	return next
 }
 
-// awaitSurprise needs nextNews. While reports pile up every answer counts, as one left waiting might be held back.
-func (f *inFlight) awaitSurprise() {
-	if f.nextSurprise = f.nextReport(); f.reports.len() > 1 {
-		f.nextSurprise = f.nextNews
-	}
-	for k := f.answers.head; k < f.answers.tail; k++ {
-		if a := f.answers.at(k); a.surprises {
-			f.nextSurprise = min(f.nextSurprise, a.due)
-			break
+func (f *inFlight) awaitNews() {
+	next, all := f.nextReport(), f.reportsPileUp()
+	for k := range f.answers {
+		if a := &f.answers[k]; a.awaited || all {
+			next = min(next, a.due)
 		}
 	}
+	f.nextNews = next
 }

@@ -1,6 +1,10 @@
 package sim
 
-import "fxt/core/sim/engine"
+import (
+	"slices"
+
+	"fxt/core/sim/engine"
+)
 
 // orderManager is the trader's side of one instrument: the account and the orders, as far as they have been reported.
 type orderManager struct {
@@ -8,8 +12,8 @@ type orderManager struct {
 	variables
 	number int
 	trader *trader
-	// cuts is set if orders are cut to max_lots, and mayComplete if complete can ever be.
-	cuts, mayComplete bool
+	// cuts is set if orders are cut to max_lots.
+	cuts bool
 	// readsAnswers is set if an answer about a resting order may change what the program wants.
 	readsAnswers bool
 
@@ -25,21 +29,22 @@ type orderManager struct {
 	bid, ask *workingOrder
 	wants    []want
 	rooms    [2]room
-	// complete says that no order of the last decision had to wait for a request in flight, or for room, and that the
-	// program would not notice its answers.
-	complete bool
 }
 
-func newOrderManager(t *trader, n *instrument, number int) *orderManager {
+func newOrderManager(t *trader, n *instrument, number int, skips bool) *orderManager {
 	m := &orderManager{instrument: n, number: number, trader: t, variables: variables{&t.own[number], t.frame}}
 	m.working, m.cuts = m.newSlots(), n.row.MaxLotsGiven != 0 && t.declares && m.quotes
 	// So few orders cannot hold back an answer by filling the room for reports.
-	m.mayComplete = !m.cuts && !t.holdsOrders && len(m.working) <= engine.MaxReports/2
+	n.inFlight.awaitsAll = !skips || m.cuts || t.holdsOrders || t.readsQueues && t.hearsOfFills ||
+		len(m.working) > engine.MaxReports/2
+	n.inFlight.answers = slices.Repeat([]answer{{due: never}}, 1+len(m.working))
+	for k := range m.working {
+		m.working[k].answer = &n.inFlight.answers[k-takingSlot]
+	}
 	if !m.cuts && m.firstSlots == [...]int{0, 1, 2, 2, 2} {
 		m.bid, m.ask = &m.working[0], &m.working[1]
 	}
-	m.readsAnswers = !t.declares || t.holdsOrders || t.readsQueues
-	n.inFlight.manager = m
+	m.readsAnswers = !skips || !t.declares || t.holdsOrders || t.readsQueues
 	return m
 }
 
@@ -52,28 +57,15 @@ func (m *orderManager) idle() bool {
 	return m.known.Position == 0 && m.taking == 0
 }
 
-// nextNews returns when any is next due that may change a decision. After a complete one, an answer that an order is as
-// it was wanted does not, and so can wait for a step.
-func (m *orderManager) nextNews() int64 {
-	next := m.inFlight.nextNews
-	if surprise := m.inFlight.nextSurprise; m.complete {
-		next = surprise
-	}
-	return next
-}
-
 func (m *orderManager) deliver() {
-	switch now := m.trader.at.now; {
-	case m.nextNews() > now:
-		m.takeAnswers(now)
-	case m.readsAnswers || m.taking != 0 || m.inFlight.nextReport() <= now:
+	now := m.trader.at.now
+	if m.readsAnswers || m.taking != 0 || m.inFlight.nextReport() <= now {
 		m.trader.rewind()
 		m.deliverBy(now)
-	default:
-		m.takeAnswers(now)
-		m.inFlight.awaitSurprise()
-		m.trader.settled, m.trader.kept, m.complete = false, false, false
+		return
 	}
+	m.takeAnswers(now)
+	m.trader.settled, m.trader.kept = false, false
 }
 
 func (m *orderManager) deliverBy(due int64) {
@@ -97,23 +89,16 @@ func (m *orderManager) deliverBy(due int64) {
 		}
 	}
 	m.takeAnswers(due)
-	f.awaitSurprise()
 	t := m.trader
-	t.stale, t.settled, t.kept, m.complete = true, false, false, false
+	t.stale, t.settled, t.kept = true, false, false
 }
 
 func (m *orderManager) takeAnswers(due int64) {
-	f := &m.inFlight
-	next := f.nextReport()
-	for answers := &f.answers; answers.len() > 0; answers.head++ {
-		if a := answers.front(); a.due > due {
-			next = min(next, a.due)
-			break
-		} else if a.slot == takingSlot {
-			m.taking = 0
-		} else {
-			m.working[a.slot].onAnswer(a)
-		}
+	if a := &m.inFlight.answers[0]; a.due <= due {
+		m.taking, *a = 0, answer{due: never}
 	}
-	f.nextNews = next
+	for k := range m.working {
+		m.working[k].takeAnswer(due)
+	}
+	m.inFlight.awaitNews()
 }

@@ -90,7 +90,7 @@ func (b *backtest) prefetchLists() {
 	}
 	machine.Prefetch(b.trader.managers[0].working)
 	machine.Prefetch(n.inFlight.requests.ring)
-	machine.Prefetch(n.inFlight.answers.ring)
+	machine.Prefetch(n.inFlight.answers)
 	machine.PrefetchOne(n.inFlight.reports.at(n.inFlight.reports.tail))
 }
 

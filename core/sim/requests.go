@@ -29,6 +29,7 @@ type workingOrder struct {
 type slotPlaces struct {
 	slot, index             int
 	wantedPrice, wantedLots *float64
+	answer                  *answer
 	// Its requests have these.
 	side, stop uint8
 	tif        engine.TimeInForce
@@ -72,13 +73,18 @@ func (w *workingOrder) onFill(fill *orderFill) {
 	}
 }
 
-func (w *workingOrder) onAnswer(a *answer) {
-	if a.undone {
+// takeAnswer does so if there is one by a time.
+func (w *workingOrder) takeAnswer(due int64) {
+	a := w.answer
+	if a.due > due {
+		return
+	} else if a.undone {
 		w.price, w.remaining = w.priceBefore, w.remaining-w.added
 	}
 	if w.inFlight, w.cancelling, w.excess = false, false, 0; a.finished {
 		w.id = 0
 	}
+	a.due, a.awaited = never, false
 }
 
 // want is a resting order that a decision asks for. from is its program.Slot there.
@@ -107,7 +113,7 @@ func (m *orderManager) sendRequests(take int64) {
 		m.findRooms(take)
 	}
 	if m.quotes && m.trader.function == m.trader.restsIn {
-		if m.complete = m.mayComplete; m.bid == nil {
+		if m.bid == nil {
 			m.keepGroups()
 		} else {
 			if !m.bid.isAsWanted() {
@@ -204,9 +210,10 @@ func (m *orderManager) keep(group int) {
 		room = &m.rooms[program.SideOf(group)]
 	}
 	wants, first := m.readWants(group, room), m.firstSlots[group]
-	orders, live, spare := m.working[first:m.firstSlots[group+1]], 0, 0
+	orders, live, spare, waits := m.working[first:m.firstSlots[group+1]], 0, 0, false
 	for slot := range orders {
 		o := &orders[slot]
+		o.takeAnswer(m.trader.at.now)
 		if o.wanted = false; !o.isLive() {
 			continue
 		}
@@ -218,7 +225,7 @@ func (m *orderManager) keep(group int) {
 		if live++; !o.wanted && !o.inFlight {
 			spare++
 		} else if !o.wanted && !o.cancelling {
-			m.complete = false
+			waits = true
 		}
 	}
 	for _, w := range wants {
@@ -231,7 +238,7 @@ func (m *orderManager) keep(group int) {
 			}
 		}
 		if slot < 0 || orders[slot].inFlight {
-			m.complete = m.complete && slot >= 0 && orders[slot].remaining == w.lots
+			waits = waits || slot < 0 || orders[slot].remaining != w.lots
 			continue
 		}
 		o := &orders[slot]
@@ -245,14 +252,20 @@ func (m *orderManager) keep(group int) {
 	for ; spare > 0; spare-- {
 		m.request(&orders[nearestSpare(orders, group)], 0, 0)
 	}
+	for slot := 0; waits && slot < len(orders); slot++ {
+		if orders[slot].inFlight {
+			m.inFlight.await(orders[slot].answer)
+		}
+	}
 }
 
 // keepOnly is what keep comes to for a group of one order that is not as wanted, without a limit.
 func (m *orderManager) keepOnly(o *workingOrder) {
+	o.takeAnswer(m.trader.at.now)
 	switch lots := int64(*o.wantedLots); {
 	case lots == 0 && (o.cancelling || !o.isLive()):
 	case o.inFlight:
-		m.complete = false
+		m.inFlight.await(o.answer)
 	default:
 		if m.request(o, int32(*o.wantedPrice), lots); lots != 0 {
 			m.explain(o.id, 1+o.index)

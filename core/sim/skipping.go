@@ -21,34 +21,45 @@ func (n *instrument) forgetWakes(from, end int) {
 		}
 	}
 	x.searchEnd = end
-	n.dueAt, n.dueAfter = 0, math.MinInt64
+	n.dueAt, n.dueAfter, n.receivedBefore = 0, math.MinInt64, 0
 }
 
 // nextWake returns the first event from one on before which something is due, or that can act on an order. At those
 // before it, the exchange would only mark the position and move queues.
 func (n *instrument) nextWake(from int) int {
 	x := &n.exchange
-	if quiet := n.quietUntil(); quiet != n.dueAfter {
-		n.dueAfter, n.dueAt = quiet, x.searchEnd
-		if quiet != never {
-			n.dueAt = searchAfter(n.tape.Exchange, quiet, from, x.searchEnd)
+	for from = max(from, n.receivedBefore); ; from = n.receivedBefore {
+		if quiet := n.quietUntil(); quiet != n.dueAfter {
+			n.dueAfter, n.dueAt = quiet, x.searchEnd
+			if quiet != never {
+				n.dueAt = searchAfter(n.tape.Exchange, quiet, from, x.searchEnd)
+			}
 		}
-	}
-	if n.dueAt <= from {
-		return from
-	} else if x.scans {
-		if x.watched = 0; x.holdsStops() || !x.defers && x.rests() {
-			x.watched = x.changesThatMatter(from)
-			return x.window.firstWith(x.watched&^queueChanges, from, n.dueAt)
+		if n.dueAt > from {
+			if x.scans {
+				if x.watched = 0; x.holdsStops() || !x.defers && x.rests() {
+					x.watched = x.changesThatMatter(from)
+					return x.window.firstWith(x.watched&^queueChanges, from, n.dueAt)
+				}
+			}
+			if x.resting[tape.Bid].reachedAt < from {
+				x.findReach(tape.Bid, from)
+			}
+			if x.resting[tape.Ask].reachedAt < from {
+				x.findReach(tape.Ask, from)
+			}
+			if reach := min(x.resting[tape.Bid].reachedAt, x.resting[tape.Ask].reachedAt); reach < n.dueAt || n.dueAt == x.searchEnd {
+				return min(reach, n.dueAt)
+			}
+			from = n.dueAt
 		}
+		// A slow feed may bring the events before the arrival only after the answer is due.
+		if !n.receivesAhead || n.dueAfter != n.inFlight.quietUntil || n.dueAfter+n.row.ResponseLatency <= n.tape.Local[from-1] {
+			return from
+		}
+		n.receivedBefore = from
+		n.receiveDue(from)
 	}
-	if x.resting[tape.Bid].reachedAt < from {
-		x.findReach(tape.Bid, from)
-	}
-	if x.resting[tape.Ask].reachedAt < from {
-		x.findReach(tape.Ask, from)
-	}
-	return min(n.dueAt, x.resting[tape.Bid].reachedAt, x.resting[tape.Ask].reachedAt)
 }
 
 // nextWake returns the first of the events [from, end) at which the trader may have to act, unless the exchange
@@ -212,12 +223,11 @@ func (t *trader) followWithCare(w *window, from, end, horizon int) {
 func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
 	for event < end {
 		t.moveTo(event)
-		t.deliver()
 		stop := min(end, event+64) // which bounds the search of a quiet side
 		for _, m := range t.managers {
-			m.readQueues(event)
+			m.readQueues()
 			stop = m.exchange.firstShortening(event+1, stop)
-			stop = firstAfter(t.local, m.inFlight.nextNews-1, event+1, stop) // a place shows once its order is confirmed
+			stop = firstAfter(t.local, m.inFlight.nextAnswer()-1, event+1, stop) // a place shows once its order is confirmed
 		}
 		if event = w.first + t.follower.Follow(planes, event-w.first, stop-w.first, stop-w.first); event < stop {
 			break

@@ -310,7 +310,7 @@ func (t *trader) read() {
 		t.readSinceEvent()
 	}
 	for k := 0; t.readsQueues && k < len(t.managers); k++ {
-		t.managers[k].readQueues(t.at.event)
+		t.managers[k].readQueues()
 	}
 	if t.refresh(); t.pasts != nil {
 		t.readPast()
@@ -339,9 +339,13 @@ func (t *trader) lookUp() {
 }
 
 // readQueues asks the exchange, as they follow from the events received.
-func (m *orderManager) readQueues(event int) {
+func (m *orderManager) readQueues() {
+	event := m.trader.at.event
 	for k := range m.working[:m.firstSlots[program.SellStops]] {
 		w, ahead := &m.working[k], math.NaN()
+		if !w.answer.awaited {
+			w.takeAnswer(m.trader.at.now)
+		}
 		if w.id != 0 && !w.inFlight {
 			ahead = m.exchange.aheadOf(w.index%program.Groups, w.id, w.price, m.nextAt(event+1)-1)
 		}

@@ -41,8 +41,6 @@ type trader struct {
 	followsQuotes, decidesAtEach bool
 	// decidesOnPlanes is set if nothing needs the market of a decision in the frame.
 	decidesOnPlanes bool
-	// surprised says that the exchange has sent news which may bring its next wake forward.
-	surprised bool
 
 	// prepares says which functions need prepare.
 	prepares [program.Functions]bool
@@ -96,9 +94,9 @@ func (t *trader) closeDay(last moment, exchangeTime int64) {
 
 // nextNews returns when the next report or answer is due that may change a decision.
 func (t *trader) nextNews() int64 {
-	next := t.first.nextNews()
+	next := t.first.inFlight.nextNews
 	for k := 1; k < len(t.managers); k++ {
-		next = min(next, t.managers[k].nextNews())
+		next = min(next, t.managers[k].inFlight.nextNews)
 	}
 	return next
 }
@@ -267,7 +265,7 @@ func (t *trader) decide() {
 		t.prepare(program.FnDecide)
 	}
 	for k := 0; t.readsQueues && k < len(t.managers); k++ {
-		t.managers[k].readQueues(t.at.event)
+		t.managers[k].readQueues()
 	}
 	t.function = program.FnDecide
 	t.Functions.DecideAt(t.frame, t.at.w.planes, t.starts, t.at.event-t.at.w.first)
