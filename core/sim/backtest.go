@@ -102,8 +102,7 @@ func (b *backtest) stepTo(end int) {
 			} else {
 				b.exchangeAt = b.first.nextWake(b.next)
 			}
-			if b.traderAt < b.next || b.surprised {
-				b.surprised = false
+			if b.traderAt < b.next {
 				b.traderAt = b.trader.nextWake(b.next, b.exchangeAt, b.end)
 			}
 			if b.first.exchange.watched&queueChanges != 0 {
@@ -144,8 +143,8 @@ func (b *backtest) receiveDue() bool {
 		return false
 	}
 	// Unless it has followed its state to its wake, the trader only waited for the exchange.
-	if t := b.trader; t != nil && b.traderAt > t.followedTo {
-		b.traderAt = unknownWake
+	if t := b.trader; t != nil && (b.surprised || b.traderAt > t.followedTo) {
+		b.traderAt, b.surprised = unknownWake, false
 	}
 	if b.first.isUnmarked() {
 		b.settleAccount()

@@ -127,10 +127,6 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 		made.trader = b.newTrader(made, b.params[k*job.Params:])
 	}
 	made.interleaves = job.Joint != nil || made.trader != nil && made.trader.hasTimers
-	if t := made.trader; t != nil && !made.interleaves { // a request that takes changes the account
-		made.first.receivesAhead = !made.first.exchange.scans && made.first.inFlight.recorded == nil &&
-			!t.first.takes && (!t.readsQueues || job.NeverDecides())
-	}
 	if b.chosen != nil {
 		made.stepper = &stepper{Schedule: job.Steps.Schedule, chosen: b.chosen[k]}
 	}

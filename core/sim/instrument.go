@@ -26,10 +26,6 @@ type instrument struct {
 	// dueAt is the first event after the exchange time dueAfter, or the end of the search for it.
 	dueAt    int
 	dueAfter int64
-	// receivesAhead is set if a request is received as soon as it is known that no event before its arrival can act on an
-	// order. The trader, which cannot overtake it or hear of it early, may still be at events before receivedBefore.
-	receivesAhead  bool
-	receivedBefore int
 }
 
 // nextAt returns its own first event from one of the backtest's on.

@@ -21,45 +21,34 @@ func (n *instrument) forgetWakes(from, end int) {
 		}
 	}
 	x.searchEnd = end
-	n.dueAt, n.dueAfter, n.receivedBefore = 0, math.MinInt64, 0
+	n.dueAt, n.dueAfter = 0, math.MinInt64
 }
 
 // nextWake returns the first event from one on before which something is due, or that can act on an order. At those
 // before it, the exchange would only mark the position and move queues.
 func (n *instrument) nextWake(from int) int {
 	x := &n.exchange
-	for from = max(from, n.receivedBefore); ; from = n.receivedBefore {
-		if quiet := n.quietUntil(); quiet != n.dueAfter {
-			n.dueAfter, n.dueAt = quiet, x.searchEnd
-			if quiet != never {
-				n.dueAt = searchAfter(n.tape.Exchange, quiet, from, x.searchEnd)
-			}
+	if quiet := n.quietUntil(); quiet != n.dueAfter {
+		if n.dueAfter, n.dueAt = quiet, x.searchEnd; quiet != never {
+			n.dueAt = searchAfter(n.tape.Exchange, quiet, from, x.searchEnd)
 		}
-		if n.dueAt > from {
-			if x.scans {
-				if x.watched = 0; x.holdsStops() || !x.defers && x.rests() {
-					x.watched = x.changesThatMatter(from)
-					return x.window.firstWith(x.watched&^queueChanges, from, n.dueAt)
-				}
-			}
-			if x.resting[tape.Bid].reachedAt < from {
-				x.findReach(tape.Bid, from)
-			}
-			if x.resting[tape.Ask].reachedAt < from {
-				x.findReach(tape.Ask, from)
-			}
-			if reach := min(x.resting[tape.Bid].reachedAt, x.resting[tape.Ask].reachedAt); reach < n.dueAt || n.dueAt == x.searchEnd {
-				return min(reach, n.dueAt)
-			}
-			from = n.dueAt
-		}
-		// A slow feed may bring the events before the arrival only after the answer is due.
-		if !n.receivesAhead || n.dueAfter != n.inFlight.quietUntil || n.dueAfter+n.row.ResponseLatency <= n.tape.Local[from-1] {
-			return from
-		}
-		n.receivedBefore = from
-		n.receiveDue(from)
 	}
+	if x.scans {
+		if x.watched = 0; x.holdsStops() || !x.defers && x.rests() {
+			x.watched = x.changesThatMatter(from)
+			return x.window.firstWith(x.watched&^queueChanges, from, max(from, n.dueAt))
+		}
+	}
+	if n.dueAt <= from {
+		return from
+	}
+	if x.resting[tape.Bid].reachedAt < from {
+		x.findReach(tape.Bid, from)
+	}
+	if x.resting[tape.Ask].reachedAt < from {
+		x.findReach(tape.Ask, from)
+	}
+	return min(n.dueAt, x.resting[tape.Bid].reachedAt, x.resting[tape.Ask].reachedAt)
 }
 
 // nextWake returns the first of the events [from, end) at which the trader may have to act, unless the exchange
@@ -256,15 +245,14 @@ func firstAfter(times []int64, limit int64, from, end int) int {
 
 // searchAfter is apart so that firstAfter is inlined. It has few branches, which the times would defeat.
 func searchAfter(times []int64, limit int64, from, end int) int {
-	if from+8 > len(times) {
+	if from+16 > len(times) {
 		for from < end && times[from] <= limit {
 			from++
 		}
 		return from
-	} else if near := (*[8]int64)(times[from:]); near[7] > limit {
-		k := 4 * count(near[3] <= limit)
-		k += 2 * count(near[(k+1)&7] <= limit)
-		return min(end, from+int(k+count(near[k&7] <= limit)))
+	} else if near := (*[16]int64)(times[from:]); near[15] > limit {
+		k := 4 * (count(near[3] <= limit) + count(near[7] <= limit) + count(near[11] <= limit)) & 12
+		return min(end, from+int(k+count(near[k] <= limit)+count(near[k+1] <= limit)+count(near[k+2] <= limit)))
 	}
 	step := 16
 	for ; from+step < end && times[from+step] <= limit; step *= 2 {
