@@ -91,6 +91,13 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 	if s.skips && len(functions) > 0 && len(b.rows) > 1 {
 		b.shareCommonValues(b.layouts[job.Policies[b.rows[0].Policy].Program])
 	}
+	for _, f := range functions {
+		if !s.skips {
+			f.DropSearches()
+		} else if len(b.rows) < leastInLanes && !s.shares {
+			f.DropSeries()
+		}
+	}
 	if s.compiles {
 		b.free = machine.Compile(functions)
 	}

@@ -39,7 +39,8 @@ type Function struct {
 	// entry is 0 unless there is machine code.
 	entry uintptr
 	// follows takes its place in a Follow.
-	follows *follows
+	follows     *follows
+	lacksSeries bool
 }
 
 // Functions are those of one program.
@@ -62,6 +63,16 @@ func Interpreted(p *program.Program) *Functions {
 	functions[fnAtEvent] = Function{program: p, code: storing(p.Decide, slices.DeleteFunc(storedBy(p.Decide), explains))}
 	return &functions
 }
+
+// DropSearches spares Compile the functions that serve only to skip events.
+func (f *Functions) DropSearches() {
+	for _, k := range []program.Function{program.FnActs, program.FnMayAct, program.FnFollow, fnAtEvent} {
+		f[k].code = nil
+	}
+}
+
+// DropSeries spares it the code for those.
+func (f *Functions) DropSeries() { f[program.FnFollow].lacksSeries = true }
 
 // Exists reports whether the program has the function.
 func (f *Function) Exists() bool { return f.code != nil }

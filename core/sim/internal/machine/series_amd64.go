@@ -31,7 +31,7 @@ func newSeries(f *Function, lanes int) *Series {
 			}
 		}
 	}
-	if len(states) == 0 || len(states) > mostInSeries || p.Follows(program.VarQueueAhead) {
+	if f.lacksSeries || len(states) == 0 || len(states) > mostInSeries || p.Follows(program.VarQueueAhead) {
 		return nil
 	}
 	s := &Series{
