@@ -87,5 +87,6 @@ func (c chooser) take(e *episodes, action []float64) {
 	for _, number := range action {
 		*c.actions = append(*c.actions, float32(number))
 	}
-	e.step(c.backtest, (*c.actions)[len(*c.actions)-len(action):], &upcoming{})
+	c.act(c.window, (*c.actions)[len(*c.actions)-len(action):])
+	e.finishStep(c.backtest)
 }

@@ -2,16 +2,21 @@ package sim
 
 import (
 	"context"
-	"slices"
 	"sync"
 
+	"fxt/core/market/tape"
 	"fxt/core/parallel"
+	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
+	"fxt/core/sim/internal/machine"
 	"fxt/core/tensor"
 )
 
 // environmentsAtOnce is enough to be worth a core.
 const environmentsAtOnce = 32
+
+// takenAtOnce is how many a core takes at a time, as that waits for all its stores.
+const takenAtOnce = 4
 
 // environments are those of engine.Environments, on the CPU.
 type environments struct {
@@ -19,6 +24,11 @@ type environments struct {
 	job       *engine.EnvironmentJob
 	crew      parallel.Crew
 	backtests []*backtest
+	agent     *program.Agent
+	tape      *tape.Tape
+	// footprints and sampledTimes serve to prefetch.
+	footprints   []footprint
+	sampledTimes []int64
 	// draws key each one's next episode.
 	draws   []uint64
 	ended   []bool
@@ -47,6 +57,8 @@ func newEnvironments(ctx context.Context, job *engine.EnvironmentJob, s speed) (
 	rows := newBatch(ctx, job.Job, 0, 1, s)
 	e := &environments{
 		job: job, backtests: make([]*backtest, job.Count), draws: make([]uint64, job.Count), ended: make([]bool, job.Count),
+		agent: job.Policies[0].Agent, tape: &job.Tape().Tape, footprints: make([]footprint, job.Count),
+		sampledTimes: sampleTimes(job.Local()),
 	}
 	if e.episodes, err = newEpisodes(ctx, rows, job.Schedule); err != nil {
 		rows.free()
@@ -90,20 +102,36 @@ func (e *environments) Close() {
 func (e *environments) Move(move engine.Move, _ uintptr) error {
 	var first *engine.Failure
 	var failing sync.Mutex
-	e.crew.Share(e.job.Count, 1+(e.job.Count-1)/environmentsAtOnce, func(take func() int) {
-		var next upcoming
-		for taken := [...]int{-1, -1, -1, -1, take()}; slices.Max(taken[:]) >= 0; {
-			next[0], next[1], next[2], next[3] = next[1], next[2], next[3], nil
-			if taken[4] >= 0 && !move.Resets {
-				next[3] = e.backtests[taken[4]]
+	runs := 1 + (e.job.Count-1)/takenAtOnce
+	e.crew.Share(runs, 1+(e.job.Count-1)/environmentsAtOnce, func(takeRun func() int) {
+		next, end := 0, 0
+		take := func() int {
+			if next == end {
+				run := takeRun()
+				if run < 0 {
+					return -1
+				}
+				next, end = run*takenAtOnce, min(e.job.Count, (run+1)*takenAtOnce)
 			}
-			k := taken[0]
-			taken[0], taken[1], taken[2], taken[3], taken[4] = taken[1], taken[2], taken[3], taken[4], take()
-			if k < 0 {
-				next.beforeAct()
-				next.beforeAdvance()
-				next.beforeObserve()
-			} else if failed := e.moveOne(k, &move, &next); failed != nil {
+			next++
+			return next - 1
+		}
+		// Each goes through the stages while others do, so that it waits for no memory.
+		var taken [stages]int
+		for k := range taken {
+			taken[k] = -1
+		}
+		for left := stages; left > 1; {
+			copy(taken[:], taken[1:])
+			if taken[stages-1] = take(); taken[stages-1] < 0 {
+				left--
+			}
+			if !move.Resets {
+				e.prepare(&taken, move.Host)
+			}
+			if k := taken[0]; k < 0 {
+				continue
+			} else if failed := e.moveOne(k, &move); failed != nil {
 				failing.Lock()
 				if first == nil || k < first.Environment {
 					first = &engine.Failure{Environment: k, Fault: failed.trader.cause}
@@ -118,14 +146,42 @@ func (e *environments) Move(move engine.Move, _ uintptr) error {
 	return nil
 }
 
+// stages counts those of a step: the five of prepare, and then moveOne.
+const stages = 6
+
+// prepare takes each of the next environments a stage further. The last stage takes its action.
+func (e *environments) prepare(next *[stages]int, actions []float32) {
+	steps := func(k int) bool { return k >= 0 && !e.ended[k] }
+	if k := next[5]; steps(k) {
+		machine.Prefetch(e.footprints[k].first[:]...)
+	}
+	if k := next[4]; steps(k) {
+		e.backtests[k].prefetchTimes(e.tape, e.sampledTimes)
+	}
+	if k := next[3]; steps(k) {
+		machine.Prefetch(e.footprints[k].rest[:]...)
+		e.backtests[k].prefetchEnds(e.tape, e.batch)
+	}
+	if k := next[2]; steps(k) {
+		e.backtests[k].prefetchLists()
+	}
+	if k := next[1]; steps(k) {
+		b := e.backtests[k]
+		b.act(b.window, actions[k*e.agent.Actions:][:e.agent.Actions])
+		b.prefetchReaches()
+	}
+}
+
 // moveOne returns a backtest that has failed, or nil.
-func (e *environments) moveOne(k int, move *engine.Move, next *upcoming) (failed *backtest) {
-	observation, mode := rowOf(e.observations, k, e.job.Count), e.job.Autoreset
+func (e *environments) moveOne(k int, move *engine.Move) (failed *backtest) {
+	width, mode := e.agent.Observations, e.job.Autoreset
+	observation := e.observations[k*width:][:width]
 	switch b := e.backtests[k]; {
 	case move.Resets && move.Host != nil && move.Host[k] == 0:
 		return nil
 	case !move.Resets && !e.ended[k]:
-		e.step(b, rowOf(move.Host, k, e.job.Count), next)
+		e.finishStep(b)
+		e.footprints[k].first[2] = machine.SpanAt(e.sampledTimes, (b.next-1)/sampleEvents, 16)
 		e.rewards[k], e.ended[k] = b.readObservation(observation), b.hasEnded()
 		if e.terminated[k], e.truncated[k] = e.ended[k] && !b.hasFailed(), b.hasFailed(); b.hasFailed() {
 			failed = b
@@ -133,7 +189,7 @@ func (e *environments) moveOne(k int, move *engine.Move, next *upcoming) (failed
 		if !e.ended[k] || mode != engine.SameStep {
 			return failed
 		}
-		copy(rowOf(e.final, k, e.job.Count), observation)
+		copy(e.final[k*width:], observation)
 	case !move.Resets && mode == engine.Disabled:
 		e.rewards[k] = 0
 		return nil
@@ -147,8 +203,6 @@ func (e *environments) moveOne(k int, move *engine.Move, next *upcoming) (failed
 	return failed
 }
 
-func rowOf[T any](items []T, k, rows int) []T { return items[len(items)/rows*k:][:len(items)/rows] }
-
 func (e *environments) reset(k int, seed *uint64) *backtest {
 	if seed != nil {
 		e.draws[k] = engine.Mix(*seed + uint64(k))
@@ -157,5 +211,6 @@ func (e *environments) reset(k int, seed *uint64) *backtest {
 	episode := job.Draw(&job.Tape().Tape, job.Plan.Days, job.Runs, job.Starts, engine.Mix(e.draws[k]))
 	copy(e.bounds[3*k:], []int64{episode.Start - job.Data.ClockShift(), episode.Day.Begin, episode.Day.End})
 	e.backtests[k], e.ended[k], e.draws[k] = e.start(0, episode), false, e.draws[k]+1
+	e.footprints[k] = e.backtests[k].footprint()
 	return e.backtests[k]
 }

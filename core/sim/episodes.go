@@ -16,7 +16,7 @@ type episodes struct {
 	schedule engine.Schedule
 	// windows has all of each day's, which the episodes share.
 	windows [][]window
-	// lists holds the largest of their lists.
+	// lists holds their lists.
 	lists []*slab.Slab[byte]
 }
 
@@ -40,31 +40,47 @@ func newEpisodes(ctx context.Context, b *batch, schedule engine.Schedule) (*epis
 	return e, nil
 }
 
-// moveOffHeap keeps the episodes' garbage small, which Go lets grow to the size of its heap.
+// moveOffHeap keeps the episodes' garbage small, which Go lets grow to the size of its heap. It also gets huge pages.
 func (e *episodes) moveOffHeap(windows []window) error {
-	size, memory := 0, new(slab.Slab[byte])
+	var room listRoom
 	for k := range windows {
-		w := &windows[k]
-		size += roomFor(w.listedBefore) + roomFor(w.fallsAt) + roomFor(w.falls[0]) + roomFor(w.falls[1])
+		windows[k].moveTo(&room)
 	}
-	room, err := memory.Extend(size)
+	memory := new(slab.Slab[byte])
 	e.lists = append(e.lists, memory)
+	bytes, err := memory.Extend(room.used)
+	room = listRoom{bytes: bytes}
 	for k := 0; err == nil && k < len(windows); k++ {
-		w := &windows[k]
-		room = moveTo(moveTo(moveTo(moveTo(room, &w.listedBefore), &w.fallsAt), &w.falls[0]), &w.falls[1])
+		windows[k].moveTo(&room)
 	}
 	return err
 }
 
-func roomFor[T any](items []T) int { return (len(tape.BytesOf(items)) + 7) &^ 7 }
+// listRoom only counts the bytes that it would use, unless it has any.
+type listRoom struct {
+	bytes []byte
+	used  int
+}
 
-// moveTo returns the room that is left.
-func moveTo[T any](room []byte, items *[]T) []byte {
-	if len(*items) > 0 {
-		copy(room, tape.BytesOf(*items))
-		*items = unsafe.Slice((*T)(unsafe.Pointer(&room[0])), len(*items))
+func (w *window) moveTo(room *listRoom) {
+	moveTo(room, &w.changes)
+	moveTo(room, &w.twiceMarks)
+	moveTo(room, &w.listedBefore)
+	moveTo(room, &w.fallsAt)
+	for side := range 2 {
+		moveTo(room, &w.reaches[side])
+		moveTo(room, &w.nearReaches[side])
+		moveTo(room, &w.falls[side])
 	}
-	return room[roomFor(*items):]
+}
+
+func moveTo[T any](room *listRoom, items *[]T) {
+	bytes := tape.BytesOf(*items)
+	if len(bytes) > 0 && room.bytes != nil {
+		copy(room.bytes[room.used:], bytes)
+		*items = unsafe.Slice((*T)(unsafe.Pointer(&room.bytes[room.used])), len(*items))
+	}
+	room.used += (len(bytes) + 15) &^ 15
 }
 
 func (e *episodes) close() {
@@ -86,13 +102,9 @@ func (e *episodes) start(row int, episode engine.Episode) *backtest {
 	return b
 }
 
-// step takes an action, and goes on to the next observation.
-func (e *episodes) step(b *backtest, action []float32, next *upcoming) {
-	next.beforeAct()
-	b.act(b.window, action)
-	next.beforeAdvance()
+// finishStep follows an action, and goes on to the next observation.
+func (e *episodes) finishStep(b *backtest) {
 	e.reachStep(b)
-	next.beforeObserve()
 	b.observe(b.window, false)
 }
 

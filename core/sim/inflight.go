@@ -219,14 +219,6 @@ func (f *inFlight) nextReport() int64 {
 	return never
 }
 
-func (f *inFlight) nextAnswer() int64 {
-	next := int64(never)
-	for k := range f.answers {
-		next = min(next, f.answers[k].due)
-	}
-	return next
-}
-
 func (f *inFlight) awaitNews() {
 	next, all := f.nextReport(), f.reportsPileUp()
 	for k := range f.answers {

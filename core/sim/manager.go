@@ -35,8 +35,7 @@ func newOrderManager(t *trader, n *instrument, number int, skips bool) *orderMan
 	m := &orderManager{instrument: n, number: number, trader: t, variables: variables{&t.own[number], t.frame}}
 	m.working, m.cuts = m.newSlots(), n.row.MaxLotsGiven != 0 && t.declares && m.quotes
 	// So few orders cannot hold back an answer by filling the room for reports.
-	n.inFlight.awaitsAll = !skips || m.cuts || t.holdsOrders || t.readsQueues && t.hearsOfFills ||
-		len(m.working) > engine.MaxReports/2
+	n.inFlight.awaitsAll = !skips || m.cuts || t.holdsOrders || t.readsQueues || len(m.working) > engine.MaxReports/2
 	n.inFlight.answers = slices.Repeat([]answer{{due: never}}, 1+len(m.working))
 	for k := range m.working {
 		m.working[k].answer = &n.inFlight.answers[k-takingSlot]

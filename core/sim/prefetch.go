@@ -1,106 +1,120 @@
 package sim
 
-import "fxt/core/sim/internal/machine"
+import (
+	"fxt/core/market/tape"
+	"fxt/core/sim/internal/machine"
+)
 
 // Each environment is at other events, so a step would spend most of its time waiting for memory. These fetch what the
-// next few will read, in stages, as each stage says where the next lies. They are spread over the present step, since a
-// core waits once it has too many on their way.
+// next few will read, in stages, as each stage says where the next lies.
 
 const (
-	// timesPrefetched serves to find the end of most steps.
-	timesPrefetched = 136
+	// sampleEvents is how many events a sampled time stands for.
+	sampleEvents = 16
 	// mostPrefetched bounds the events, so that their lists stay in the cache until the step runs.
 	mostPrefetched = 1024
 )
 
-// upcoming has the backtest that steps next, and those after it. Any may be nil.
-type upcoming [4]*backtest
-
-func (u *upcoming) beforeAct() {
-	if u[3] != nil {
-		machine.PrefetchOne(u[3])
+// sampleTimes returns every so many, which find a step's end with fewer reads.
+func sampleTimes(times []int64) []int64 {
+	sampled := make([]int64, 0, len(times)/sampleEvents+1)
+	for event := 0; event < len(times); event += sampleEvents {
+		sampled = append(sampled, times[event])
 	}
-	if b := u[2]; b != nil {
-		machine.PrefetchOne(b.stepper)
-		machine.PrefetchOne(b.trader)
-		machine.PrefetchOne(b.window)
-		machine.Prefetch(b.instruments)
-		machine.Prefetch(b.local[b.next-1 : min(len(b.local), b.next+timesPrefetched)])
+	return sampled
+}
+
+// footprint is where a backtest lies in memory. What finds its next step comes first.
+type footprint struct {
+	first [3]machine.Span
+	rest  [8]machine.Span
+}
+
+func (b *backtest) footprint() footprint {
+	t, f := b.trader, &b.first.inFlight
+	return footprint{
+		first: [...]machine.Span{machine.SpanOfOne(b), machine.SpanOfOne(b.stepper), {}},
+		rest: [...]machine.Span{
+			machine.SpanOfOne(t), machine.SpanOfOne(b.first), machine.SpanOfOne(t.first), machine.SpanOf(t.managers),
+			machine.SpanOf(t.frame[:len(t.policy.Variables)]), machine.SpanOf(t.first.working), machine.SpanOf(f.answers),
+			machine.SpanOf(b.segments),
+		},
 	}
 }
 
-func (u *upcoming) beforeAdvance() {
-	if b := u[0]; b != nil && !b.stepper.IsOver() {
-		b.prefetchLists()
+// prefetchTimes finds about where the next step ends.
+func (b *backtest) prefetchTimes(t *tape.Tape, sampled []int64) {
+	s, from := b.stepper, b.next-1
+	s.found.nextUntil = s.Until
+	if now, isTimed := s.NextTime(&s.Episode); isTimed {
+		after := searchAfter(sampled, now, from/sampleEvents, len(sampled))
+		s.found.nextUntil = max(s.Until, int64(after-1)*sampleEvents)
 	}
-	if b := u[1]; b != nil {
-		machine.PrefetchOne(b.first)
-		machine.PrefetchOne(b.trader.managers[0])
-		machine.Prefetch(b.trader.frame[:len(b.trader.policy.Variables)])
-	}
+	machine.Prefetch(
+		machine.SpanAt(t.Local, int(s.found.nextUntil), sampleEvents+1), machine.SpanOfOne(b.window),
+		machine.SpanAt(t.Local, from, sampleEvents+1), machine.SpanAt(t.Exchange, from, sampleEvents+1), machine.SpanAt(t.Books, from, 1),
+		machine.SpanAt(t.Touches, from, 1), machine.SpanAt(t.Records, from, 1), machine.SpanAt(t.UsedAt, from, 1),
+	)
 }
 
-func (u *upcoming) beforeObserve() {
-	if b := u[1]; b != nil && !b.stepper.IsOver() {
-		b.prefetchEnds()
+// prefetchEnds fetches the places in the lists of the step's first event, and all that it observes of its last.
+func (b *backtest) prefetchEnds(t *tape.Tape, of *batch) {
+	s, w := b.stepper, b.window
+	now, isTimed := s.NextTime(&s.Episode)
+	if isTimed {
+		until := searchAfter(b.local, now, int(s.found.nextUntil), int(s.Day.End))
+		s.found = foundStep{s.Now, s.Until, now, int64(until)}
+	} else {
+		after := s.Episode
+		s.Next(&after, b.local)
+		s.found = foundStep{s.Now, s.Until, after.Now, after.Until}
 	}
-}
-
-// prefetchEnds fetches the step's first event, at which its orders mostly arrive, and its last, which it observes.
-func (b *backtest) prefetchEnds() {
-	s, t, w := b.stepper, b.first.tape, b.window
-	after := s.Episode
-	s.Next(&after, b.local)
-	s.found = foundStep{s.Now, s.Until, after.Now, after.Until}
-	from, last := b.next-1, int(after.Until)-1
+	last := int(s.found.nextUntil) - 1
 	s.prefetchedTo = min(last+1, w.end, b.next+mostPrefetched)
-	for _, event := range [...]int{from, last} {
-		at := min(event, s.prefetchedTo-1) - w.first
-		if machine.Prefetch(w.listedBefore[at:][:2]); w.fallsAt != nil {
-			machine.PrefetchOne(&w.fallsAt[at+1])
-		}
-		machine.PrefetchOne(&w.changes[at])
-		machine.PrefetchOne(&t.Touches[event])
-		machine.PrefetchOne(&t.Books[event])
-	}
-	machine.Prefetch(t.Exchange[from:min(from+9, t.Len())])
-	machine.PrefetchOne(&t.Records[from])
-	machine.PrefetchOne(&t.UsedAt[from])
-	if b.trader.sideBySide != nil {
-		machine.Prefetch(b.trader.sideBySideAt(last))
-		return
-	}
-	for _, column := range b.trader.job.Columns {
-		machine.PrefetchOne(&column[last])
+	first, end, columns := b.next-w.first, s.prefetchedTo-w.first, len(of.sideBySide)/len(b.local)
+	machine.Prefetch(
+		machine.SpanAt(w.listedBefore, first, 1), machine.SpanAt(w.fallsAt, first, 1), machine.SpanAt(w.changes, first-1, 2),
+		machine.SpanAt(w.listedBefore, end, 1), machine.SpanAt(w.fallsAt, end, 1), machine.SpanAt(t.Touches, last, 1),
+		machine.SpanAt(t.Books, last, 1), machine.SpanAt(of.sideBySide, last*columns, columns),
+	)
+	for k := 0; columns == 0 && k < len(of.job.Columns); k++ {
+		machine.Prefetch(machine.SpanAt(of.job.Columns[k], last, 1))
 	}
 }
 
-// prefetchLists also fetches the small parts of the backtest.
+// prefetchLists also fetches the parts of the backtest that come and go.
 func (b *backtest) prefetchLists() {
-	// An environment that resets runs no stage for the others, so prefetchEnds may not have come first.
-	w, n, end := b.window, b.first, max(b.next, b.stepper.prefetchedTo)
-	first, last := w.listedBefore[b.next-w.first], w.listedBefore[end-w.first]
-	machine.PrefetchOne(&w.twiceMarks[max(last, 1)-1])
-	for side := 0; side < 2 && w.reaches[side] != nil; side++ {
-		machine.Prefetch(w.reaches[side][first : last+1])
-		if machine.Prefetch(n.exchange.resting[side].reversed); w.fallsAt != nil {
-			machine.Prefetch(w.fallsOf(side, b.next, end))
-		}
-		machine.PrefetchOne(n.exchange.resting[side].best)
+	w, x, f, end := b.window, &b.first.exchange, &b.first.inFlight, b.stepper.prefetchedTo
+	first, last := int(w.listedBefore[b.next-w.first]), int(w.listedBefore[end-w.first])
+	bids, asks := &x.resting[tape.Bid], &x.resting[tape.Ask]
+	machine.Prefetch(
+		machine.SpanAt(w.nearReaches[tape.Bid], first, 2), machine.SpanAt(w.nearReaches[tape.Ask], first, 2),
+		machine.SpanAt(w.twiceMarks, last-1, 1), machine.SpanOf(f.requests.ring), machine.SpanOf(x.spare),
+		machine.SpanAt(bids.reversed, 0, 1), machine.SpanAt(asks.reversed, 0, 1),
+		machine.SpanOfOne(bids.best), machine.SpanOfOne(asks.best),
+	)
+	if w.fallsAt != nil {
+		machine.Prefetch(machine.SpanOf(w.fallsOf(tape.Bid, b.next, end)), machine.SpanOf(w.fallsOf(tape.Ask, b.next, end)))
 	}
-	machine.Prefetch(b.trader.managers[0].working)
-	machine.Prefetch(n.inFlight.requests.ring)
-	machine.Prefetch(n.inFlight.answers)
-	machine.PrefetchOne(n.inFlight.reports.at(n.inFlight.reports.tail))
 }
 
-// prefetchEvent is for one within a step, so that the waits for its parts overlap.
-func (n *instrument) prefetchEvent(w *window, event int) {
-	machine.PrefetchOne(&n.tape.Records[event])
-	machine.PrefetchOne(&n.tape.Touches[event])
-	machine.PrefetchOne(&n.tape.Exchange[event])
-	machine.PrefetchOne(&w.changes[event-w.first])
-	if machine.PrefetchOne(&w.listedBefore[event-w.first]); w.fallsAt != nil {
-		machine.PrefetchOne(&w.fallsAt[event-w.first])
+// prefetchReaches follows the action, and fetches the first event that is likely to reach each side's order.
+func (b *backtest) prefetchReaches() {
+	w, m, n := b.window, b.trader.first, b.first
+	first := int(w.listedBefore[b.next-w.first])
+	for side := range 2 {
+		if m.firstSlots[side] == m.firstSlots[side+1] {
+			continue
+		}
+		o := &m.working[m.firstSlots[side]]
+		at, isNear := w.nearReach(side, first, tape.Direction(side)*int64(o.price))
+		if event := w.first + at; isNear && o.id != 0 && event < b.stepper.prefetchedTo {
+			machine.Prefetch(
+				machine.SpanAt(n.tape.Records, event-1, 2), machine.SpanAt(n.tape.Touches, event, 1),
+				machine.SpanAt(n.tape.Exchange, event, 1), machine.SpanAt(w.changes, at, 1),
+				machine.SpanAt(w.listedBefore, at, 2), machine.SpanAt(w.fallsAt, at, 1), machine.SpanAt(n.tape.Local, event, sampleEvents),
+				machine.SpanAt(w.nearReaches[side], first+2, 8), machine.SpanAt(n.inFlight.reports.ring, 0, 1),
+			)
+		}
 	}
 }

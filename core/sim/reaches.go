@@ -64,6 +64,17 @@ func (w *window) listNearReaches(t *tape.Tape, listed []uint16, side int) {
 	}
 }
 
+// nearReach looks up the first reach of a rank, from a listed event on.
+func (w *window) nearReach(side, listed int, rank int64) (at int, isNear bool) {
+	if all := w.nearReaches[side&1]; uint(listed) < uint(len(all)) {
+		near := &all[listed]
+		if ticks := uint64(int64(near.crosses) - 1 - rank); ticks < uint64(len(near.events)) {
+			return int(near.events[ticks]), true
+		}
+	}
+	return 0, false
+}
+
 // findReach sets when a side's orders can next fill, from one event on.
 func (x *exchange) findReach(side, from int) {
 	w, orders := x.window, &x.resting[side&1]
@@ -72,12 +83,9 @@ func (x *exchange) findReach(side, from int) {
 		return
 	}
 	rank, first := orders.direction*int64(orders.best.price), int(w.listedBefore[from-w.first])
-	if all := w.nearReaches[side&1]; first < len(all) && first > 0 {
-		near := &all[first]
-		if ticks := uint64(int64(near.crosses) - 1 - rank); ticks < uint64(len(near.events)) {
-			orders.reachedAt = w.first + int(near.events[ticks])
-			return
-		}
+	if at, isNear := w.nearReach(side, first, rank); isNear {
+		orders.reachedAt = w.first + at
+		return
 	}
 	if rank >= orders.direction*int64(x.tape.Touches[from-1].Best(1-side)) { // it crosses, and waits for lots
 		orders.reachedAt = from

@@ -30,8 +30,8 @@ type sizer struct {
 	weights [program.MaxHorizons]float64
 }
 
-func newSizer(row *engine.Row, horizons int) sizer {
-	s := sizer{row: row, horizons: horizons}
+func newSizer(row *engine.Row, horizons int) *sizer {
+	s := &sizer{row: row, horizons: horizons}
 	for h := range horizons {
 		s.resize(h)
 	}

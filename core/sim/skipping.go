@@ -216,7 +216,6 @@ func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
 		for _, m := range t.managers {
 			m.readQueues()
 			stop = m.exchange.firstShortening(event+1, stop)
-			stop = firstAfter(t.local, m.inFlight.nextAnswer()-1, event+1, stop) // a place shows once its order is confirmed
 		}
 		if event = w.first + t.follower.Follow(planes, event-w.first, stop-w.first, stop-w.first); event < stop {
 			break

@@ -29,6 +29,8 @@ type layout struct {
 	quotes, declares, hearsOfFills, onlyTakes, onlyReadsTouch, readsClock, readsQueues, holdsOrders bool
 	// leavesResults says which functions leave unwritten a taking order or a fault that another may have written.
 	leavesResults [program.Functions]bool
+	// readsQueuesIn says which functions need the places in the queues. Look runs before any of them.
+	readsQueuesIn [program.Functions]bool
 	// These say what Follow reads that no window has.
 	followsPast, followsQueues bool
 }
@@ -43,6 +45,9 @@ func newLayout(p *program.Program) *layout {
 	for function, code := range p.Code() {
 		kinds := []program.Kind{program.VarTake, program.VarLimit, program.VarFault}
 		l.leavesResults[function] = countStores(p, code, kinds...) < p.Count(kinds...)
+		l.readsQueuesIn[function] = slices.ContainsFunc(slices.Concat(code, p.Look), func(in program.Instruction) bool {
+			return in.Op == program.OpLoad && p.Variables[in.A].Kind == program.VarQueueAhead
+		})
 	}
 	for instrument := range max(1, len(p.Instruments)) {
 		l.own = append(l.own, placesOf(p, instrument))
@@ -300,7 +305,7 @@ type moment struct {
 	between bool
 }
 
-// read fills in all that a function may read.
+// read fills in all that a function may read, but for the queues.
 func (t *trader) read() {
 	planes := t.at.w.planes[t.at.event-t.at.w.first:]
 	for _, cell := range t.planeCells {
@@ -308,9 +313,6 @@ func (t *trader) read() {
 	}
 	if t.at.between {
 		t.readSinceEvent()
-	}
-	for k := 0; t.readsQueues && k < len(t.managers); k++ {
-		t.managers[k].readQueues()
 	}
 	if t.refresh(); t.pasts != nil {
 		t.readPast()
@@ -338,14 +340,17 @@ func (t *trader) lookUp() {
 	}
 }
 
+func (t *trader) readQueues() {
+	for _, m := range t.managers {
+		m.readQueues()
+	}
+}
+
 // readQueues asks the exchange, as they follow from the events received.
 func (m *orderManager) readQueues() {
 	event := m.trader.at.event
 	for k := range m.working[:m.firstSlots[program.SellStops]] {
 		w, ahead := &m.working[k], math.NaN()
-		if !w.answer.awaited {
-			w.takeAnswer(m.trader.at.now)
-		}
 		if w.id != 0 && !w.inFlight {
 			ahead = m.exchange.aheadOf(w.index%program.Groups, w.id, w.price, m.nextAt(event+1)-1)
 		}

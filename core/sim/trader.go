@@ -25,7 +25,7 @@ type trader struct {
 	// at is when the program runs, and function which part of it.
 	at       moment
 	function program.Function
-	sizer    sizer
+	sizer    *sizer
 	orders   int64
 	// settled says that the last decision changed nothing, and that neither a report nor a new touch has come since.
 	settled bool
@@ -247,6 +247,9 @@ func (t *trader) call(function program.Function) {
 	if !t.Functions[function].Exists() || t.faulted {
 		return
 	}
+	if t.readsQueuesIn[function] || t.readsQueues && (t.log != nil || t.hosted != nil) {
+		t.readQueues()
+	}
 	if t.read(); t.prepares[function] {
 		t.prepare(function)
 	}
@@ -264,8 +267,8 @@ func (t *trader) decide() {
 	if t.refresh(); t.prepares[program.FnDecide] {
 		t.prepare(program.FnDecide)
 	}
-	for k := 0; t.readsQueues && k < len(t.managers); k++ {
-		t.managers[k].readQueues()
+	if t.readsQueuesIn[program.FnDecide] {
+		t.readQueues()
 	}
 	t.function = program.FnDecide
 	t.Functions.DecideAt(t.frame, t.at.w.planes, t.starts, t.at.event-t.at.w.first)

@@ -21,6 +21,9 @@ const restingWindowEvents = 2048
 // loadedAtOnce is few enough for their books to stay in the nearest cache from one series to the next.
 const loadedAtOnce = 4 * engine.BlockEvents
 
+// noPlanes stands for those of a window without any series, and is never written.
+var noPlanes [machine.Events + maxWindowEvents + 1 + machine.Overrun]float64
+
 // window holds all that reads only the market, for some events of a day. It is worked out once for all rows.
 type window struct {
 	// first is the event before those to be run, if the day has one, since a timer reads it.
@@ -64,7 +67,9 @@ func (r *reading) planeStart(series int) int {
 func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 	if w.changes == nil {
 		w.changes, w.listedBefore = make([]engine.Changes, r.events+8), make([]uint16, r.events+1)
-		w.planes = make([]float64, r.planeStart(max(1, len(r.series)+r.commonValues)))
+		if w.planes = noPlanes[:]; len(r.series) > 0 {
+			w.planes = make([]float64, r.planeStart(len(r.series)+r.commonValues))
+		}
 	}
 	w.first, w.end, w.twiceMarks, w.untradable = max(int(day.Begin), begin-1), end, w.twiceMarks[:0], w.untradable[:0]
 	if r.job.Joint != nil {
@@ -81,10 +86,9 @@ func (r *reading) loadSeries(w *window, day *engine.Day) {
 	for from := w.first; from < w.end; from += loadedAtOnce {
 		end := min(w.end, from+loadedAtOnce)
 		// The processor is slow to foresee a column that is read in such short runs.
-		machine.Prefetch(t.Local[min(end+loadedAtOnce, t.Len()-1):min(end+2*loadedAtOnce, t.Len())])
+		machine.Prefetch(machine.SpanAt(t.Local, end+loadedAtOnce, loadedAtOnce))
 		if r.rests { // the first row would wait for these at each order
-			machine.Prefetch(t.Exchange[from:end])
-			machine.Prefetch(t.UsedAt[from:end])
+			machine.Prefetch(machine.SpanOf(t.Exchange[from:end]), machine.SpanOf(t.UsedAt[from:end]))
 		}
 		for s, series := range r.series {
 			plane := w.planes[r.planeStart(s):]

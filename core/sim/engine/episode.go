@@ -109,14 +109,20 @@ func firstFrom(local []int64, time, begin, end int64) int64 {
 // IsOver reports whether all the episode's events have been received.
 func (e *Episode) IsOver() bool { return e.Until == e.Day.End }
 
+// NextTime returns that of an episode's next step, if that is set by the clock and not by an event.
+func (s Schedule) NextTime(e *Episode) (now int64, isTimed bool) {
+	now = e.Now + s.Step.Count
+	return now, s.Step.InEvents == 0 && now < e.Finish
+}
+
 // Next moves an episode on by a step.
 func (s Schedule) Next(e *Episode, local []int64) {
-	switch {
+	switch now, isTimed := s.NextTime(e); {
 	case s.Step.InEvents != 0:
 		e.Until = min(e.Until+s.Step.Count, e.Day.End)
 		e.Now = local[e.Until-1]
-	case e.Now+s.Step.Count < e.Finish:
-		e.Now += s.Step.Count
+	case isTimed:
+		e.Now = now
 		reach := int64(64) // which keeps the search within the cache
 		for ; e.Until+reach < e.Day.End && local[e.Until+reach] <= e.Now; reach *= 2 {
 			e.Until += reach

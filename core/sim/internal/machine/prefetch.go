@@ -2,14 +2,21 @@ package machine
 
 import "unsafe"
 
-const lineBytes = 64
+// Span is some memory to prefetch. It keeps nothing alive, and does no harm once that has moved.
+type Span struct{ first, bytes uintptr }
 
-// Prefetch starts to bring items into the cache, and does not wait for them.
-func Prefetch[T any](items []T) {
-	prefetch(unsafe.Pointer(unsafe.SliceData(items)), len(items)*int(unsafe.Sizeof(*new(T))), lineBytes)
+// SpanOf returns that of some items.
+func SpanOf[T any](items []T) Span {
+	return Span{uintptr(unsafe.Pointer(unsafe.SliceData(items))), uintptr(len(items)) * unsafe.Sizeof(*new(T))}
 }
 
-// PrefetchOne does the same for one.
-func PrefetchOne[T any](item *T) {
-	prefetch(unsafe.Pointer(item), int(unsafe.Sizeof(*item)), lineBytes)
+// SpanAt returns that of so many items from one on, even past their end.
+func SpanAt[T any](items []T, first, count int) Span {
+	size := unsafe.Sizeof(*new(T))
+	return Span{uintptr(unsafe.Pointer(unsafe.SliceData(items))) + uintptr(first)*size, uintptr(count) * size}
+}
+
+// SpanOfOne returns that of an item, which may be nil.
+func SpanOfOne[T any](item *T) Span {
+	return Span{uintptr(unsafe.Pointer(item)), unsafe.Sizeof(*item)}
 }

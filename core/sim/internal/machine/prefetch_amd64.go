@@ -1,6 +1,6 @@
 package machine
 
-import "unsafe"
-
+// Prefetch starts to bring memory into the cache, and does not wait for it.
+//
 //go:noescape
-func prefetch(first unsafe.Pointer, bytes, stride int)
+func Prefetch(spans ...Span)

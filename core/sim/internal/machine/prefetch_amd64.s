@@ -1,15 +1,27 @@
 #include "textflag.h"
 
-// func prefetch(first unsafe.Pointer, bytes, stride int)
-TEXT ·prefetch(SB), NOSPLIT, $0-24
-	MOVQ first+0(FP), AX
-	MOVQ bytes+8(FP), BX
-	MOVQ stride+16(FP), CX
-	ADDQ AX, BX
-	ANDQ $-64, AX
-next:
+// func Prefetch(spans ...Span)
+// How often a loop turns depends on a span's size alone, so the processor mostly foresees it.
+TEXT ·Prefetch(SB), NOSPLIT, $0-24
+	MOVQ  spans_base+0(FP), SI
+	MOVQ  spans_len+8(FP), CX
+	TESTQ CX, CX
+	JZ    done
+
+span:
+	MOVQ (SI), AX
+	MOVQ 8(SI), BX
+	LEAQ -1(AX)(BX*1), BX
+
+line:
 	PREFETCHT0 (AX)
-	ADDQ CX, AX
-	CMPQ AX, BX
-	JB   next
+	ADDQ       $64, AX
+	CMPQ       AX, BX
+	JLE        line
+	PREFETCHT0 (BX)
+	ADDQ       $16, SI
+	DECQ       CX
+	JNZ        span
+
+done:
 	RET

@@ -2,6 +2,5 @@
 
 package machine
 
-import "unsafe"
-
-func prefetch(unsafe.Pointer, int, int) {}
+// Prefetch does nothing.
+func Prefetch(...Span) {}
