@@ -95,10 +95,13 @@ func (b *backtest) marksInRuns() bool { return b.marksLate && b.window == nil }
 func (b *backtest) stepTo(end int) {
 	b.end, b.exchangeAt = end, unknownWake
 	b.forgetTraderWake()
-	for b.first.forgetWakes(b.next, end); b.next < b.end && b.stepsLeft > 0; b.stepsLeft-- {
+	for _, n := range b.instruments {
+		n.forgetWakes(b.next, end)
+	}
+	for ; b.next < b.end && b.stepsLeft > 0; b.stepsLeft-- {
 		if b.skips {
 			if b.joint != nil {
-				b.exchangeAt = b.nextJointWake(b.first.exchange.window, b.end)
+				b.exchangeAt = b.nextJointWake()
 			} else {
 				b.exchangeAt = b.first.nextWake(b.next)
 			}
@@ -191,7 +194,7 @@ func (b *backtest) settleAccount() {
 // reports whether there were any.
 func (b *backtest) beforeEvent(w *window, limit int64) bool {
 	for _, n := range b.instruments {
-		if n.isBusy() && n.receiveDue(b.next) {
+		if n.dueAt <= b.next && n.isBusy() && n.receiveDue(b.next) {
 			return true
 		}
 	}

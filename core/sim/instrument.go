@@ -26,6 +26,8 @@ type instrument struct {
 	// dueAt is the first event after the exchange time dueAfter, or the end of the search for it.
 	dueAt    int
 	dueAfter int64
+	// wakeAt is that of one of several, which holds until then unless it has a new request.
+	wakeAt int
 }
 
 // nextAt returns its own first event from one of the backtest's on.

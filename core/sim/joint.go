@@ -3,7 +3,6 @@ package sim
 import (
 	"slices"
 
-	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
 )
 
@@ -48,29 +47,46 @@ func (b *backtest) closeJointDay(last *instrument) {
 	b.joined.DayPnl.Add(float64(b.twiceGain) / 2)
 }
 
+// firstWaitingFor returns the first of the backtest's events [from, end) at which no earlier one of its own is left.
+func (n *instrument) firstWaitingFor(own, from, end int) int {
+	reach := 4 // as it is mostly near
+	for ; from+reach < end && n.nextAt(from+reach) < own; reach *= 2 {
+		from += reach
+	}
+	before, _ := slices.BinarySearch(n.track.Next[from:min(end, from+reach)], int32(own))
+	return from + before
+}
+
 // nextJointWake returns the next event before which a request arrives, or that can act on an order or change the
 // equity.
-func (b *backtest) nextJointWake(w *window, end int) int {
-	var watched [program.MaxInstruments]engine.Changes
-	var all engine.Changes
+func (b *backtest) nextJointWake() int {
+	wake := b.end
 	for k, n := range b.instruments {
-		next, x := n.nextAt(b.next), &n.exchange
-		if quiet := n.quietUntil(); quiet != never {
-			own := int32(searchAfter(n.tape.Exchange, quiet, next, int(n.day.End)))
-			before, _ := slices.BinarySearch(n.track.Next[b.next:end], own)
-			end = b.next + before
+		if n.wakeAt < b.next || n.quietUntil() != n.dueAfter {
+			n.findJointWake(b.first.exchange.window.changesOf[k], b.first.exchange.window.first, b.next, b.end)
 		}
-		if watched[k] = engine.Moved; x.rests() || x.holdsStops() {
-			watched[k] = x.changesThatMatter(next)
-		}
-		if n.isUnmarked() {
-			watched[k] |= engine.Tradable
-		}
-		all |= watched[k]
+		wake = min(wake, n.wakeAt)
 	}
-	event := w.firstWith(all, b.next, end)
-	for event < end && w.changesAt(event)&watched[b.joint.Instrument[event]] == 0 {
-		event = w.firstWith(all, event+1, end)
+	return wake
+}
+
+// findJointWake is given its own changes, from the event first on.
+func (n *instrument) findJointWake(changes []engine.Changes, first, from, end int) {
+	next, x, watched := n.nextAt(from), &n.exchange, engine.Changes(0)
+	if quiet := n.quietUntil(); quiet != n.dueAfter {
+		if n.dueAfter, n.dueAt = quiet, end; quiet != never {
+			n.dueAt = n.firstWaitingFor(searchAfter(n.tape.Exchange, quiet, next, int(n.day.End)), from, end)
+		}
 	}
-	return event
+	if x.rests() || x.holdsStops() {
+		watched = x.changesThatMatter(next)
+	} else if n.ledger.Position != 0 {
+		watched = engine.Moved
+	}
+	if n.isUnmarked() {
+		watched |= engine.Tradable | engine.Moved
+	}
+	if n.wakeAt = max(from, n.dueAt); watched != 0 {
+		n.wakeAt = first + firstWith(changes, watched, from-first, n.wakeAt-first)
+	}
 }

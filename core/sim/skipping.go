@@ -14,14 +14,12 @@ const unknownWake = -1
 
 // forgetWakes drops those that an earlier search may have cut short at its end.
 func (n *instrument) forgetWakes(from, end int) {
-	x := &n.exchange
 	for side := range 2 {
-		if orders := &x.resting[side]; orders.reachedAt <= from {
+		if orders := &n.exchange.resting[side]; orders.reachedAt <= from {
 			orders.reachedAt = unknownWake
 		}
 	}
-	x.searchEnd = end
-	n.dueAt, n.dueAfter = 0, math.MinInt64
+	n.exchange.searchEnd, n.dueAt, n.dueAfter = end, 0, math.MinInt64
 }
 
 // nextWake returns the first event from one on before which something is due, or that can act on an order. At those

@@ -29,6 +29,8 @@ type window struct {
 	// first is the event before those to be run, if the day has one, since a timer reads it.
 	first, end int
 	changes    []engine.Changes
+	// changesOf has those of each of several instruments, and 0 at the events of the others.
+	changesOf [][]engine.Changes
 	// twiceMarks and reaches have an item for each listed event.
 	twiceMarks []int64
 	reaches    [2][]reach
@@ -132,7 +134,14 @@ func (r *reading) writeSeries(values []float64, series program.Variable, day *en
 // loadJoint leaves out the marks and the bounds, as such a backtest steps at each move and does not search.
 func (r *reading) loadJoint(w *window, day *engine.Day) {
 	joint := r.job.Joint
+	for k := range joint.Parts {
+		if k == len(w.changesOf) {
+			w.changesOf = append(w.changesOf, make([]engine.Changes, len(w.changes)))
+		}
+		clear(w.changesOf[k])
+	}
 	for at, changes := range joint.Changes[w.first:w.end] {
+		w.changesOf[joint.Instrument[w.first+at]][at] = changes
 		if w.changes[at] = changes; changes&engine.Tradable == 0 {
 			w.untradable = append(w.untradable, w.first+at)
 		}
@@ -217,9 +226,14 @@ func (w *window) firstUntradable(from, end int) int {
 
 // firstWith returns the first of the events [from, end) that has one of some changes, or else the end.
 func (w *window) firstWith(changes engine.Changes, from, end int) int {
+	return w.first + firstWith(w.changes, changes, from-w.first, end-w.first)
+}
+
+// firstWith may read up to 7 items past the end.
+func firstWith(all []engine.Changes, changes engine.Changes, from, end int) int {
 	const eachByte = 0x0101010101010101
 	for ; from < end; from += 8 {
-		if found := binary.LittleEndian.Uint64(w.changes[from-w.first:]) & (uint64(changes) * eachByte); found != 0 {
+		if found := binary.LittleEndian.Uint64(all[from:]) & (uint64(changes) * eachByte); found != 0 {
 			return min(end, from+bits.TrailingZeros64(found)/8)
 		}
 	}

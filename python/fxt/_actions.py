@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import sys
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fxt._errors import DataError, DeviceError
-from fxt._inputs import capsule_pointer, host_tensor, is_on_host
+from fxt._inputs import capsule_pointer, is_on_host
 from fxt._tensor import DL_CUDA, stream_address
 from fxt._values import is_instance, kind_of
 
@@ -26,9 +25,10 @@ class Borrowed(NamedTuple):
 def borrow(values: Any, name: str, stream: Any, device: str) -> Borrowed:
     """Leaves values on the GPU of the environments where they are."""
     if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__") or is_on_host(values):
-        array = on_host(values, name).astype(np.float32, order="C", copy=False)
-        tensor = host_tensor(array)
-        return Borrowed(ctypes.addressof(tensor), stream_of(stream, device), (array, tensor))
+        array = on_host(values, name)
+        # The first DLPack cannot lend what is read-only.
+        capsule = array.astype(np.float32, order="C", copy=not array.flags.writeable).__dlpack__()
+        return Borrowed(capsule_pointer(capsule, b"dltensor"), stream_of(stream, device), capsule)
     kind, number = values.__dlpack_device__()
     if (where := f"cuda:{number}" if kind == DL_CUDA else "another kind of device") != device:
         raise DeviceError(f"the {name} are on {where}, but the environments are on {device}")
