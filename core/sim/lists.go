@@ -5,6 +5,7 @@ import (
 
 	"fxt/core/market/tape"
 	"fxt/core/sim/engine"
+	"fxt/core/sim/internal/machine"
 )
 
 // unchanged has the changes of the events that are not listed.
@@ -13,12 +14,12 @@ var unchanged = bytes.Repeat([]byte{engine.Tradable}, maxWindowEvents+1)
 // loadLists lists the few events that can move a mark or reach an order, and finds what they bring.
 func (r *reading) loadLists(w *window, day *engine.Day) {
 	t, events := &r.job.Tape().Tape, w.end-w.first
-	var room [maxWindowEvents + 1]uint16
+	var room [maxWindowEvents + 1 + machine.Lanes]uint16
 	var action uint8
 	if r.rests { // trades matter only to resting orders
 		action = 'T'
 	}
-	listed := room[:listEvents(&room, w.listedBefore[:events+1], t, w.first, action)]
+	listed := machine.ListEvents(room[:], w.listedBefore[1:events+1], t.Records[w.first:], t.Touches[w.first:], action)
 	copy(w.changes[:events], unchanged)
 	for k, at := range listed {
 		event := w.first + int(at)
@@ -43,25 +44,6 @@ func (r *reading) loadLists(w *window, day *engine.Day) {
 			w.listNearReaches(t, listed, side)
 		}
 	}
-}
-
-// listEvents lists the first event, each at which the touch moves or either book is not tradable, and those of one
-// action. It counts them before each event, and has no branch that the events would defeat.
-func listEvents(listed *[maxWindowEvents + 1]uint16, before []uint16, t *tape.Tape, first int, action uint8) int {
-	before[0], before = 0, before[1:]
-	records, touches, found := t.Records[first:][:len(before)], t.Touches[first:][:len(before)], int64(0)
-	var last uint64 // which no tradable touch is
-	for k := range before {
-		touch := uint64(uint32(touches[k].Bid)) | uint64(uint32(touches[k].Ask))<<32
-		listed[found&maxWindowEvents] = uint16(k)
-		if records[k].Tradable == 0 {
-			before[k], found, last = uint16(found+1), found+1, 0
-			continue
-		}
-		found += count(touch != last) | count(records[k].Action == action)
-		before[k], last = uint16(found), touch
-	}
-	return int(found)
 }
 
 func (w *window) listFalls(t *tape.Tape, side int) {

@@ -111,19 +111,10 @@ func (r *reading) writeSeries(values []float64, series program.Variable, day *en
 		r.job.Alphas.WriteHorizon(values, t, first, int(series.Index))
 	case program.VarColumn:
 		copy(values, r.job.Columns[series.Index][first:])
-	case program.VarBid:
-		for k, touch := range t.Touches[first:][:len(values)] {
-			values[k] = float64(touch.Bid)
-		}
-	case program.VarAsk:
-		for k, touch := range t.Touches[first:][:len(values)] {
-			values[k] = float64(touch.Ask)
-		}
+	case program.VarBid, program.VarAsk:
+		machine.WriteBest(values, t.Touches[first:], int(series.Kind-program.VarBid))
 	case program.VarClock:
-		open := day.Open
-		for k, local := range t.Local[first:][:len(values)] {
-			values[k] = float64(local - open)
-		}
+		machine.WriteSince(values, t.Local[first:], day.Open)
 	default:
 		for k := range values {
 			values[k] = marketValue(r.job.Plan, t, series, first+k)

@@ -7,7 +7,7 @@ const mergeBlock = 8
 // given, which is not after any of them. The times ascend, and back is above 0.
 func FindEarlier(earlier []int, times []int64, from, first int, back int64) {
 	done := 0
-	if blocks := min(len(earlier), len(times)-from-mergeBlock) / mergeBlock; blocks > 0 && canMergeBlocks {
+	if blocks := min(len(earlier), len(times)-from-mergeBlock) / mergeBlock; blocks > 0 && hasVectors {
 		done = blocks * mergeBlock
 		mergeBlocks(earlier[:done], &times[from], &times[0], first, back)
 		first = earlier[done-1]

@@ -1,9 +1,5 @@
 package machine
 
-import "golang.org/x/sys/cpu"
-
-var canMergeBlocks = cpu.X86.HasAVX2
-
 // mergeBlocks reads up to a block of times past the last present one.
 //
 //go:noescape

@@ -2,6 +2,4 @@
 
 package machine
 
-const canMergeBlocks = false
-
 func mergeBlocks([]int, *int64, *int64, int, int64) {}
