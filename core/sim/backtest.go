@@ -41,6 +41,8 @@ type backtest struct {
 	// stepTo goes up to the event end, or for so many steps. The exchange and the trader have nothing to do before their
 	// wakes, each of which is unknown if it is before the next event.
 	end, stepsLeft, exchangeAt, traderAt int
+	// Its steps prefetch the events [prefetchedTo, prefetchEnd), for the next window.
+	prefetchedTo, prefetchEnd int
 	// periodGains has twice the day's gain at the end of each of its periods so far.
 	periodGains []int64
 	kellyCaps   []float64
@@ -111,6 +113,9 @@ func (b *backtest) stepTo(end int) {
 			if b.first.exchange.watched&queueChanges != 0 {
 				b.exchangeAt = min(b.exchangeAt, b.traderAt)
 				b.first.exchange.moveQueuesInTurn(b.next, b.exchangeAt)
+			}
+			if b.prefetchedTo < b.prefetchEnd {
+				b.prefetchEvents()
 			}
 			if b.next = min(b.exchangeAt, b.traderAt); b.next == b.end {
 				return

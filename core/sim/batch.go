@@ -291,6 +291,9 @@ func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupR
 	return b.eachWindow(ctx, day, run, len(groups), func(ctx context.Context, group int, w *window) error {
 		room := spareRooms.Get().(*machine.SeriesRoom)
 		defer spareRooms.Put(room)
+		if first := groups[group][0]; b.rests && len(b.rows) < machine.Lanes && b.job.Joint == nil && group == 0 {
+			first.prefetchedTo, first.prefetchEnd = w.end, min(int(day.End), w.end+b.windowEvents)
+		}
 		for rows := range slices.Chunk(groups[group], rowsPerReport) {
 			events := len(rows) * (w.end - rows[0].next)
 			for k, row := range rows {

@@ -15,6 +15,16 @@ const (
 	mostPrefetched = 1024
 )
 
+// prefetchEvents fetches a few of the next window's. Few rows would otherwise wait for memory and work by turns.
+func (b *backtest) prefetchEvents() {
+	const events = 8
+	t, from := b.first.tape, b.prefetchedTo
+	b.prefetchedTo += events
+	machine.Prefetch(
+		machine.SpanAt(t.Books, from, events), machine.SpanAt(t.Records, from, events), machine.SpanAt(t.Touches, from, events),
+	)
+}
+
 // sampleTimes returns every so many, which find a step's end with fewer reads.
 func sampleTimes(times []int64) []int64 {
 	sampled := make([]int64, 0, len(times)/sampleEvents+1)

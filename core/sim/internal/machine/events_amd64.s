@@ -79,7 +79,8 @@ TEXT ·convertBest(SB), NOSPLIT, $0-56
 	MOVQ      values_base+0(FP), DI
 	MOVQ      values_len+8(FP), DX
 	MOVQ      touches_base+24(FP), SI
-	IMUL3Q    $0x01010101, side+48(FP), AX
+	MOVQ      side+48(FP), AX
+	IMULQ     $0x01010101, AX
 	ADDQ      $0x06040200, AX
 	VMOVQ     AX, X1
 	VPMOVZXBD X1, Y1
