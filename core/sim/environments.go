@@ -27,7 +27,7 @@ type environments struct {
 	agent     *program.Agent
 	tape      *tape.Tape
 	// footprints and sampledTimes serve to prefetch.
-	footprints   []footprint
+	footprints   []stepFootprint
 	sampledTimes []int64
 	// draws key each one's next episode.
 	draws   []uint64
@@ -57,7 +57,7 @@ func newEnvironments(ctx context.Context, job *engine.EnvironmentJob, s speed) (
 	rows := newBatch(ctx, job.Job, 0, 1, s)
 	e := &environments{
 		job: job, backtests: make([]*backtest, job.Count), draws: make([]uint64, job.Count), ended: make([]bool, job.Count),
-		agent: job.Policies[0].Agent, tape: &job.Tape().Tape, footprints: make([]footprint, job.Count),
+		agent: job.Policies[0].Agent, tape: &job.Tape().Tape, footprints: make([]stepFootprint, job.Count),
 		sampledTimes: sampleTimes(job.Local()),
 	}
 	if e.episodes, err = newEpisodes(ctx, rows, job.Schedule); err != nil {
@@ -153,13 +153,14 @@ const stages = 6
 func (e *environments) prepare(next *[stages]int, actions []float32) {
 	steps := func(k int) bool { return k >= 0 && !e.ended[k] }
 	if k := next[5]; steps(k) {
-		machine.Prefetch(e.footprints[k].first[:]...)
+		f := &e.footprints[k]
+		machine.Prefetch(f.backtest[0], f.stepper, f.sampledTimes)
 	}
 	if k := next[4]; steps(k) {
 		e.backtests[k].prefetchTimes(e.tape, e.sampledTimes)
 	}
 	if k := next[3]; steps(k) {
-		machine.Prefetch(e.footprints[k].rest[:]...)
+		machine.Prefetch(e.footprints[k].backtest[1:]...)
 		e.backtests[k].prefetchEnds(e.tape, e.batch)
 	}
 	if k := next[2]; steps(k) {
@@ -181,7 +182,7 @@ func (e *environments) moveOne(k int, move *engine.Move) (failed *backtest) {
 		return nil
 	case !move.Resets && !e.ended[k]:
 		e.finishStep(b)
-		e.footprints[k].first[2] = machine.SpanAt(e.sampledTimes, (b.next-1)/sampleEvents, 16)
+		e.footprints[k].sampledTimes = machine.SpanAt(e.sampledTimes, (b.next-1)/sampleEvents, 16)
 		e.rewards[k], e.ended[k] = b.readObservation(observation), b.hasEnded()
 		if e.terminated[k], e.truncated[k] = e.ended[k] && !b.hasFailed(), b.hasFailed(); b.hasFailed() {
 			failed = b
@@ -211,6 +212,6 @@ func (e *environments) reset(k int, seed *uint64) *backtest {
 	episode := job.Draw(&job.Tape().Tape, job.Plan.Days, job.Runs, job.Starts, engine.Mix(e.draws[k]))
 	copy(e.bounds[3*k:], []int64{episode.Start - job.Data.ClockShift(), episode.Day.Begin, episode.Day.End})
 	e.backtests[k], e.ended[k], e.draws[k] = e.start(0, episode), false, e.draws[k]+1
-	e.footprints[k] = e.backtests[k].footprint()
+	e.footprints[k] = stepFootprint{backtest: e.backtests[k].footprint(), stepper: machine.SpanOfOne(e.backtests[k].stepper)}
 	return e.backtests[k]
 }

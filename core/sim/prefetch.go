@@ -34,22 +34,25 @@ func sampleTimes(times []int64) []int64 {
 	return sampled
 }
 
-// footprint is where a backtest lies in memory. What finds its next step comes first.
-type footprint struct {
-	first [3]machine.Span
-	rest  [8]machine.Span
-}
+// footprint is where most of a backtest lies in memory.
+type footprint [9]machine.Span
 
 func (b *backtest) footprint() footprint {
-	t, f := b.trader, &b.first.inFlight
-	return footprint{
-		first: [...]machine.Span{machine.SpanOfOne(b), machine.SpanOfOne(b.stepper), {}},
-		rest: [...]machine.Span{
-			machine.SpanOfOne(t), machine.SpanOfOne(b.first), machine.SpanOfOne(t.first), machine.SpanOf(t.managers),
-			machine.SpanOf(t.frame[:len(t.policy.Variables)]), machine.SpanOf(t.first.working), machine.SpanOf(f.answers),
-			machine.SpanOf(b.segments),
-		},
+	t := b.trader
+	if t == nil {
+		return footprint{machine.SpanOfOne(b), machine.SpanOfOne(b.first)}
 	}
+	return footprint{
+		machine.SpanOfOne(b), machine.SpanOfOne(b.first), machine.SpanOfOne(t), machine.SpanOfOne(t.first),
+		machine.SpanOf(t.managers), machine.SpanOf(t.frame[:len(t.policy.Variables)]), machine.SpanOf(t.first.working),
+		machine.SpanOf(b.first.inFlight.answers), machine.SpanOf(b.instruments),
+	}
+}
+
+// stepFootprint is that of an environment. What finds the end of its next step is fetched first.
+type stepFootprint struct {
+	backtest              footprint
+	stepper, sampledTimes machine.Span
 }
 
 // prefetchTimes finds about where the next step ends.
@@ -99,7 +102,7 @@ func (b *backtest) prefetchLists() {
 	bids, asks := &x.resting[tape.Bid], &x.resting[tape.Ask]
 	machine.Prefetch(
 		machine.SpanAt(w.nearReaches[tape.Bid], first, 2), machine.SpanAt(w.nearReaches[tape.Ask], first, 2),
-		machine.SpanAt(w.twiceMarks, last-1, 1), machine.SpanOf(f.requests.ring), machine.SpanOf(x.spare),
+		machine.SpanAt(w.twiceMarks, last-1, 1), machine.SpanOf(f.requests.ring), machine.SpanOf(x.spare), machine.SpanOf(b.segments),
 		machine.SpanAt(bids.reversed, 0, 1), machine.SpanAt(asks.reversed, 0, 1),
 		machine.SpanOfOne(bids.best), machine.SpanOfOne(asks.best),
 	)
