@@ -64,5 +64,19 @@ class Lookbacks(fxt.Strategy):
             m.quote_ask(m.ask + self.moves // 20 % 2 * m.tick_size, 1)
 
 
+class Patient(fxt.Strategy):
+    """Seldom moves a bid that is filled again and again, or an ask that never is."""
+
+    def on_day(self, m):
+        self.events, self.bid = 0.0, m.bid
+
+    def on_event(self, m):
+        self.events += 1
+        if self.events % 700 == 0:
+            self.bid = m.bid
+        m.quote_bid(self.bid, 10_000)
+        m.quote_ask(m.tick_size * (30_000 + self.events // 500), 1)
+
+
 if __name__ == "__main__":
-    json.dump([strategy().to_tree() for strategy in (Averages, Interrupted, Queues, Lookbacks)], sys.stdout)
+    json.dump([strategy().to_tree() for strategy in (Averages, Interrupted, Queues, Lookbacks, Patient)], sys.stdout)
