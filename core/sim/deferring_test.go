@@ -32,19 +32,20 @@ func TestConfirmationsThatWaitChangeNothingWhenReportsPileUp(t *testing.T) {
 	require.Greater(t, fills, int64(engine.MaxReports**seeds))
 }
 
-// The levels are far apart, so that more of ours are in view than a book has.
+// The levels are far apart, so that many of ours are in view, and trades are large enough to get past those.
 func TestDeferredMovesReachEachOfManyOrdersInView(t *testing.T) {
-	const spacing, levels = 32, 200
+	const spacing, scale, levels = 32, 100, 200
 	var fills int64
 	for seed := range *seeds / 5 {
 		random := simtest.NewRandom(seed)
 		m := random.Market(1500)
 		for k := range m.Events {
 			e := &m.Events[k]
-			e.Price *= spacing
+			e.Price, e.Size = spacing*e.Price, scale*e.Size
 			for depth := range market.MaxDepth {
-				e.Bids[depth].Price *= spacing
-				e.Asks[depth].Price *= spacing
+				for _, level := range []*market.Level{&e.Bids[depth], &e.Asks[depth]} {
+					level.Price, level.Size = spacing*level.Price, scale*level.Size
+				}
 			}
 		}
 		job := simtest.NewJob(t, m.Dataset(t), simtest.DefaultRow(), simtest.DefaultRow())
