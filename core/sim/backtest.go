@@ -16,7 +16,8 @@ type backtest struct {
 	local       []int64
 	row         *engine.Row
 	instruments []*instrument
-	first       *instrument
+	// first is the first of them.
+	first *instrument
 	// joint is nil if there is one. With several, joined has the day's outcome, and twiceGain their gain so far.
 	joint     *engine.Joint
 	joined    engine.Outcome

@@ -186,7 +186,8 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	t.restates = s.declares && s.quotes && of.row.Interval == 0
 	t.decidesAtEach = of.row.Interval == 0 && of.row.Stride == 1
 	t.followsQuotes = t.restates && t.canFollow && !s.onlyReadsTouch
-	t.decidesOnPlanes = b.skips && t.log == nil && t.hosted == nil && s.pasts == nil && s.Functions[program.FnDecide].Exists()
+	t.decidesOnPlanes = b.skips && t.log == nil && t.hosted == nil && s.pasts == nil &&
+		s.Functions[program.FnDecide].Exists()
 	t.bindSettings(params)
 	return t
 }

@@ -104,23 +104,8 @@ func (e *environments) Move(move engine.Move, _ uintptr) error {
 	var failing sync.Mutex
 	runs := 1 + (e.job.Count-1)/takenAtOnce
 	e.crew.Share(runs, 1+(e.job.Count-1)/environmentsAtOnce, func(takeRun func() int) {
-		next, end := 0, 0
-		take := func() int {
-			if next == end {
-				run := takeRun()
-				if run < 0 {
-					return -1
-				}
-				next, end = run*takenAtOnce, min(e.job.Count, (run+1)*takenAtOnce)
-			}
-			next++
-			return next - 1
-		}
 		// Each goes through the stages while others do, so that it waits for no memory.
-		var taken [stages]int
-		for k := range taken {
-			taken[k] = -1
-		}
+		take, taken := e.oneByOne(takeRun), [stages]int{-1, -1, -1, -1, -1, -1}
 		for left := stages; left > 1; {
 			copy(taken[:], taken[1:])
 			if taken[stages-1] = take(); taken[stages-1] < 0 {
@@ -144,6 +129,22 @@ func (e *environments) Move(move engine.Move, _ uintptr) error {
 		return first
 	}
 	return nil
+}
+
+// oneByOne returns a function that gives each environment of the runs that it takes, and then -1.
+func (e *environments) oneByOne(takeRun func() int) func() int {
+	next, end := 0, 0
+	return func() int {
+		if next == end {
+			run := takeRun()
+			if run < 0 {
+				return -1
+			}
+			next, end = run*takenAtOnce, min(e.job.Count, (run+1)*takenAtOnce)
+		}
+		next++
+		return next - 1
+	}
 }
 
 // stages counts those of a step: the five of prepare, and then moveOne.
@@ -212,6 +213,7 @@ func (e *environments) reset(k int, seed *uint64) *backtest {
 	episode := job.Draw(&job.Tape().Tape, job.Plan.Days, job.Runs, job.Starts, engine.Mix(e.draws[k]))
 	copy(e.bounds[3*k:], []int64{episode.Start - job.Data.ClockShift(), episode.Day.Begin, episode.Day.End})
 	e.backtests[k], e.ended[k], e.draws[k] = e.start(0, episode), false, e.draws[k]+1
-	e.footprints[k] = stepFootprint{backtest: e.backtests[k].footprint(), stepper: machine.SpanOfOne(e.backtests[k].stepper)}
-	return e.backtests[k]
+	b := e.backtests[k]
+	e.footprints[k] = stepFootprint{backtest: b.footprint(), stepper: machine.SpanOfOne(b.stepper)}
+	return b
 }

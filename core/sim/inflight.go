@@ -177,7 +177,7 @@ func (f *inFlight) answer(due int64, slot int, finished, undone, surprises bool)
 
 func (f *inFlight) await(a *answer) { a.awaited, f.nextNews = true, min(f.nextNews, a.due) }
 
-// reportsPileUp has every answer taken in on time, as one that was left waiting might be held back when their room fills.
+// reportsPileUp has every answer taken in on time, as one left waiting might be held back when their room fills.
 func (f *inFlight) reportsPileUp() bool { return f.reports.len() > 1 }
 
 // dueOf returns when the trader hears of what happens at an exchange time.
@@ -188,6 +188,8 @@ func (f *inFlight) dueOf(exchangeTime int64) int64 {
 	return exchangeTime + f.row.ResponseLatency
 }
 
+// recordedDue is apart so that dueOf is inlined.
+//
 //go:noinline
 func (f *inFlight) recordedDue(exchangeTime int64) int64 {
 	return f.recorded.due(exchangeTime, f.row.LatencyScale)

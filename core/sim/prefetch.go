@@ -21,7 +21,8 @@ func (b *backtest) prefetchEvents() {
 	t, from := b.first.tape, b.prefetchedTo
 	b.prefetchedTo += events
 	machine.Prefetch(
-		machine.SpanAt(t.Books, from, events), machine.SpanAt(t.Records, from, events), machine.SpanAt(t.Touches, from, events),
+		machine.SpanAt(t.Books, from, events), machine.SpanAt(t.Records, from, events),
+		machine.SpanAt(t.Touches, from, events),
 	)
 }
 
@@ -65,7 +66,8 @@ func (b *backtest) prefetchTimes(t *tape.Tape, sampled []int64) {
 	}
 	machine.Prefetch(
 		machine.SpanAt(t.Local, int(s.found.nextUntil), sampleEvents+1), machine.SpanOfOne(b.window),
-		machine.SpanAt(t.Local, from, sampleEvents+1), machine.SpanAt(t.Exchange, from, sampleEvents+1), machine.SpanAt(t.Books, from, 1),
+		machine.SpanAt(t.Local, from, sampleEvents+1), machine.SpanAt(t.Exchange, from, sampleEvents+1),
+		machine.SpanAt(t.Books, from, 1),
 		machine.SpanAt(t.Touches, from, 1), machine.SpanAt(t.Records, from, 1), machine.SpanAt(t.UsedAt, from, 1),
 	)
 }
@@ -102,7 +104,8 @@ func (b *backtest) prefetchLists() {
 	bids, asks := &x.resting[tape.Bid], &x.resting[tape.Ask]
 	machine.Prefetch(
 		machine.SpanAt(w.nearReaches[tape.Bid], first, 2), machine.SpanAt(w.nearReaches[tape.Ask], first, 2),
-		machine.SpanAt(w.twiceMarks, last-1, 1), machine.SpanOf(f.requests.ring), machine.SpanOf(x.spare), machine.SpanOf(b.segments),
+		machine.SpanAt(w.twiceMarks, last-1, 1), machine.SpanOf(f.requests.ring), machine.SpanOf(x.spare),
+		machine.SpanOf(b.segments),
 		machine.SpanAt(bids.reversed, 0, 1), machine.SpanAt(asks.reversed, 0, 1),
 		machine.SpanOfOne(bids.best), machine.SpanOfOne(asks.best),
 	)
@@ -125,7 +128,8 @@ func (b *backtest) prefetchReaches() {
 			machine.Prefetch(
 				machine.SpanAt(n.tape.Records, event-1, 2), machine.SpanAt(n.tape.Touches, event, 1),
 				machine.SpanAt(n.tape.Exchange, event, 1), machine.SpanAt(w.changes, at, 1),
-				machine.SpanAt(w.listedBefore, at, 2), machine.SpanAt(w.fallsAt, at, 1), machine.SpanAt(n.tape.Local, event, sampleEvents),
+				machine.SpanAt(w.listedBefore, at, 2), machine.SpanAt(w.fallsAt, at, 1),
+				machine.SpanAt(n.tape.Local, event, sampleEvents),
 				machine.SpanAt(w.nearReaches[side], first+2, 8), machine.SpanAt(n.inFlight.reports.ring, 0, 1),
 			)
 		}

@@ -9,10 +9,9 @@ type queue[T any] struct {
 
 func newQueue[T any]() queue[T] { return queue[T]{ring: make([]T, 1)} }
 
-func (q *queue[T]) len() int    { return q.tail - q.head }
-func (q *queue[T]) at(k int) *T { return &q.ring[k&(len(q.ring)-1)] }
-func (q *queue[T]) front() *T   { return &q.ring[q.head&(len(q.ring)-1)] }
-func (q *queue[T]) back() *T    { return &q.ring[(q.tail-1)&(len(q.ring)-1)] }
+func (q *queue[T]) len() int  { return q.tail - q.head }
+func (q *queue[T]) front() *T { return &q.ring[q.head&(len(q.ring)-1)] }
+func (q *queue[T]) back() *T  { return &q.ring[(q.tail-1)&(len(q.ring)-1)] }
 
 func (q *queue[T]) push() *T {
 	if q.tail-q.head == len(q.ring) {

@@ -16,7 +16,7 @@ type reach struct {
 	event, further uint16
 }
 
-// nearReach has the first reach, from a listed event on, of an order at each of the ticks nearest the other side's touch.
+// nearReach has the first reach, from a listed event on, of an order at each tick near the other side's touch.
 // It spares a walk through the reaches, whose length the processor cannot foresee.
 type nearReach struct {
 	// crosses is the rank of that touch before the event.

@@ -178,7 +178,8 @@ func (x *exchange) passOver(event, end int) {
 		for k, queued := 0, orders.queued; x.defers && queued > 0 && orders.movedTo < event; k++ {
 			level := orders.level(k)
 			// The books show where the view ends, which spares a look at each of many orders beyond it.
-			if k >= 2*tape.MaxDepth && k&(k-1) == 0 && x.leastShown(side, level.first.price, orders.movedTo, event) == tape.Unknown {
+			isChecked := k >= 2*tape.MaxDepth && k&(k-1) == 0
+			if isChecked && x.leastShown(side, level.first.price, orders.movedTo, event) == tape.Unknown {
 				break
 			} else if level.queued > 0 {
 				queued -= level.queued

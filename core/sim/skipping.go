@@ -187,14 +187,15 @@ func (t *trader) follow(from, end, horizon int) {
 	t.refresh()
 	w := t.at.w
 	if t.settled = false; len(w.untradable) > 0 || t.followsPast || t.followsQueues {
-		t.followWithCare(w, from, end, w.firstUntradable(from, horizon))
+		t.followUpTo(w, from, end, w.firstUntradable(from, horizon))
 		return
 	}
 	found := t.follower.Follow(w.planes, from-w.first, end-w.first, horizon-w.first)
 	t.followedTo = t.at.w.first + found
 }
 
-func (t *trader) followWithCare(w *window, from, end, horizon int) {
+// followUpTo is for a horizon before which all is tradable, and serves any program.
+func (t *trader) followUpTo(w *window, from, end, horizon int) {
 	planes := w.planes
 	if t.followsPast {
 		planes = t.planesWithPast(w, from, min(horizon, end+machine.MostRewound))

@@ -18,9 +18,10 @@ type trader struct {
 	day   *engine.Day
 	// managers has one for each instrument.
 	managers []*orderManager
-	first    *orderManager
-	hosted   *hosted
-	log      *recorder
+	// first is the first of them.
+	first  *orderManager
+	hosted *hosted
+	log    *recorder
 
 	// at is when the program runs, and function which part of it.
 	at       moment

@@ -19,7 +19,8 @@ func ListEvents(listed, counts []uint16, records []tape.Record, touches []tape.T
 	found := counts[done-1]
 	for k := done; k < len(counts); k++ {
 		listed[found] = uint16(k)
-		if touches[k] != touches[k-1] || records[k].Tradable == 0 || records[k-1].Tradable == 0 || records[k].Action == action {
+		isUntradable := records[k].Tradable == 0 || records[k-1].Tradable == 0
+		if touches[k] != touches[k-1] || isUntradable || records[k].Action == action {
 			found++
 		}
 		counts[k] = found

@@ -9,6 +9,8 @@ import (
 var hasVectors = cpu.X86.HasAVX2
 
 // blockLists has, for each byte, the places of its bits, and then how many are set up to and including each.
+//
+//nolint:unused // listBlocks reads it
 var blockLists = func() (lists [256][2][listBlock]uint16) {
 	for bits := range lists {
 		found := uint16(0)

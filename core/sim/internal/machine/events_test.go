@@ -28,7 +28,8 @@ func TestEventsAreListedAtEachNewTouchTradeAndUntradableBook(t *testing.T) {
 			case 3:
 				touches[k].Ask++
 			}
-			if k == 0 || touches[k] != touches[k-1] || records[k].Action == 'T' || records[k].Tradable*records[k-1].Tradable == 0 {
+			if k == 0 || touches[k] != touches[k-1] || records[k].Action == 'T' ||
+				records[k].Tradable*records[k-1].Tradable == 0 {
 				listed = append(listed, uint16(k))
 			}
 			counts = append(counts, uint16(len(listed)))

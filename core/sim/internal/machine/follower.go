@@ -31,7 +31,7 @@ type Follower struct {
 	starts []int
 	// series is nil unless Series.Fill has given it one for the present planes.
 	series []float64
-	// last is the code that ran last, from the item first on.
+	// last is the code that ran last, from the item first on towards end.
 	last       *followCase
 	first, end int
 	// own and withSeries are the present case, and are nil without machine code.
@@ -81,8 +81,8 @@ func (f *Follower) Follow(planes []float64, from, end, horizon int) int {
 	} else if len(code.changing) > 0 {
 		return f.followWithHistory(planes, from, f.end)
 	}
-	from = call(code.entry, unsafe.SliceData(f.frame), &planes[from], unsafe.SliceData(f.series), unsafe.SliceData(f.starts), from, f.end)
-	from = min(from, f.end)
+	frame, series, starts := unsafe.SliceData(f.frame), unsafe.SliceData(f.series), unsafe.SliceData(f.starts)
+	from = min(call(code.entry, frame, &planes[from], series, starts, from, f.end), f.end)
 	f.readSeries(from)
 	return from
 }

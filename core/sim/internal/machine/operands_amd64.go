@@ -60,7 +60,8 @@ func endsWith(code []program.Instruction, r uint16) bool {
 // withNegation reports whether the first instruction is a comparison that the second negates in place.
 func withNegation(code []program.Instruction) bool {
 	_, isComparison := mirrored[code[0].Op]
-	return isComparison && len(code) > 1 && code[1].Op == program.OpNot && code[1].A == code[0].To && code[1].To == code[0].To
+	return isComparison && len(code) > 1 && code[1].Op == program.OpNot &&
+		code[1].A == code[0].To && code[1].To == code[0].To
 }
 
 // operandOf returns where one of a program's registers is.
