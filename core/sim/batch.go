@@ -206,19 +206,14 @@ func (b *batch) daysAtOnce() int {
 type dayRun struct {
 	// backtests are made in their running order, so that those of different cores lie apart in memory.
 	backtests []*backtest
-	// footprints has that of each, which is fetched while the one before it runs.
-	footprints []footprint
-	windows    []window
+	windows   []window
 	// spare is nil, or is closed once other days leave cores for this one.
 	spare <-chan struct{}
 }
 
 // newDayRun has enough windows for one of so many runs to keep its share of the cores busy.
 func newDayRun(rows, runs int) dayRun {
-	return dayRun{
-		backtests: make([]*backtest, rows), footprints: make([]footprint, rows+1),
-		windows: make([]window, 2+runtime.GOMAXPROCS(0)/runs),
-	}
+	return dayRun{backtests: make([]*backtest, rows), windows: make([]window, 2+runtime.GOMAXPROCS(0)/runs)}
 }
 
 // groupRows is how many neighbouring rows a core takes through a window at a time, while so many days run. A grid's
@@ -257,7 +252,6 @@ func (b *batch) run(ctx context.Context, out *engine.Results, advanced func(back
 		parallel.Spans(len(b.rows), 256, func(from, to int) {
 			for at, k := range order[from:to] {
 				runs[r].backtests[from+at] = b.newBacktest(k, out.KellyCaps[(b.first+k)*plan.Samples:], nil)
-				runs[r].footprints[from+at] = runs[r].backtests[from+at].footprint()
 			}
 		})
 	}
@@ -301,15 +295,12 @@ func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupR
 		if first := groups[group][0]; b.rests && len(b.rows) < machine.Lanes && b.job.Joint == nil && group == 0 {
 			first.prefetchedTo, first.prefetchEnd = w.end, min(int(day.End), w.end+b.windowEvents)
 		}
-		next := run.footprints[group*groupRows+1:]
 		for rows := range slices.Chunk(groups[group], rowsPerReport) {
 			events := len(rows) * (w.end - rows[0].next)
 			for k, row := range rows {
 				if k%machine.Lanes == 0 {
 					b.fillSeries(room, rows[k:min(len(rows), k+machine.Lanes)], w)
 				}
-				machine.Prefetch(next[0][:]...)
-				next = next[1:]
 				if err := row.reach(ctx, w, w.end); err != nil {
 					return err
 				}

@@ -40,9 +40,8 @@ func (l *liquidity) lowerTaken(event int) {
 		}
 		for at := l.event + 1; at <= event; at++ {
 			// Most events leave the level as it was, and where it was.
-			unchanged := tape.Level{Price: t.price, Size: uint32(before)}
-			at += tape.Repeating(l.tape.Books[at:event+1], t.side, int(t.depth), unchanged)
-			if at <= event && l.tape.Tradable(at) {
+			unchanged := l.tape.Books[at][t.side][t.depth] == tape.Level{Price: t.price, Size: uint32(before)}
+			if !unchanged && l.tape.Tradable(at) {
 				shown := max(0, l.tape.Books[at].Shown(t.side, t.price, l.tape.Depth))
 				if t.lots, before = t.lots-max(0, before-shown), shown; t.lots <= 0 {
 					break

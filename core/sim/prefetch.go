@@ -35,14 +35,11 @@ func sampleTimes(times []int64) []int64 {
 	return sampled
 }
 
-// footprint is where most of a backtest lies in memory.
+// footprint is where most of an environment's backtest lies in memory.
 type footprint [9]machine.Span
 
 func (b *backtest) footprint() footprint {
 	t := b.trader
-	if t == nil {
-		return footprint{machine.SpanOfOne(b), machine.SpanOfOne(b.first)}
-	}
 	return footprint{
 		machine.SpanOfOne(b), machine.SpanOfOne(b.first), machine.SpanOfOne(t), machine.SpanOfOne(t.first),
 		machine.SpanOf(t.managers), machine.SpanOf(t.frame[:len(t.policy.Variables)]), machine.SpanOf(t.first.working),
@@ -50,7 +47,7 @@ func (b *backtest) footprint() footprint {
 	}
 }
 
-// stepFootprint is that of an environment. What finds the end of its next step is fetched first.
+// stepFootprint adds what finds the end of its next step, which is fetched first.
 type stepFootprint struct {
 	backtest              footprint
 	stepper, sampledTimes machine.Span

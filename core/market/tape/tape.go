@@ -204,18 +204,6 @@ func LeastAt(books []Book, side, depth int, price int32) (least uint64, run int)
 	return least, int(at / stride)
 }
 
-// Repeating counts the first books that have a level at one place. There must be a book.
-//
-//go:noinline
-func Repeating(books []Book, side, depth int, level Level) (run int) {
-	const stride = 2 * MaxDepth
-	levels, at := unsafe.Slice(&books[0][side][depth], (len(books)-1)*stride+1), uint(0)
-	for ; at < uint(len(levels)) && levels[at] == level; at += stride {
-		run++
-	}
-	return run
-}
-
 // ColumnCount is the number of a tape's columns.
 const ColumnCount = 9
 
