@@ -16,6 +16,8 @@ type backtest struct {
 	local       []int64
 	row         *engine.Row
 	instruments []*instrument
+	// first is the first of them.
+	first *instrument
 	// joint is nil if there is one. With several, joined has the day's outcome, and twiceGain their gain so far.
 	joint     *engine.Joint
 	joined    engine.Outcome
@@ -29,10 +31,19 @@ type backtest struct {
 	skips   bool
 	// marksLate is set if the marks wait until the account changes, or the loop ends.
 	marksLate bool
+	// interleaves is set if timers, or other instruments' requests, may come before an event.
+	interleaves bool
+	// surprised says that an exchange has sent news which may bring the trader's wake forward.
+	surprised bool
 
 	day *engine.Day
 	// next is the first event that has yet to be applied, and segment is its.
 	next, segment int
+	// stepTo goes up to the event end, or for so many steps. The exchange and the trader have nothing to do before their
+	// wakes, each of which is unknown if it is before the next event.
+	end, stepsLeft, exchangeAt, traderAt int
+	// Its steps prefetch the events [prefetchedTo, prefetchEnd), for the next window.
+	prefetchedTo, prefetchEnd int
 	// periodGains has twice the day's gain at the end of each of its periods so far.
 	periodGains []int64
 	kellyCaps   []float64
@@ -48,29 +59,16 @@ const mostSteps = 1 << 16
 // advance is the event loop. It applies the events before until, which the window holds, unless that takes too many
 // steps.
 func (b *backtest) advance(w *window, until int) {
-	n := b.instruments[0]
-	marks := b.marksLate && b.window == nil // an episode has no use for its peaks and drawdowns
-	if n.exchange.window = w; marks {
+	n := b.first
+	if n.exchange.window = w; b.marksInRuns() {
 		n.markTo(w, b.next) // a pause may have changed the account
 	}
-	for steps := 0; b.next < until && steps < mostSteps; {
+	if b.trader != nil {
+		b.trader.at.w = w
+	}
+	for b.stepsLeft = mostSteps; b.next < until && b.stepsLeft > 0; {
 		segment := &b.segments[b.segment]
-		end := min(until, int(segment.End))
-		for ; b.next < end && steps < mostSteps; steps++ {
-			if b.skips {
-				if b.skipTo(&n.exchange, b.nextWake(w, end)); b.next == end {
-					break
-				} else if b.window != nil {
-					n.prefetchEvent(w, b.next)
-				}
-			}
-			event := b.next
-			if b.step(w); marks && n.isUnmarked() {
-				n.markTo(w, event)
-			}
-			b.logAccount(2 * event)
-		}
-		if marks {
+		if b.stepTo(min(until, int(segment.End))); b.marksInRuns() {
 			n.markTo(w, b.next)
 		}
 		if b.next == int(segment.End) {
@@ -90,34 +88,119 @@ func (b *backtest) advance(w *window, until int) {
 	}
 }
 
-// step applies the next event, or stops, a request or a timer that come before it.
-func (b *backtest) step(w *window) {
-	event, n := b.next, b.instruments[0]
-	own, changes := event, w.changesAt(event)
-	if t := b.trader; b.joint != nil || t != nil && t.hasTimers {
-		if b.beforeEvent(w, b.local[event]) {
-			return
-		}
-		n, own = b.instrumentOf(event)
-	} else if n.quietUntil() < n.tape.Exchange[event] && n.receiveDue(event) {
-		return
+// marksInRuns is false for an episode, which has no use for its peaks and drawdowns.
+func (b *backtest) marksInRuns() bool { return b.marksLate && b.window == nil }
+
+// stepTo goes towards the end of a segment. A step applies the next event, or stops, requests or a timer that come
+// before it. The exchange and the trader each skip to their own next event, as most concern only one of them.
+//
+// The hot loops keep their variables in fields, since Go reloads every local one after each call.
+func (b *backtest) stepTo(end int) {
+	b.end, b.exchangeAt = end, unknownWake
+	b.forgetTraderWake()
+	for _, n := range b.instruments {
+		n.forgetWakes(b.next, end)
 	}
-	if n.applyEvent(own, changes); b.joint != nil {
+	for ; b.next < b.end && b.stepsLeft > 0; b.stepsLeft-- {
+		if b.skips {
+			if b.joint != nil {
+				b.exchangeAt = b.nextJointWake()
+			} else {
+				b.exchangeAt = b.first.nextWake(b.next)
+			}
+			if b.traderAt < b.next {
+				b.traderAt = b.trader.nextWake(b.next, b.exchangeAt, b.end)
+			}
+			if b.first.exchange.watched&queueChanges != 0 {
+				b.exchangeAt = min(b.exchangeAt, b.traderAt)
+				b.first.exchange.moveQueuesInTurn(b.next, b.exchangeAt)
+			}
+			if b.prefetchedTo < b.prefetchEnd {
+				b.prefetchEvents()
+			}
+			if b.next = min(b.exchangeAt, b.traderAt); b.next == b.end {
+				return
+			}
+		}
+		if b.interleaves && b.beforeEvent(b.first.exchange.window, b.local[b.next]) {
+			b.forgetTraderWake()
+			b.settleAccount()
+			continue
+		}
+		if b.next >= b.exchangeAt {
+			if b.next >= b.first.dueAt && b.receiveDue() {
+				continue
+			}
+			b.applyEvent()
+		}
+		if b.next >= b.traderAt {
+			b.trader.onEvent(b.next)
+		}
+		b.next++
+	}
+}
+
+func (b *backtest) forgetTraderWake() {
+	if b.traderAt = unknownWake; b.trader == nil {
+		b.traderAt = math.MaxInt
+	}
+}
+
+// receiveDue reports whether any request came before the next event.
+func (b *backtest) receiveDue() bool {
+	if b.interleaves || !b.first.receiveDue(b.next) {
+		return false
+	}
+	// Unless it has followed its state to its wake, the trader only waited for the exchange.
+	if t := b.trader; t != nil && (b.surprised || b.traderAt > t.followedTo) {
+		b.traderAt, b.surprised = unknownWake, false
+	}
+	if b.first.isUnmarked() {
+		b.settleAccount()
+	}
+	return true
+}
+
+// applyEvent lets the next act on our orders, and marks the position unless that can wait.
+func (b *backtest) applyEvent() {
+	if b.marksLate {
+		b.first.applyEvent(b.next, b.first.exchange.window.changesAt(b.next))
+	} else {
+		b.applyAndMark(b.first.exchange.window, b.next)
+	}
+	if b.logs || b.first.isUnmarked() {
+		b.settleAccount()
+	}
+	if b.surprised {
+		b.surprised = false
+		b.traderAt = firstAfter(b.local, b.trader.nextNews()-1, b.next, max(b.next, b.traderAt))
+	}
+}
+
+func (b *backtest) applyAndMark(w *window, event int) {
+	n, own := b.instrumentOf(event)
+	if n.applyEvent(own, w.changesAt(event)); b.joint != nil {
 		b.mark(n, own)
-	} else if !b.marksLate {
+	} else {
 		n.mark(w.twiceMark(event))
 	}
-	if t := b.trader; t != nil && (event >= t.followedTo || t.hasNews(b.local[event])) {
-		t.onEvent(w, event, changes)
+}
+
+// settleAccount follows a step that may have changed it.
+func (b *backtest) settleAccount() {
+	if n := b.first; b.marksInRuns() && n.isUnmarked() {
+		n.markTo(n.exchange.window, b.next)
+	} else if b.marksLate {
+		n.markedEntries = n.ledger.entries()
 	}
-	b.next++
+	b.logAccount(2 * b.next)
 }
 
 // beforeEvent applies stops or requests that come before the next event, or else a timer before a local time. It
 // reports whether there were any.
 func (b *backtest) beforeEvent(w *window, limit int64) bool {
 	for _, n := range b.instruments {
-		if n.isBusy() && n.receiveDue(b.next) {
+		if n.dueAt <= b.next && n.isBusy() && n.receiveDue(b.next) {
 			return true
 		}
 	}
@@ -133,7 +216,7 @@ func (b *backtest) beforeEvent(w *window, limit int64) bool {
 // instrumentOf returns whose an event is, and its row there.
 func (b *backtest) instrumentOf(event int) (*instrument, int) {
 	if b.joint == nil {
-		return b.instruments[0], event
+		return b.first, event
 	}
 	return b.instruments[b.joint.Instrument[event]], int(b.joint.Event[event])
 }
@@ -141,7 +224,7 @@ func (b *backtest) instrumentOf(event int) (*instrument, int) {
 // outcome returns the day's.
 func (b *backtest) outcome() *engine.Outcome {
 	if b.joint == nil {
-		return &b.instruments[0].ledger.outcome
+		return &b.first.ledger.outcome
 	}
 	return &b.joined
 }
@@ -149,7 +232,7 @@ func (b *backtest) outcome() *engine.Outcome {
 func (b *backtest) logAccount(mark int) {
 	if !b.logs {
 		return
-	} else if l := &b.instruments[0].ledger; l.entries() != b.loggedEntries {
+	} else if l := &b.first.ledger; l.entries() != b.loggedEntries {
 		b.accounts = append(b.accounts, engine.AccountChange{Mark: int64(mark), Account: l.Account})
 		b.loggedEntries = l.entries()
 	}
@@ -165,7 +248,7 @@ func (b *backtest) openDay(day *engine.Day) {
 		b.trader.openDay(day)
 	}
 	if s := b.stepper; s != nil && s.chosen != nil {
-		b.openEpisode(engine.WholeDay(b.instruments[0].tape, day))
+		b.openEpisode(engine.WholeDay(b.first.tape, day))
 		s.actions = s.chosen[day.Number]
 	}
 }

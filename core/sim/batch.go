@@ -91,6 +91,13 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 	if s.skips && len(functions) > 0 && len(b.rows) > 1 {
 		b.shareCommonValues(b.layouts[job.Policies[b.rows[0].Policy].Program])
 	}
+	for _, f := range functions {
+		if !s.skips {
+			f.DropSearches()
+		} else if len(b.rows) < leastInLanes && !s.shares {
+			f.DropSeries()
+		}
+	}
 	if s.compiles {
 		b.free = machine.Compile(functions)
 	}
@@ -118,16 +125,27 @@ func (b *batch) newBacktest(k int, kellyCaps []float64, log *recorder) *backtest
 			n.exchange.resting[group].direction = tape.Direction(group & 1)
 		}
 		n.exchange.defers = b.skips && n.row.QueueModel != engine.Proportional
+		n.exchange.scans = !n.exchange.defers || mayHoldStops(job, &n.row)
 		n.exchange.readsFalls = n.exchange.defers && b.listsFalls
 		made.instruments = append(made.instruments, n)
 	}
-	if made.row = &made.instruments[0].row; len(job.Policies) > 0 {
+	made.first = made.instruments[0]
+	if made.row = &made.first.row; len(job.Policies) > 0 {
 		made.trader = b.newTrader(made, b.params[k*job.Params:])
 	}
+	made.interleaves = job.Joint != nil || made.trader != nil && made.trader.hasTimers
 	if b.chosen != nil {
 		made.stepper = &stepper{Schedule: job.Steps.Schedule, chosen: b.chosen[k]}
 	}
 	return made
+}
+
+func mayHoldStops(job *engine.Job, row *engine.Row) bool {
+	if len(job.Policies) == 0 {
+		return true
+	}
+	p := job.Policies[row.Policy]
+	return p.OnlyShows || p.Orders[program.SellStops]+p.Orders[program.BuyStops] > 0
 }
 
 func (b *batch) newTrader(of *backtest, params []float64) *trader {
@@ -154,10 +172,10 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	t.canFollow = s.Functions[program.FnFollow].Exists() && of.row.Stride == 1
 	for number, n := range of.instruments {
 		t.canFollow = t.canFollow && (n.exchange.defers || !s.followsQueues)
-		n.exchange.toTrader, n.inFlight.eachFill = &n.inFlight, s.hearsOfFills
-		t.managers = append(t.managers, newOrderManager(t, n, number))
+		n.exchange.toTrader, n.inFlight.eachFill, n.inFlight.surprised = &n.inFlight, s.hearsOfFills, &of.surprised
+		t.managers = append(t.managers, newOrderManager(t, n, number, b.skips))
 	}
-	if policy.Host != 0 {
+	if t.first = t.managers[0]; policy.Host != 0 {
 		t.hosted = newHosted(b.host, policy, len(s.of[program.VarAnswer]))
 	}
 	t.hasTimers = of.row.Interval > 0 && !b.job.NeverDecides() || len(b.job.Updates.Times) > 0 || s.hearsOfFills ||
@@ -165,6 +183,11 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	for function, leaves := range s.leavesResults {
 		t.prepares[function] = s.declares && (leaves || t.hosted != nil || t.log != nil)
 	}
+	t.restates = s.declares && s.quotes && of.row.Interval == 0
+	t.decidesAtEach = of.row.Interval == 0 && of.row.Stride == 1
+	t.followsQuotes = t.restates && t.canFollow && !s.onlyReadsTouch
+	t.decidesOnPlanes = b.skips && t.log == nil && t.hosted == nil && s.pasts == nil &&
+		s.Functions[program.FnDecide].Exists()
 	t.bindSettings(params)
 	return t
 }
@@ -269,6 +292,9 @@ func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupR
 	return b.eachWindow(ctx, day, run, len(groups), func(ctx context.Context, group int, w *window) error {
 		room := spareRooms.Get().(*machine.SeriesRoom)
 		defer spareRooms.Put(room)
+		if first := groups[group][0]; b.rests && len(b.rows) < machine.Lanes && b.job.Joint == nil && group == 0 {
+			first.prefetchedTo, first.prefetchEnd = w.end, min(int(day.End), w.end+b.windowEvents)
+		}
 		for rows := range slices.Chunk(groups[group], rowsPerReport) {
 			events := len(rows) * (w.end - rows[0].next)
 			for k, row := range rows {

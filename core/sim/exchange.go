@@ -48,9 +48,15 @@ type exchange struct {
 	defers bool
 	// readsFalls is set if it then finds the moves in the window, and not in the books.
 	readsFalls bool
-	window     *window
+	// scans is set if its orders may be of a kind that the window's reaches do not serve.
+	scans  bool
+	window *window
+	// searchEnd is the event at which a search for a wake may stop.
+	searchEnd int
 	// watched has the changes that the last search for a wake looked for.
 	watched engine.Changes
+	// unshared is the lots of the present trade that none of our orders has got.
+	unshared int64
 	// spare orders save allocations.
 	spare []*order
 	log   *recorder
@@ -90,7 +96,7 @@ func (x *exchange) receive(r *request, event int) {
 	if r.slot == takingSlot {
 		x.report(r.Arrival)
 	}
-	x.toTrader.answer(answer{x.toTrader.dueOf(r.Arrival), r.slot, !rests, false}, rests == (r.Action == engine.Cancel))
+	x.toTrader.answer(x.toTrader.dueOf(r.Arrival), r.slot, !rests, false, rests == (r.Action == engine.Cancel))
 }
 
 func (x *exchange) newOrder(r *request) *order {
@@ -148,7 +154,8 @@ func (x *exchange) place(r *request, o *order, event int) (rests bool) {
 	case !x.tape.Tradable(event):
 		x.log.end(o.id, engine.Rejected, "the book is not tradable")
 	case r.Stop != 0:
-		x.resting[r.Group()].insert(o, 0)
+		stops := &x.resting[r.Group()]
+		stops.add(stops.levelAt(o.price), o, 0)
 		return true
 	case o.tif == engine.PostOnly && o.reaches(x.tape.Touches[event].Best(1-o.side)):
 		x.log.end(o.id, engine.Rejected, "a post-only order would cross")

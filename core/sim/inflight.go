@@ -45,11 +45,14 @@ type reportedFill struct {
 
 // answer tells the trader that a request has been dealt with, and whether its order is gone.
 type answer struct {
+	// due is never unless one is on its way.
 	due      int64
-	slot     int
 	finished bool
 	// undone says that a cancel or a modify was rejected, and has left the order as it was.
 	undone bool
+	// awaited is set if it may change a decision. One that only says that the order rests or is cancelled, as was asked,
+	// does not, unless a request has had to wait for it. The trader takes the others in when it next needs their slots.
+	awaited bool
 }
 
 // takingSlot is that of a policy's order that never rests. Each slot has at most one request unanswered.
@@ -66,24 +69,29 @@ type inFlight struct {
 	// fills has an item for each report if the trader hears of each fill, and is otherwise empty.
 	fills    queue[[2]reportedFill]
 	eachFill bool
-	answers  queue[answer]
+	// answers has one for the taking slot, and then for each of the others.
+	answers []answer
+	// awaitsAll is set if every one may change a decision.
+	awaitsAll bool
 	// draw keys the jitter of the next request.
 	draw        uint64
 	lastArrival int64
 	// recorded is nil if the row's latencies apply.
 	recorded *recordedLatency
+	// varies is set if there is that, or jitter.
+	varies bool
 	// quietUntil is the last exchange time at which no request is to be sent or to arrive, and nextNews when the next
-	// report or answer is due.
+	// report or awaited answer is due.
 	quietUntil, nextNews int64
-	// surprises is set if any news on its way may say other than that an order rests or is cancelled, as was asked.
-	surprises bool
+	// surprised is the backtest's, and is set when such news sets off.
+	surprised *bool
 }
 
 func newInFlight(row *engine.Row, script []engine.Request, latency *engine.Latency) inFlight {
 	return inFlight{
 		row: row, script: script, recorded: newRecordedLatency(latency), requests: newQueue[request](),
 		reports: newQueue[report](), orderFills: newQueue[orderFill](), fills: newQueue[[2]reportedFill](),
-		answers: newQueue[answer](),
+		varies: len(latency.Requests.Times) > 0 || row.Jitter > 0,
 	}
 }
 
@@ -99,18 +107,35 @@ func (f *inFlight) openDay(day *engine.Day) {
 // send gives the request last pushed its arrival time, which is never before an earlier one's. Requests are written in
 // place, since copying fields that were just written stalls the processor.
 func (f *inFlight) send(r *request) {
-	if r.early = r.Arrival != engine.AfterLatency; !r.early && f.recorded == nil {
-		r.Arrival = r.Sent + f.row.Latency
-	} else if !r.early {
+	if r.Arrival = r.Sent + f.row.Latency; f.varies {
+		f.vary(r)
+	}
+	f.lastArrival = max(r.Arrival, f.lastArrival)
+	r.Arrival, f.quietUntil = f.lastArrival, min(f.quietUntil, f.lastArrival)
+}
+
+// vary applies a recorded latency, and jitter.
+func (f *inFlight) vary(r *request) {
+	if f.recorded != nil {
 		f.recorded.delay(r, f.row.LatencyScale)
 	}
-	if !r.early && f.row.Jitter > 0 {
+	if f.row.Jitter > 0 {
 		jitter, _ := bits.Mul64(engine.Mix(f.draw), uint64(f.row.Jitter)+1)
 		r.Arrival += int64(jitter)
 	}
 	f.draw++
-	f.lastArrival = max(r.Arrival, f.lastArrival)
-	r.Arrival = f.lastArrival
+}
+
+// sendScripted keeps any arrival time that the script's next request has, unless it would overtake another.
+func (f *inFlight) sendScripted() {
+	r := f.requests.push()
+	r.Request, f.script = f.script[0], f.script[1:]
+	if r.early = r.Arrival != engine.AfterLatency; r.early {
+		f.lastArrival = max(r.Arrival, f.lastArrival)
+		r.Arrival, f.draw = f.lastArrival, f.draw+1
+	} else {
+		f.send(r)
+	}
 	f.awaitRequest()
 }
 
@@ -118,9 +143,7 @@ func (f *inFlight) send(r *request) {
 // enough since none overtakes another.
 func (f *inFlight) hasRequest(now int64) bool {
 	if len(f.script) > 0 && f.requests.len() == 0 && f.script[0].Sent <= now {
-		r := f.requests.push()
-		r.Request, f.script = f.script[0], f.script[1:]
-		f.send(r)
+		f.sendScripted()
 	}
 	return f.requests.len() > 0
 }
@@ -144,24 +167,39 @@ func (f *inFlight) takeRequest() *request {
 	return r
 }
 
-func (f *inFlight) answer(a answer, isSurprise bool) {
-	*f.answers.push() = a
-	f.nextNews, f.surprises = min(f.nextNews, a.due), f.surprises || isSurprise
+func (f *inFlight) answer(due int64, slot int, finished, undone, surprises bool) {
+	a := &f.answers[slot-takingSlot]
+	if a.due, a.finished, a.undone = due, finished, undone; a.awaited || surprises || f.awaitsAll || f.reportsPileUp() {
+		f.await(a)
+		*f.surprised = true
+	}
 }
+
+func (f *inFlight) await(a *answer) { a.awaited, f.nextNews = true, min(f.nextNews, a.due) }
+
+// reportsPileUp has every answer taken in on time, as one left waiting might be held back when their room fills.
+func (f *inFlight) reportsPileUp() bool { return f.reports.len() > 1 }
 
 // dueOf returns when the trader hears of what happens at an exchange time.
 func (f *inFlight) dueOf(exchangeTime int64) int64 {
-	if f.recorded == nil {
-		return exchangeTime + f.row.ResponseLatency
+	if f.recorded != nil {
+		return f.recordedDue(exchangeTime)
 	}
+	return exchangeTime + f.row.ResponseLatency
+}
+
+// recordedDue is apart so that dueOf is inlined.
+//
+//go:noinline
+func (f *inFlight) recordedDue(exchangeTime int64) int64 {
 	return f.recorded.due(exchangeTime, f.row.LatencyScale)
 }
 
 // newReport returns a report to add to. With no room for more that is the last one, which holds back the answers too.
 func (f *inFlight) newReport(exchangeTime int64) *report {
 	due, full := f.dueOf(exchangeTime), f.reports.len() == engine.MaxReports
-	for k := f.answers.head; full && k < f.answers.tail; k++ {
-		f.answers.at(k).due = max(f.answers.at(k).due, due)
+	for k := 0; full && k < len(f.answers); k++ {
+		f.answers[k].due = max(f.answers[k].due, due)
 	}
 	if !full && f.eachFill {
 		f.fills.push()
@@ -170,8 +208,7 @@ func (f *inFlight) newReport(exchangeTime int64) *report {
 		f.reports.push()
 	}
 	r := f.reports.back()
-	r.due, f.surprises, f.nextNews = due, true, min(f.nextNews, due)
-	if full {
+	if r.due, f.nextNews, *f.surprised = due, min(f.nextNews, due), true; f.reportsPileUp() {
 		f.awaitNews()
 	}
 	return r
@@ -185,8 +222,11 @@ func (f *inFlight) nextReport() int64 {
 }
 
 func (f *inFlight) awaitNews() {
-	if f.nextNews = f.nextReport(); f.answers.len() > 0 {
-		f.nextNews = min(f.nextNews, f.answers.front().due)
+	next, all := f.nextReport(), f.reportsPileUp()
+	for k := range f.answers {
+		if a := &f.answers[k]; a.awaited || all {
+			next = min(next, a.due)
+		}
 	}
-	f.surprises = f.surprises && f.nextNews != never
+	f.nextNews = next
 }

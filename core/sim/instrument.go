@@ -23,6 +23,11 @@ type instrument struct {
 	// If it marks late, the events from markedTo on have yet to be marked, and had the account held.
 	markedTo int
 	held     engine.Account
+	// dueAt is the first event after the exchange time dueAfter, or the end of the search for it.
+	dueAt    int
+	dueAfter int64
+	// wakeAt is that of one of several, which holds until then unless it has a new request.
+	wakeAt int
 }
 
 // nextAt returns its own first event from one of the backtest's on.
@@ -68,11 +73,16 @@ func (n *instrument) receiveDue(event int) (received bool) {
 	if n.exchange.triggeredAt < now {
 		n.exchange.sendStops(last)
 	}
-	for k := 0; k < mostReceivedAtOnce && n.inFlight.arrivesBefore(now); k++ {
-		n.exchange.receive(n.inFlight.takeRequest(), last)
-		received = true
+	k := 0
+	for ; n.inFlight.quietUntil < now && k < mostReceivedAtOnce; k++ {
+		if len(n.inFlight.script) > 0 && !n.inFlight.arrivesBefore(now) {
+			break
+		}
+		r := n.inFlight.requests.pop()
+		n.inFlight.awaitRequest()
+		n.exchange.receive(r, last)
 	}
-	return received
+	return k > 0
 }
 
 // quietUntil is the last exchange time at which no request, stop or funding is due.

@@ -1,6 +1,10 @@
 package sim
 
-import "fxt/core/sim/engine"
+import (
+	"slices"
+
+	"fxt/core/sim/engine"
+)
 
 // orderManager is the trader's side of one instrument: the account and the orders, as far as they have been reported.
 type orderManager struct {
@@ -8,27 +12,38 @@ type orderManager struct {
 	variables
 	number int
 	trader *trader
-	// cuts is set if orders are cut to max_lots, and mayComplete if complete can ever be.
-	cuts, mayComplete bool
+	// cuts is set if orders are cut to max_lots.
+	cuts bool
+	// readsAnswers is set if an answer about a resting order may change what the program wants.
+	readsAnswers bool
 
 	known account
 	// knownAt is when the last report was delivered.
 	knownAt int64
 	// taking is the signed lots of the order that takes, while its final report is due.
-	taking  int64
+	taking int64
+	// take is that of the decision in progress.
+	take    int64
 	working []workingOrder
-	wants   []want
-	rooms   [2]room
-	// complete says that no order of the last decision had to wait for a request in flight, or for room, and that the
-	// program would not notice its answers.
-	complete bool
+	// bid and ask are nil unless they are its only slots, and are not cut.
+	bid, ask *workingOrder
+	wants    []want
+	rooms    [2]room
 }
 
-func newOrderManager(t *trader, n *instrument, number int) *orderManager {
+func newOrderManager(t *trader, n *instrument, number int, skips bool) *orderManager {
 	m := &orderManager{instrument: n, number: number, trader: t, variables: variables{&t.own[number], t.frame}}
 	m.working, m.cuts = m.newSlots(), n.row.MaxLotsGiven != 0 && t.declares && m.quotes
 	// So few orders cannot hold back an answer by filling the room for reports.
-	m.mayComplete = !m.cuts && !t.holdsOrders && len(m.working) <= engine.MaxReports/2
+	n.inFlight.awaitsAll = !skips || m.cuts || t.holdsOrders || t.readsQueues || len(m.working) > engine.MaxReports/2
+	n.inFlight.answers = slices.Repeat([]answer{{due: never}}, 1+len(m.working))
+	for k := range m.working {
+		m.working[k].answer = &n.inFlight.answers[k-takingSlot]
+	}
+	if !m.cuts && m.firstSlots == [...]int{0, 1, 2, 2, 2} {
+		m.bid, m.ask = &m.working[0], &m.working[1]
+	}
+	m.readsAnswers = !skips || !t.declares || t.holdsOrders || t.readsQueues
 	return m
 }
 
@@ -41,26 +56,25 @@ func (m *orderManager) idle() bool {
 	return m.known.Position == 0 && m.taking == 0
 }
 
-// awaitsOnlyConfirmations reports whether all the news on its way says that orders are as they were wanted. That
-// changes no decision, so it can wait for a step.
-func (m *orderManager) awaitsOnlyConfirmations() bool { return m.complete && !m.inFlight.surprises }
-
-func (m *orderManager) deliver(at moment) {
-	if m.awaitsOnlyConfirmations() {
-		m.takeAnswers(at.now)
-		m.inFlight.awaitNews()
+func (m *orderManager) deliver() {
+	now := m.trader.at.now
+	if m.readsAnswers || m.taking != 0 || m.inFlight.nextReport() <= now {
+		m.trader.rewind()
+		m.deliverBy(now)
 		return
 	}
-	m.trader.rewind(at)
-	m.deliverBy(at.now, at)
+	m.takeAnswers(now)
+	m.trader.settled, m.trader.kept = false, false
 }
 
-func (m *orderManager) deliverBy(due int64, at moment) {
+func (m *orderManager) deliverBy(due int64) {
 	f := &m.inFlight
 	for m.knownAt = due; f.nextReport() <= due; {
 		r := f.reports.pop()
 		m.known = r.account
-		m.trader.sizer.learn(r.closed)
+		if r.closed.tag != 0 {
+			m.trader.sizer.learn(r.closed)
+		}
 		for range r.orders {
 			fill := f.orderFills.pop()
 			m.working[fill.slot].onFill(fill)
@@ -70,21 +84,20 @@ func (m *orderManager) deliverBy(due int64, at moment) {
 			if f.nextReport() > due {
 				m.takeAnswers(due)
 			}
-			m.trader.onFill(at, m.number, *f.fills.pop())
+			m.trader.onFill(m.number, *f.fills.pop())
 		}
 	}
 	m.takeAnswers(due)
-	f.awaitNews()
 	t := m.trader
-	t.stale, t.settled, t.kept, m.complete = true, false, false, false
+	t.stale, t.settled, t.kept = true, false, false
 }
 
 func (m *orderManager) takeAnswers(due int64) {
-	for answers := &m.inFlight.answers; answers.len() > 0 && answers.front().due <= due; {
-		if a := answers.pop(); a.slot == takingSlot {
-			m.taking = 0
-		} else {
-			m.working[a.slot].onAnswer(a)
-		}
+	if a := &m.inFlight.answers[0]; a.due <= due {
+		m.taking, *a = 0, answer{due: never}
 	}
+	for k := range m.working {
+		m.working[k].takeAnswer(due)
+	}
+	m.inFlight.awaitNews()
 }

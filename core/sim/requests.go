@@ -29,13 +29,23 @@ type workingOrder struct {
 type slotPlaces struct {
 	slot, index             int
 	wantedPrice, wantedLots *float64
+	answer                  *answer
+	// Its requests have these.
+	side, stop uint8
+	tif        engine.TimeInForce
 }
 
 func (l *variables) newSlots() (slots []workingOrder) {
 	for group := range program.Groups {
 		for k := range l.firstSlots[group+1] - l.firstSlots[group] {
 			index := program.Slot(group, k)
-			own := slotPlaces{len(slots), index, l.cell(program.VarQuotePrice, index), l.cell(program.VarQuoteLots, index)}
+			own := slotPlaces{
+				slot: len(slots), index: index, side: uint8(program.SideOf(group)), tif: engine.PostOnly,
+				wantedPrice: l.cell(program.VarQuotePrice, index), wantedLots: l.cell(program.VarQuoteLots, index),
+			}
+			if group >= program.SellStops {
+				own.stop, own.tif = 1, engine.GTC
+			}
 			slots = append(slots, workingOrder{slotPlaces: own})
 		}
 	}
@@ -63,13 +73,18 @@ func (w *workingOrder) onFill(fill *orderFill) {
 	}
 }
 
-func (w *workingOrder) onAnswer(a *answer) {
-	if a.undone {
+// takeAnswer does so if there is one by a time.
+func (w *workingOrder) takeAnswer(due int64) {
+	a := w.answer
+	if a.due > due {
+		return
+	} else if a.undone {
 		w.price, w.remaining = w.priceBefore, w.remaining-w.added
 	}
 	if w.inFlight, w.cancelling, w.excess = false, false, 0; a.finished {
 		w.id = 0
 	}
+	a.due, a.awaited = never, false
 }
 
 // want is a resting order that a decision asks for. from is its program.Slot there.
@@ -84,43 +99,60 @@ type want struct {
 // room is how many more lots a side may have within max_lots: to want, and to send while others may still fill.
 type room struct{ toWant, toSend int64 }
 
-// sendRequests gives the room under max_lots first to the order that takes, then to stops, and then to quotes.
-func (m *orderManager) sendRequests(function program.Function, at moment) {
-	take := m.taking
-	if m.takes && take == 0 {
-		take = int64(m.result(program.VarTake, 0))
+// wantsToTake returns the signed lots of the order that takes, which may be on its way.
+func (m *orderManager) wantsToTake() int64 {
+	if m.takes && m.taking == 0 {
+		return int64(m.result(program.VarTake, 0))
 	}
-	if m.cuts {
+	return m.taking
+}
+
+// sendRequests gives the room under max_lots first to the order that takes, then to stops, and then to quotes.
+func (m *orderManager) sendRequests(take int64) {
+	if m.take = take; m.cuts {
 		m.findRooms(take)
 	}
-	if m.quotes && function == m.trader.restsIn {
-		m.complete = m.mayComplete
-		for _, g := range m.groups {
-			if m.cuts || g.end > g.first+1 {
-				m.keep(function, at, g.number)
-			} else if o := &m.working[g.first]; !o.isAsWanted() && m.keepOnly(at.now, o) {
-				m.explain(function, at, o.id, 1+g.number)
+	if m.quotes && m.trader.function == m.trader.restsIn {
+		if m.bid == nil {
+			m.keepGroups()
+		} else {
+			if !m.bid.isAsWanted() {
+				m.keepOnly(m.bid)
+			}
+			if !m.ask.isAsWanted() {
+				m.keepOnly(m.ask)
 			}
 		}
 	}
-	if take != 0 && m.taking == 0 {
-		m.sendTaking(function, at, take)
+	if m.take != m.taking {
+		m.sendTaking(m.take)
 	}
 }
 
-func (m *orderManager) sendTaking(function program.Function, at moment, take int64) {
+func (m *orderManager) keepGroups() {
+	for _, g := range m.groups {
+		if m.cuts || g.end > g.first+1 {
+			m.keep(g.number)
+		} else if o := &m.working[g.first]; !o.isAsWanted() {
+			m.keepOnly(o)
+		}
+	}
+}
+
+func (m *orderManager) sendTaking(take int64) {
 	if m.cuts && m.rooms[sideOf(take)].toSend < 0 {
 		m.trader.kept = false
 		return
 	}
 	m.trader.orders++
 	m.taking, m.trader.stale, m.trader.settled = take, true, false
-	r := m.send(at.now, m.trader.orders, sideOf(take), abs(take))
-	r.slot, r.Market = takingSlot, 1
+	r := m.inFlight.requests.push()
+	r.Order, r.Side, r.Lots, r.slot, r.Market = m.trader.orders, uint8(sideOf(take)), abs(take), takingSlot, 1
 	if limit := m.result(program.VarLimit, 0); m.has(program.VarLimit) && !math.IsNaN(limit) {
 		r.Market, r.TIF, r.Price = 0, engine.IOC, int32(limit)
 	}
-	m.explain(function, at, m.trader.orders, 0)
+	m.send(r)
+	m.explain(m.trader.orders, 0)
 }
 
 func (m *orderManager) findRooms(take int64) {
@@ -172,15 +204,16 @@ func (m *orderManager) readWants(group int, room *room) []want {
 // keep brings a group's orders to the prices and sizes wanted. One at a wanted price stays there. The others move to
 // the prices that are left, nearest to nearest, or are cancelled. A new one is sent only while there are fewer than are
 // wanted, counting those with a request in flight, which must wait for its answer.
-func (m *orderManager) keep(function program.Function, at moment, group int) {
+func (m *orderManager) keep(group int) {
 	room := &room{never, never}
 	if m.cuts {
 		room = &m.rooms[program.SideOf(group)]
 	}
 	wants, first := m.readWants(group, room), m.firstSlots[group]
-	orders, live, spare := m.working[first:m.firstSlots[group+1]], 0, 0
+	orders, live, spare, waits := m.working[first:m.firstSlots[group+1]], 0, 0, false
 	for slot := range orders {
 		o := &orders[slot]
+		o.takeAnswer(m.trader.at.now)
 		if o.wanted = false; !o.isLive() {
 			continue
 		}
@@ -192,7 +225,7 @@ func (m *orderManager) keep(function program.Function, at moment, group int) {
 		if live++; !o.wanted && !o.inFlight {
 			spare++
 		} else if !o.wanted && !o.cancelling {
-			m.complete = false
+			waits = true
 		}
 	}
 	for _, w := range wants {
@@ -205,34 +238,39 @@ func (m *orderManager) keep(function program.Function, at moment, group int) {
 			}
 		}
 		if slot < 0 || orders[slot].inFlight {
-			m.complete = m.complete && slot >= 0 && orders[slot].remaining == w.lots
+			waits = waits || slot < 0 || orders[slot].remaining != w.lots
 			continue
 		}
 		o := &orders[slot]
 		growth := min(w.lots-o.exposure(), max(0, room.toSend))
 		if o.id == 0 || growth != 0 || o.price != w.price {
 			room.toSend -= max(0, growth)
-			m.request(at.now, o, w.price, o.exposure()+growth)
-			m.explain(function, at, o.id, 1+w.from)
+			m.request(o, w.price, o.exposure()+growth)
+			m.explain(o.id, 1+w.from)
 		}
 	}
 	for ; spare > 0; spare-- {
-		m.request(at.now, &orders[nearestSpare(orders, group)], 0, 0)
+		m.request(&orders[nearestSpare(orders, group)], 0, 0)
+	}
+	for slot := 0; waits && slot < len(orders); slot++ {
+		if orders[slot].inFlight {
+			m.inFlight.await(orders[slot].answer)
+		}
 	}
 }
 
-// keepOnly is what keep comes to for a group of one order that is not as wanted, without a limit. It reports a new
-// order or a modify.
-func (m *orderManager) keepOnly(now int64, o *workingOrder) (asked bool) {
+// keepOnly is what keep comes to for a group of one order that is not as wanted, without a limit.
+func (m *orderManager) keepOnly(o *workingOrder) {
+	o.takeAnswer(m.trader.at.now)
 	switch lots := int64(*o.wantedLots); {
 	case lots == 0 && (o.cancelling || !o.isLive()):
 	case o.inFlight:
-		m.complete = false
+		m.inFlight.await(o.answer)
 	default:
-		asked = lots != 0
-		m.request(now, o, int32(*o.wantedPrice), lots)
+		if m.request(o, int32(*o.wantedPrice), lots); lots != 0 {
+			m.explain(o.id, 1+o.index)
+		}
 	}
-	return asked
 }
 
 // nearestSpare returns the slot of the nearest order that is not wanted where it is, and is free to move.
@@ -248,34 +286,30 @@ func nearestSpare(orders []workingOrder, group int) int {
 }
 
 // request places, modifies or, with 0 lots, cancels a slot's order.
-func (m *orderManager) request(now int64, w *workingOrder, price int32, lots int64) {
-	action, restsAt, group := engine.Modify, w.price, w.index%program.Groups
+func (m *orderManager) request(w *workingOrder, price int32, lots int64) {
+	r := m.inFlight.requests.push()
+	r.Action, r.TIF, r.Price, r.RestsAt, r.Lots, r.slot = engine.Modify, w.tif, price, w.price, lots, w.slot
 	if w.id == 0 {
 		m.trader.orders++
-		action, *w = engine.New, workingOrder{slotPlaces: w.slotPlaces, id: m.trader.orders}
+		r.Action, w.id, w.price, w.remaining, w.filled = engine.New, m.trader.orders, 0, 0, 0
+		w.excess, w.cancelling, w.wanted = 0, false, false
 	} else if lots == 0 {
-		action, w.cancelling = engine.Cancel, true
+		r.Action, w.cancelling = engine.Cancel, true
 	}
 	if w.inFlight, w.priceBefore, w.added = true, w.price, 0; lots != 0 {
 		w.added = lots - w.remaining
 		w.price, w.remaining, w.excess = price, lots, max(0, w.remaining-lots)
 	}
-	r := m.send(now, w.id, program.SideOf(group), lots)
-	r.Action, r.TIF, r.Price, r.RestsAt, r.seen, r.slot = action, engine.PostOnly, price, restsAt, w.filled, w.slot
-	if group >= program.SellStops {
-		r.Stop, r.TIF = 1, engine.GTC
-	}
+	r.Order, r.Side, r.Stop, r.seen = w.id, w.side, w.stop, w.filled
+	m.send(r)
 }
 
-// send returns a request that is on its way, for the caller to complete.
-func (m *orderManager) send(now, order int64, side int, lots int64) *request {
-	r := m.inFlight.requests.push()
-	r.Sent, r.Arrival, r.Order, r.Side, r.Lots = now, engine.AfterLatency, order, uint8(side), lots
-	if !m.trader.declares {
-		r.tag = uint8(m.result(program.VarTag, side))
-	}
-	m.inFlight.send(r)
+// send sets off the request last pushed.
+func (m *orderManager) send(r *request) {
 	t := m.trader
+	if r.Sent = t.at.now; !t.declares {
+		r.tag = uint8(m.result(program.VarTag, int(r.Side)))
+	}
 	t.stale, t.settled = t.stale || t.holdsOrders, t.settled && !t.policy.ReadsOrders
-	return r
+	m.inFlight.send(r)
 }

@@ -1,71 +1,90 @@
 package sim
 
 import (
+	"math"
+
 	"fxt/core/market/tape"
 	"fxt/core/policy/program"
 	"fxt/core/sim/engine"
 	"fxt/core/sim/internal/machine"
 )
 
-// nextWake returns the next event at which this backtest can act, or else the end. At the events before it, step would
-// only mark the position, move queues, deliver reports that lead to nothing, and update the program's state. The last
-// two it does itself. There must be an event before the end.
-func (b *backtest) nextWake(w *window, end int) int {
-	t, from, horizon := b.trader, b.next, end
-	if b.joint != nil {
-		end = b.nextJointWake(w, end)
-	} else {
-		end = b.instruments[0].nextWake(from, end)
+// unknownWake is before every event.
+const unknownWake = -1
+
+// forgetWakes drops those that an earlier search may have cut short at its end.
+func (n *instrument) forgetWakes(from, end int) {
+	for side := range 2 {
+		if orders := &n.exchange.resting[side]; orders.reachedAt <= from {
+			orders.reachedAt = unknownWake
+		}
 	}
-	if t == nil || end == from {
-		return end
-	}
-	if end = min(end, t.opensAt); t.hasTimers && t.declares {
-		end = firstAfter(b.local, t.nextTimer()-1, from, end)
-	} else if t.hasTimers {
-		end = firstAfter(b.local, t.timer, from, end)
-	}
-	if end == from || end <= t.followedTo && t.nextNews() > b.local[end-1] {
-		return end
-	}
-	return t.nextWake(w, from, end, horizon)
+	n.exchange.searchEnd, n.dueAt, n.dueAfter = end, 0, math.MinInt64
 }
 
-// nextWake returns the first of the events [from, end) before which something is due, or that can act on an order.
-func (n *instrument) nextWake(from, end int) int {
-	x, times, quiet := &n.exchange, n.tape.Exchange, n.quietUntil()
-	if quiet < times[from] {
+// nextWake returns the first event from one on before which something is due, or that can act on an order. At those
+// before it, the exchange would only mark the position and move queues.
+func (n *instrument) nextWake(from int) int {
+	x := &n.exchange
+	if quiet := n.quietUntil(); quiet != n.dueAfter {
+		if n.dueAfter, n.dueAt = quiet, x.searchEnd; quiet != never {
+			n.dueAt = searchAfter(n.tape.Exchange, quiet, from, x.searchEnd)
+		}
+	}
+	if x.scans {
+		if x.watched = 0; x.holdsStops() || !x.defers && x.rests() {
+			x.watched = x.changesThatMatter(from)
+			return x.window.firstWith(x.watched&^queueChanges, from, max(from, n.dueAt))
+		}
+	}
+	if n.dueAt <= from {
 		return from
 	}
-	if x.watched = 0; x.holdsStops() || !x.defers && x.rests() {
-		x.watched = x.changesThatMatter(from)
-		end = x.window.firstWith(x.watched&^queueChanges, from, end)
-	} else {
-		if x.resting[tape.Bid].reachedAt <= from {
-			x.findReach(tape.Bid, from, end)
-		}
-		if x.resting[tape.Ask].reachedAt <= from {
-			x.findReach(tape.Ask, from, end)
-		}
-		end = min(end, x.resting[tape.Bid].reachedAt, x.resting[tape.Ask].reachedAt)
+	if x.resting[tape.Bid].reachedAt < from {
+		x.findReach(tape.Bid, from)
 	}
-	return firstAfter(times, quiet, from, end)
+	if x.resting[tape.Ask].reachedAt < from {
+		x.findReach(tape.Ask, from)
+	}
+	return min(n.dueAt, x.resting[tape.Bid].reachedAt, x.resting[tape.Ask].reachedAt)
 }
 
-// nextWake returns the first of the events [from, end) at which the program must run, or else the end.
-func (t *trader) nextWake(w *window, from, end, horizon int) int {
+// nextWake returns the first of the events [from, end) at which the trader may have to act, unless the exchange
+// surprises it from its own next event on. On the way it updates the state, and delivers reports that lead to nothing.
+func (t *trader) nextWake(from, exchangeAt, end int) int {
+	if end = min(end, t.opensAt); t.hasTimers {
+		end = t.firstAfterTimer(from, end)
+	}
+	if !t.followsQuotes || !t.kept || t.faulted {
+		return t.searchAndDeliver(from, exchangeAt, end)
+	}
+	news := firstAfter(t.local, t.nextNews()-1, from, end)
+	if from >= t.followedTo && from < news {
+		t.follow(from, min(news, exchangeAt), end)
+	}
+	return min(news, max(from, t.followedTo))
+}
+
+func (t *trader) firstAfterTimer(from, end int) int {
+	if t.declares {
+		return firstAfter(t.local, t.nextTimer()-1, from, end)
+	}
+	return firstAfter(t.local, t.timer, from, end)
+}
+
+func (t *trader) searchAndDeliver(from, exchangeAt, end int) int {
 	for {
 		news := firstAfter(t.local, t.nextNews()-1, from, end)
 		if from < news && t.row.Interval == 0 && t.canAct() {
-			if decision := t.nextDecision(w, from, news, horizon); decision < news {
+			if decision := t.nextDecision(t.at.w, from, min(news, exchangeAt), end); decision < news {
 				return decision
 			}
 		}
-		// After news, a strategy that quotes must state its orders again.
-		if from = news; from == end || t.declares && t.quotes && t.row.Interval == 0 {
+		if from = news; from >= min(end, exchangeAt) || t.restates {
 			return from
 		}
-		t.deliver(moment{w, from, t.local[from], false})
+		t.moveTo(from)
+		t.deliver()
 	}
 }
 
@@ -87,14 +106,6 @@ func (b *backtest) skipIdleTimers(w *window) {
 	}
 }
 
-// skipTo passes over the events before the one that nextWake gave.
-func (b *backtest) skipTo(x *exchange, wake int) {
-	if x.watched&queueChanges != 0 {
-		x.moveQueuesInTurn(b.next, wake)
-	}
-	b.next = wake
-}
-
 func (x *exchange) moveQueuesInTurn(from, end int) {
 	for side := range 2 {
 		own, orders := x.watched&((engine.TouchFell|engine.QueueChanged)<<side), &x.resting[side]
@@ -102,7 +113,7 @@ func (x *exchange) moveQueuesInTurn(from, end int) {
 			if event = x.window.firstWith(own, event, end); event == end {
 				break
 			}
-			x.moveQueues(orders, event, event+1)
+			x.moveQueues(orders, event)
 		}
 	}
 }
@@ -148,7 +159,8 @@ func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 		return w.firstWith(engine.Moved, from, end)
 	case searches:
 	case t.canFollow && (t.kept || !t.declares || !t.quotes):
-		return t.follow(w, from, end, horizon)
+		t.follow(from, end, horizon)
+		return t.followedTo
 	default:
 		return min(end, t.nextOnStride(from))
 	}
@@ -171,11 +183,19 @@ func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 
 // follow updates the state up to the first of the events [from, end) at which the program wants something new. Most
 // events that end a search concern only the exchange, so it goes on past them as far as rewind can take back.
-func (t *trader) follow(w *window, from, end, horizon int) int {
+func (t *trader) follow(from, end, horizon int) {
 	t.refresh()
-	if t.settled = false; len(w.untradable) > 0 {
-		horizon = w.firstUntradable(from, horizon)
+	w := t.at.w
+	if t.settled = false; len(w.untradable) > 0 || t.followsPast || t.followsQueues {
+		t.followUpTo(w, from, end, w.firstUntradable(from, horizon))
+		return
 	}
+	found := t.follower.Follow(w.planes, from-w.first, end-w.first, horizon-w.first)
+	t.followedTo = t.at.w.first + found
+}
+
+// followUpTo is for a horizon before which all is tradable, and serves any program.
+func (t *trader) followUpTo(w *window, from, end, horizon int) {
 	planes := w.planes
 	if t.followsPast {
 		planes = t.planesWithPast(w, from, min(horizon, end+machine.MostRewound))
@@ -185,18 +205,16 @@ func (t *trader) follow(w *window, from, end, horizon int) int {
 	} else {
 		t.followedTo = w.first + t.follower.Follow(planes, from-w.first, end-w.first, horizon-w.first)
 	}
-	return t.followedTo
 }
 
 // followQueues must ask the exchange again at each event that may change a place in a queue.
 func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
 	for event < end {
-		t.deliver(moment{w, event, t.local[event], false})
+		t.moveTo(event)
 		stop := min(end, event+64) // which bounds the search of a quiet side
 		for _, m := range t.managers {
-			m.readQueues(event)
+			m.readQueues()
 			stop = m.exchange.firstShortening(event+1, stop)
-			stop = firstAfter(t.local, m.inFlight.nextNews-1, event+1, stop) // a place shows once its order is confirmed
 		}
 		if event = w.first + t.follower.Follow(planes, event-w.first, stop-w.first, stop-w.first); event < stop {
 			break
@@ -205,8 +223,9 @@ func (t *trader) followQueues(w *window, planes []float64, event, end int) int {
 	return event
 }
 
-// rewind leaves the state as it is at a moment, before anything that the program reads changes there.
-func (t *trader) rewind(at moment) {
+// rewind leaves the state as it is now, before anything that the program reads changes.
+func (t *trader) rewind() {
+	at := &t.at
 	if next := at.event + int(count(at.between)); next < t.followedTo {
 		t.follower.Rewind(next - at.w.first)
 		t.followedTo = next
@@ -224,15 +243,14 @@ func firstAfter(times []int64, limit int64, from, end int) int {
 
 // searchAfter is apart so that firstAfter is inlined. It has few branches, which the times would defeat.
 func searchAfter(times []int64, limit int64, from, end int) int {
-	if from+8 > len(times) {
+	if from+16 > len(times) {
 		for from < end && times[from] <= limit {
 			from++
 		}
 		return from
-	} else if near := (*[8]int64)(times[from:]); near[7] > limit {
-		k := 4 * count(near[3] <= limit)
-		k += 2 * count(near[(k+1)&7] <= limit)
-		return min(end, from+int(k+count(near[k&7] <= limit)))
+	} else if near := (*[16]int64)(times[from:]); near[15] > limit {
+		k := 4 * (count(near[3] <= limit) + count(near[7] <= limit) + count(near[11] <= limit)) & 12
+		return min(end, from+int(k+count(near[k] <= limit)+count(near[k+1] <= limit)+count(near[k+2] <= limit)))
 	}
 	step := 16
 	for ; from+step < end && times[from+step] <= limit; step *= 2 {

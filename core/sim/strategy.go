@@ -29,6 +29,8 @@ type layout struct {
 	quotes, declares, hearsOfFills, onlyTakes, onlyReadsTouch, readsClock, readsQueues, holdsOrders bool
 	// leavesResults says which functions leave unwritten a taking order or a fault that another may have written.
 	leavesResults [program.Functions]bool
+	// readsQueuesIn says which functions need the places in the queues. Look runs before any of them.
+	readsQueuesIn [program.Functions]bool
 	// These say what Follow reads that no window has.
 	followsPast, followsQueues bool
 }
@@ -43,6 +45,9 @@ func newLayout(p *program.Program) *layout {
 	for function, code := range p.Code() {
 		kinds := []program.Kind{program.VarTake, program.VarLimit, program.VarFault}
 		l.leavesResults[function] = countStores(p, code, kinds...) < p.Count(kinds...)
+		l.readsQueuesIn[function] = slices.ContainsFunc(slices.Concat(code, p.Look), func(in program.Instruction) bool {
+			return in.Op == program.OpLoad && p.Variables[in.A].Kind == program.VarQueueAhead
+		})
 	}
 	for instrument := range max(1, len(p.Instruments)) {
 		l.own = append(l.own, placesOf(p, instrument))
@@ -248,6 +253,7 @@ func (t *trader) hold() {
 		m.readKnowledge()
 	}
 	t.Functions[program.FnHold].Run(t.frame)
+	t.follower.ChooseCase()
 	t.stale = false
 }
 
@@ -299,25 +305,23 @@ type moment struct {
 	between bool
 }
 
-// read fills in all that a function may read.
-func (t *trader) read(at moment) {
-	planes := at.w.planes[at.event-at.w.first:]
+// read fills in all that a function may read, but for the queues.
+func (t *trader) read() {
+	planes := t.at.w.planes[t.at.event-t.at.w.first:]
 	for _, cell := range t.planeCells {
 		*cell.value = planes[cell.first]
 	}
-	if at.between {
-		t.readSinceEvent(at)
-	}
-	for k := 0; t.readsQueues && k < len(t.managers); k++ {
-		t.managers[k].readQueues(at.event)
+	if t.at.between {
+		t.readSinceEvent()
 	}
 	if t.refresh(); t.pasts != nil {
-		t.readPast(at)
+		t.readPast()
 	}
 }
 
 // lookUp comes before read, for a function that reads what has no plane.
-func (t *trader) lookUp(at moment) {
+func (t *trader) lookUp() {
+	at := &t.at
 	n, frame, variables := t.managers[0].instrument, t.frame, t.policy.Variables
 	t.lookUpColumns(at.event)
 	var alphas []float32
@@ -336,8 +340,15 @@ func (t *trader) lookUp(at moment) {
 	}
 }
 
+func (t *trader) readQueues() {
+	for _, m := range t.managers {
+		m.readQueues()
+	}
+}
+
 // readQueues asks the exchange, as they follow from the events received.
-func (m *orderManager) readQueues(event int) {
+func (m *orderManager) readQueues() {
+	event := m.trader.at.event
 	for k := range m.working[:m.firstSlots[program.SellStops]] {
 		w, ahead := &m.working[k], math.NaN()
 		if w.id != 0 && !w.inFlight {
@@ -348,7 +359,8 @@ func (m *orderManager) readQueues(event int) {
 }
 
 // readSinceEvent replaces what differs between events: the clock, the trade, and any timed row that has come since.
-func (t *trader) readSinceEvent(at moment) {
+func (t *trader) readSinceEvent() {
+	at := &t.at
 	for _, place := range t.momentary {
 		if t.frame[place] = 0; t.policy.Variables[place].Kind == program.VarClock {
 			t.frame[place] = float64(at.now - t.day.Open)

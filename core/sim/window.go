@@ -21,14 +21,21 @@ const restingWindowEvents = 2048
 // loadedAtOnce is few enough for their books to stay in the nearest cache from one series to the next.
 const loadedAtOnce = 4 * engine.BlockEvents
 
+// noPlanes stands for those of a window without any series, and is never written.
+var noPlanes [machine.Events + maxWindowEvents + 1 + machine.Overrun]float64
+
 // window holds all that reads only the market, for some events of a day. It is worked out once for all rows.
 type window struct {
 	// first is the event before those to be run, if the day has one, since a timer reads it.
 	first, end int
 	changes    []engine.Changes
+	// changesOf has those of each of several instruments, and 0 at the events of the others.
+	changesOf [][]engine.Changes
 	// twiceMarks and reaches have an item for each listed event.
 	twiceMarks []int64
 	reaches    [2][]reach
+	// nearReaches does too, if the falls are listed.
+	nearReaches [2][]nearReach
 	// listedBefore counts those before each event, and then before the end.
 	listedBefore []uint16
 	// fallsAt does the same for the falls, if those are listed.
@@ -62,7 +69,9 @@ func (r *reading) planeStart(series int) int {
 func (r *reading) load(w *window, day *engine.Day, begin, end int) {
 	if w.changes == nil {
 		w.changes, w.listedBefore = make([]engine.Changes, r.events+8), make([]uint16, r.events+1)
-		w.planes = make([]float64, r.planeStart(max(1, len(r.series)+r.commonValues)))
+		if w.planes = noPlanes[:]; len(r.series) > 0 {
+			w.planes = make([]float64, r.planeStart(len(r.series)+r.commonValues))
+		}
 	}
 	w.first, w.end, w.twiceMarks, w.untradable = max(int(day.Begin), begin-1), end, w.twiceMarks[:0], w.untradable[:0]
 	if r.job.Joint != nil {
@@ -79,10 +88,9 @@ func (r *reading) loadSeries(w *window, day *engine.Day) {
 	for from := w.first; from < w.end; from += loadedAtOnce {
 		end := min(w.end, from+loadedAtOnce)
 		// The processor is slow to foresee a column that is read in such short runs.
-		machine.Prefetch(t.Local[min(end+loadedAtOnce, t.Len()-1):min(end+2*loadedAtOnce, t.Len())])
+		machine.Prefetch(machine.SpanAt(t.Local, end+loadedAtOnce, loadedAtOnce))
 		if r.rests { // the first row would wait for these at each order
-			machine.Prefetch(t.Exchange[from:end])
-			machine.Prefetch(t.UsedAt[from:end])
+			machine.Prefetch(machine.SpanOf(t.Exchange[from:end]), machine.SpanOf(t.UsedAt[from:end]))
 		}
 		for s, series := range r.series {
 			plane := w.planes[r.planeStart(s):]
@@ -103,19 +111,10 @@ func (r *reading) writeSeries(values []float64, series program.Variable, day *en
 		r.job.Alphas.WriteHorizon(values, t, first, int(series.Index))
 	case program.VarColumn:
 		copy(values, r.job.Columns[series.Index][first:])
-	case program.VarBid:
-		for k, touch := range t.Touches[first:][:len(values)] {
-			values[k] = float64(touch.Bid)
-		}
-	case program.VarAsk:
-		for k, touch := range t.Touches[first:][:len(values)] {
-			values[k] = float64(touch.Ask)
-		}
+	case program.VarBid, program.VarAsk:
+		machine.WriteBest(values, t.Touches[first:], int(series.Kind-program.VarBid))
 	case program.VarClock:
-		open := day.Open
-		for k, local := range t.Local[first:][:len(values)] {
-			values[k] = float64(local - open)
-		}
+		machine.WriteSince(values, t.Local[first:], day.Open)
 	default:
 		for k := range values {
 			values[k] = marketValue(r.job.Plan, t, series, first+k)
@@ -126,7 +125,14 @@ func (r *reading) writeSeries(values []float64, series program.Variable, day *en
 // loadJoint leaves out the marks and the bounds, as such a backtest steps at each move and does not search.
 func (r *reading) loadJoint(w *window, day *engine.Day) {
 	joint := r.job.Joint
+	for k := range joint.Parts {
+		if k == len(w.changesOf) {
+			w.changesOf = append(w.changesOf, make([]engine.Changes, len(w.changes)))
+		}
+		clear(w.changesOf[k])
+	}
 	for at, changes := range joint.Changes[w.first:w.end] {
+		w.changesOf[joint.Instrument[w.first+at]][at] = changes
 		if w.changes[at] = changes; changes&engine.Tradable == 0 {
 			w.untradable = append(w.untradable, w.first+at)
 		}
@@ -211,9 +217,14 @@ func (w *window) firstUntradable(from, end int) int {
 
 // firstWith returns the first of the events [from, end) that has one of some changes, or else the end.
 func (w *window) firstWith(changes engine.Changes, from, end int) int {
+	return w.first + firstWith(w.changes, changes, from-w.first, end-w.first)
+}
+
+// firstWith may read up to 7 items past the end.
+func firstWith(all []engine.Changes, changes engine.Changes, from, end int) int {
 	const eachByte = 0x0101010101010101
 	for ; from < end; from += 8 {
-		if found := binary.LittleEndian.Uint64(w.changes[from-w.first:]) & (uint64(changes) * eachByte); found != 0 {
+		if found := binary.LittleEndian.Uint64(all[from:]) & (uint64(changes) * eachByte); found != 0 {
 			return min(end, from+bits.TrailingZeros64(found)/8)
 		}
 	}
