@@ -56,8 +56,8 @@ def test_a_critical_call_overtakes_a_running_low_one(device):
         result = sweep(data, rows, device=device, priority=priority, execution="passive")
         return time.monotonic(), result
 
-    finish("medium")
     while True:
+        finish("medium")  # more rows may need another kernel
         began = time.monotonic()
         ended, alone = finish("medium")
         if ended - began > 0.3:  # long enough to be caught running

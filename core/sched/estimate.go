@@ -18,7 +18,7 @@ const (
 type rates struct{ cpu, gpu float64 }
 
 var (
-	takingRates    = rates{4e-9, 90e-9}
+	takingRates    = rates{4e-9, 50e-9}
 	followingRates = rates{3e-9, 200e-9}
 	restingRates   = rates{30e-9, 450e-9}
 )

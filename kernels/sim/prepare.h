@@ -58,8 +58,8 @@ FXT_FN void writeFalls(const Launch& job) {
   const i64 event = itemOfThread() / 2;
   if (event >= job.events) return;
   const int side = itemOfThread() % 2, end = lesser<i64>(event + 256, job.events);
-  const Fall fall =
-      isTradable(job, event) ? nextFall(job, side, bestOn(job.touches[event], side), event, end) : Fall{end, 0};
+  Fall fall{end, 0};
+  if (isTradable(job, event)) fall = nextFall(job, side, bestOn(job.touches[event], side), event, end);
   const int last = lesser(fall.event, end - 1);
   job.falls[itemOfThread()] = isTradable(job, last) && fall.lots < 1 << 24 ? fall.lots << 8 | (last - event) : 0;
 }
