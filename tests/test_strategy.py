@@ -487,3 +487,22 @@ def test_explain_gives_the_decision_that_sent_an_order():
         result.explain(0, 3)
     with pytest.raises(fxt.SettingError, match="only a Strategy"):
         run([book(0)], policy=fxt.Target(1)).states()
+
+
+class LooksBackByQueue(fxt.Strategy):
+    """Reads its queue only to choose how far back to look."""
+
+    def on_event(self, m):
+        before = m.ago(600 if m.queue_ahead(m.bid) > 5 else 1)
+        m.quote_bid(min(m.bid, before.bid), 1)
+        m.quote_ask(m.ask, 1)
+
+
+def test_a_lookback_sees_the_queue_as_python_does():
+    data = fxt.synthetic(3000, days=1)
+    compiled, plain = (
+        fxt.backtest(data, policy=LooksBackByQueue(), fee_per_lot=0, device="cpu", compile=compile).orders(0)
+        for compile in (True, False)
+    )
+    assert len(plain) > 50
+    assert compiled.equals(plain)
