@@ -62,26 +62,6 @@ FXT_FN void keepLoads(u32 digest) {
   if (digest == 0x9e3779b9) asm volatile("pmevent 0;");
 }
 
-// prefetch starts to load the word around each address into the nearest cache, which the prefetch instruction does not
-// reach. It is for a block of one warp, which calls awaitPrefetches before it repeats a kUse, and before it ends.
-template <int kUse, class... Item> FXT_FN void prefetch(const Item*... addresses) {
-#if __CUDA_ARCH__ >= 800
-  __shared__ u32 unread[sizeof...(Item)][kWarp];
-  const u64 from[] = {(u64(addresses) & ~3ull)...};
-  FXT_UNROLLED
-  for (int k = 0; k < int(sizeof...(Item)); ++k) {
-    const u32 to = u32(__cvta_generic_to_shared(unread[k] + warpLane()));
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(from[k]));
-  }
-#endif
-}
-
-FXT_FN void awaitPrefetches() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;");
-#endif
-}
-
 // opaque hides where a number came from, so that the compiler cannot undo a choice of it.
 FXT_FN double opaque(double value) {
   asm("" : "+d"(value));
@@ -157,8 +137,6 @@ FXT_FN u64 lowerTo(u64* least, u64 value) {
 FXT_FN u64 countOn(u64* count) { return (*count)++; }
 u64 nanoseconds();
 FXT_FN void keepLoads(u32) {}
-template <int kUse, class... Item> FXT_FN void prefetch(const Item*...) {}
-FXT_FN void awaitPrefetches() {}
 FXT_FN double roughInverse(double value) {
   return __builtin_bit_cast(double, __builtin_bit_cast(u64, 1 / value) >> 32 << 32);
 }

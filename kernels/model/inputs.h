@@ -2,9 +2,9 @@
 // reads the market in long runs, and keeps the running totals itself.
 #pragma once
 
+#include "include/copies.h"
 #include "model/inference.h"
 #include "sampler/added.h"
-#include "sampler/copies.h"
 
 namespace inputs {
 

@@ -4,7 +4,7 @@
 // neighbours. So values pass through shared memory, and both reads and writes come in long runs.
 #pragma once
 
-#include "sampler/copies.h"
+#include "include/copies.h"
 #include "sampler/feature.h"
 #include "sampler/sampler_abi.h"
 

@@ -2,6 +2,7 @@
 // which the whole warp helps to find.
 #pragma once
 
+#include "include/copies.h"
 #include "sim/skipping.h"
 #include "sim/spans.h"
 
@@ -86,7 +87,7 @@ FXT_FN int laterEvent(const Launch& job, int event, int each) {
 // prefetchTimes is for the order that a lone row sends at an event.
 FXT_FN void prefetchTimes(const Launch& job, int event) {
   const int later = laterEvent(job, event, 4);
-  awaitPrefetches();
+  awaitCopies();
   prefetch<0>(job.exchange + later, job.local + later, job.changes + later);
 }
 

@@ -168,7 +168,7 @@ FXT_FN void runDay(const Run& c, Saved& saved, Shared& shared, Held& held, Outco
   warpSync();
   const int until = int(lesser(c.day.end, c.day.begin + job.reach) - job.origin);
   if (warpAny(c.hasRow && b.next < until)) advance(c, b, shared, held, until);
-  if (kLone) awaitPrefetches();
+  if (kLone) awaitCopies();
   const int slowest = warpLeast(c.hasRow ? b.next : 0x7fffffff);
   if (warpLane() == 0) job.left[job.turns[blockIndex()]] = u32(c.day.end - job.origin) - slowest;
   if (!c.hasRow) return;

@@ -16,6 +16,16 @@ template <class T> FXT_FN void startCopy(T* to, const T* from) {
 
 FXT_FN void awaitCopies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
+// prefetch starts to load the word around each address into the nearest cache, which the prefetch instruction does not
+// reach. It is for a block of one warp, which calls awaitCopies before it repeats a kUse, and before it ends.
+template <int kUse, class... Item> FXT_FN void prefetch(const Item*... addresses) {
+  __shared__ u32 unread[sizeof...(Item)][kWarp];
+  const u64 from[] = {(u64(addresses) & ~3ull)...};
+  FXT_UNROLLED
+  for (int k = 0; k < int(sizeof...(Item)); ++k)
+    startCopy(unread[k] + warpLane(), reinterpret_cast<const u32*>(from[k]));
+}
+
 // loadWhole reads 16 bytes of shared memory in one instruction, however few of them are used.
 template <class T> FXT_FN T loadWhole(const T* from) {
   static_assert(sizeof(T) == 16);
@@ -31,6 +41,7 @@ template <class T> FXT_FN T loadWhole(const T* from) {
 
 template <class T> FXT_FN void startCopy(T* to, const T* from) { *to = *from; }
 FXT_FN void awaitCopies() {}
+template <int kUse, class... Item> FXT_FN void prefetch(const Item*...) {}
 template <class T> FXT_FN T loadWhole(const T* from) { return *from; }
 
 #endif
