@@ -78,7 +78,7 @@ func (n *instrument) receiveDue(event int) (received bool) {
 		if len(n.inFlight.script) > 0 && !n.inFlight.arrivesBefore(now) {
 			break
 		}
-		r := n.inFlight.requests.pop()
+		r := n.inFlight.requests.pop() // takeRequest is too long for Go to inline
 		n.inFlight.awaitRequest()
 		n.exchange.receive(r, last)
 	}

@@ -45,9 +45,7 @@ func newLayout(p *program.Program) *layout {
 	for function, code := range p.Code() {
 		kinds := []program.Kind{program.VarTake, program.VarLimit, program.VarFault}
 		l.leavesResults[function] = countStores(p, code, kinds...) < p.Count(kinds...)
-		l.readsQueuesIn[function] = slices.ContainsFunc(slices.Concat(code, p.Look), func(in program.Instruction) bool {
-			return in.Op == program.OpLoad && p.Variables[in.A].Kind == program.VarQueueAhead
-		})
+		l.readsQueuesIn[function] = p.Loads(code, program.VarQueueAhead) || p.Loads(p.Look, program.VarQueueAhead)
 	}
 	for instrument := range max(1, len(p.Instruments)) {
 		l.own = append(l.own, placesOf(p, instrument))

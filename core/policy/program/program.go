@@ -351,8 +351,11 @@ func (p *Program) HoldsOrders() bool {
 func (p *Program) ReadsClock() bool { return p.Count(VarClock, VarPast) > 0 }
 
 // Follows reports whether Follow reads a kind of variable. If that is VarPast, no VarLookback ever changes.
-func (p *Program) Follows(kind Kind) bool {
-	return slices.ContainsFunc(p.Follow, func(in Instruction) bool {
+func (p *Program) Follows(kind Kind) bool { return p.Loads(p.Follow, kind) }
+
+// Loads reports whether some of the program's code reads a kind of variable.
+func (p *Program) Loads(code []Instruction, kind Kind) bool {
+	return slices.ContainsFunc(code, func(in Instruction) bool {
 		return in.Op == OpLoad && p.Variables[in.A].Kind == kind
 	})
 }
