@@ -35,12 +35,14 @@ func TestFiltersInFloat32MissNoOrder(t *testing.T) {
 			rows[k] = simtest.DefaultRow()
 			rows[k].Threshold, rows[k].ExitThreshold = gates[k%len(gates)], gates[random.IntN(len(gates))]
 			rows[k].RebalanceBand, rows[k].QueueModel = bands[k/len(gates)], engine.Front
+			rows[k].Interval = int64(k%7/6) * 5e9 // whose timers read another clock than the event before
 		}
-		for _, passive := range []bool{false, true} {
+		stopped := policy.Target("where(spread > 1 or seconds_in_position > 7, 0, intent[0] + intent[1])")
+		for k, p := range []*policy.Policy{nil, nil, stopped, stopped} {
 			job, g := simtest.NewJob(t, data, rows...), newGPU(d, "Test", 0)
-			job.Policies, job.Alphas = []program.Policy{simtest.Compile(t, nil, 5, passive)}, engine.AlphasOf(alphas, 5)
+			job.Policies, job.Alphas = []program.Policy{simtest.Compile(t, p, 5, k%2 == 1)}, engine.AlphasOf(alphas, 5)
 			require.True(t, job.Policies[0].Filtered)
-			require.Greater(t, fillsOf(requireIdentical(t, g, job, fmt.Sprint("passive ", passive))), 10*len(rows))
+			require.Greater(t, fillsOf(requireIdentical(t, g, job, fmt.Sprint("policy ", k))), 10*len(rows))
 		}
 	})
 }

@@ -45,7 +45,7 @@ func writeFunction(
 		} else if isWhole && in.Op.GivesTruth() {
 			value = fmt.Sprintf("frame.commonWhole(%d, i32(%s))", whole, value)
 		}
-		kind := cTypes[f.isFloat[at]]
+		kind := cTypes[f.isFloat[at] && in.Op != program.OpLiteral] // an operation on doubles may read it
 		if f.loadsAQuote(at) {
 			kind = "i32"
 		}

@@ -178,7 +178,7 @@ func (l *linked) interpret(programs []*program.Program) map[*program.Program][pr
 		} else {
 			b.state = room(b.state, own.state)
 		}
-		b.truths = room(b.truths, own.truths)
+		b.truths, b.singles = room(b.truths, own.truths), room(b.singles, own.singles)
 		b.held, b.registers, l.builds[p] = room(b.held, own.held), room(b.registers, p.Registers), b
 		var at [program.FnFollow + 1]int32
 		for k := range program.FnFollow {

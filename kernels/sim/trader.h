@@ -256,7 +256,8 @@ struct Trader {
   FXT_FN void call(const Run& c, Held& held, Moment at, ReportedFill fill = {}) {
     if (Strategy::kDeclares && faulted) return;
     if (!kHoldsAtOnce || kFunction == kFnFill) refresh(c, held);
-    if (Strategy::kFilters && at.update < 0 && (settled = !actsAt(c.job, c.day.open, held, at.event))) return;
+    const bool readsAsTheEvent = at.update < 0 && !(Strategy::kReadsClock && at.between);
+    if (Strategy::kFilters && readsAsTheEvent && (settled = !actsAt(c.job, c.day.open, held, at.event))) return;
     const Frame inputs{c.job, held.policy, c, held, *this, at, fill};
     LookFrame past{inputs};
     Strategy::look(past);

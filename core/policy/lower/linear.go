@@ -107,39 +107,3 @@ func (l *lowering) mayLeave(value *linear, lowest, highest node) node {
 	slack := isNearOne.Select(l.Number(math.Inf(1)), shares.Max(one).Mul(most).Mul(l.Number(margin)))
 	return lowest.Add(slack).Single().Less(sum).And(sum.Less(highest.Sub(slack).Single())).Not()
 }
-
-// idleRange returns the values that ask for no order on a side, with signs that make it a bid.
-func (l *lowering) idleRange(position node) (lowest, highest node) {
-	reach, inf := l.lots(program.VarRebalanceBand).Max(l.Number(0.5)), l.Number(math.Inf(1))
-	return inf.Neg(), l.lots(program.VarMaxLots).Sub(position).Less(reach).Select(inf, position.Add(reach))
-}
-
-// mayTake is a filter for a value that is reached by market orders, or nil.
-func (l *lowering) mayTake(value *linear) node {
-	if value == nil {
-		return nil
-	}
-	_, highest := l.idleRange(l.position())
-	_, lowest := l.idleRange(l.position().Neg())
-	return l.mayLeave(value, lowest.Neg(), highest)
-}
-
-// mayRequote is a filter for a value that is reached by an order at the touch, or nil.
-func (l *lowering) mayRequote(value *linear) node {
-	if value == nil || value.conflicts {
-		return nil
-	}
-	half, inf, limit := l.Number(0.5), l.Number(math.Inf(1)), l.lots(program.VarMaxLots)
-	moved := l.Truth(false)
-	var lowest, highest [2]node
-	for side, position := range [2]node{l.position(), l.position().Neg()} {
-		lots, isFree := l.Load(program.VarWorkingLots, side), l.flag(program.VarInFlight, side).Not()
-		stands, target := isFree.And(l.Number(0).Less(lots)), position.Add(lots)
-		idleFrom, idleTo := l.idleRange(position)
-		from := target.Sub(half).Max(idleTo)
-		lowest[side] = stands.Select(limit.Less(from).Select(inf, from), idleFrom)
-		highest[side] = stands.Select(target.Less(limit).Select(target.Add(half), inf), isFree.Select(idleTo, inf))
-		moved = moved.Or(stands.And(l.best(side).Equal(l.Load(program.VarWorkingPrice, side)).Not()))
-	}
-	return moved.Or(l.mayLeave(value, lowest[0].Max(highest[1].Neg()), highest[0].Min(lowest[1].Neg())))
-}

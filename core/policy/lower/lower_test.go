@@ -274,6 +274,8 @@ func TestNoTreeSkipsAnEventAtWhichItWantsAnOrder(t *testing.T) {
 		`{"ensemble": {"method": "weighted_sharpe", ` + leaves + `}}`,
 		`{"portfolio": {"weights": [0.5, 0.1, 1], "conflict": "flat", ` + leaves + `}}`,
 		`{"target": "round(intent[0] - x * sign(intent[1]))"}`,
+		`{"target": "where(spread > 4, x, intent[1])"}`, `{"target": "where(alpha[0] > 0.6, intent[1], 0)"}`,
+		`{"target": "where(spread > 4, intent[0], where(x, position + 1.5 * x, 2 * intent[1]))"}`,
 	} {
 		for _, passive := range []bool{false, true} {
 			p, wanting, ruledOut := lowered(t, &lower.Cache{}, text, passive), 0, 0
@@ -284,6 +286,7 @@ func TestNoTreeSkipsAnEventAtWhichItWantsAnOrder(t *testing.T) {
 				}
 				block, wants := make([]values, 1+random.IntN(2)), false
 				for k := range block {
+					changes[ask] = pick(104, 105)
 					for h := range 3 {
 						near := float32(0.5 + pick(-0.5, 0.5)*pick(0, changes[threshold], changes[exit], random.Float64()))
 						changes[alpha(h)] = float64(math.Nextafter32(near, float32(pick(0, 1, float64(near)))))
@@ -303,5 +306,19 @@ func TestNoTreeSkipsAnEventAtWhichItWantsAnOrder(t *testing.T) {
 			}
 			require.Greater(t, min(wanting, ruledOut), 100, text)
 		}
+	}
+}
+
+func TestAChoiceAmongSumsOfIntentsHasAFilterUnlessItsConditionReadsAnAlpha(t *testing.T) {
+	for target, isFiltered := range map[string]bool{
+		"where(open_pnl_usd < -50, 0, intent[1])":              true,
+		"where(spread > 1, position, intent[0] + intent[1])":   true,
+		"where(spread > 1, 0, 1)":                              false,
+		"where(spread > 1, spread, intent[1])":                 false,
+		"where(alpha[0] > 0.6, 0, intent[1])":                  false,
+		"where(where(spread > 1, intent[0], 0), 0, intent[1])": false,
+		"where(spread > 1, where(intent[0], 1, intent[1]), 0)": false,
+	} {
+		require.Equal(t, isFiltered, lowered(t, &lower.Cache{}, `{"target": "`+target+`"}`, false).Filtered, target)
 	}
 }

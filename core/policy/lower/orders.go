@@ -51,7 +51,7 @@ func (l *lowering) lotsToTarget(value node) node {
 // take is market execution.
 func (l *lowering) take(target entry) program.Decision {
 	return program.Decision{
-		Take: l.lotsToTarget(target.value), Tags: l.tags(target.votes), Filter: l.mayTake(target.linear),
+		Take: l.lotsToTarget(target.value), Tags: l.tags(target.votes), Filter: l.mayTake(target),
 	}
 }
 
@@ -61,7 +61,7 @@ func (l *lowering) followTouch(target entry) program.Decision {
 	quotes := [program.Groups][]program.Quote{
 		{{Price: l.best(tape.Bid), Lots: lots.Max(zero)}}, {{Price: l.best(tape.Ask), Lots: lots.Neg().Max(zero)}},
 	}
-	return program.Decision{Take: zero, Quotes: quotes, Tags: l.tags(target.votes), Filter: l.mayRequote(target.linear)}
+	return program.Decision{Take: zero, Quotes: quotes, Tags: l.tags(target.votes), Filter: l.mayRequote(target)}
 }
 
 // signedFor makes a side's better prices the greater.

@@ -211,8 +211,11 @@ func (n *Node) isTrueByCase(known map[*Node]*Node) *Node {
 	return known[n]
 }
 
+// IsHeld reports whether n follows neither the market nor the state.
+func (n *Node) IsHeld() bool { return n.stage == atReports }
+
 // IsFactor reports whether n is neither negative nor infinite, and does not follow the market.
-func (n *Node) IsFactor() bool { return n.stage == atReports && n.extent.finite() && n.extent.low >= 0 }
+func (n *Node) IsFactor() bool { return n.IsHeld() && n.extent.finite() && n.extent.low >= 0 }
 
 // Single returns n, which must not follow the market or the state, for a filter. It may be rounded up to a float32.
 func (n *Node) Single() *Node {

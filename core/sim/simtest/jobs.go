@@ -100,6 +100,7 @@ func (r Random) Job(t testing.TB, kind Kind, data *market.Dataset, rowCount int)
 		add(r.linearTree(horizons, 2, pick(r, "net", "flat")), LinearTrees)
 		add(r.quote(), Quotes, Mixed)
 	}
+	add(r.stoppedIntent(), LinearTrees, Passive)
 	rows, flattens := make([]engine.Row, rowCount), r.oneIn(2)
 	for k := range rows {
 		if rows[k] = r.Row(len(policies)); flattens {
@@ -188,6 +189,12 @@ func (r Random) linearTree(horizons, depth int, conflict string) *policy.Policy 
 		return policy.Ensemble(children, pick(r, "mean", "weighted_sharpe"))
 	}
 	return policy.Portfolio(children, weights, conflict)
+}
+
+// stoppedIntent chooses between a sum of intents and a number.
+func (r Random) stoppedIntent() *policy.Policy {
+	return policy.Target(fmt.Sprintf(pick(r, "where(%s > 0.3, %s, %s)", "where(%[1]s < 0.3, %[3]s, %[2]s)"),
+		r.expression(1), pick(r, "0", "position", "width", "-2.5"), pick(r, "intent[0]", "1.5 * intent[0]")))
 }
 
 var (
