@@ -63,6 +63,7 @@ def test_a_critical_call_overtakes_a_running_low_one(device):
         if ended - began > 0.3:  # long enough to be caught running
             break
         rows *= 2
+    status(device)  # which first imports pyarrow, and would outlast the call
     with ThreadPoolExecutor() as threads:
         low = threads.submit(finish, "low")
         while not (status(device)["running"] or low.done()):
