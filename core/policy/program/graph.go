@@ -23,14 +23,15 @@ func (g *Graph) variable(kind Kind, index int) Variable {
 	return Variable{kind, uint16(index), uint16(g.instrument)}
 }
 
+// operation has no gaps between its fields, and so is hashed in one piece.
 type operation struct {
-	op       Op
 	operands [3]*Node
+	// literal holds a number's bits. A truth is 0 or 1.
+	literal uint64
+	op       Op
 	variable Variable
 	// single marks a copy of its operand that may be rounded.
 	single bool
-	// literal holds a number's bits. A truth is 0 or 1.
-	literal uint64
 }
 
 // stage says when a value can change.
@@ -58,8 +59,10 @@ type Node struct {
 }
 
 func (g *Graph) node(o operation, s stage, e extent) *Node {
-	if g.nodes[o] == nil {
-		n, kind := &Node{operation: o, graph: g, stage: s, extent: e}, o.variable.Kind
+	n := g.nodes[o]
+	if n == nil {
+		n = &Node{operation: o, graph: g, stage: s, extent: e}
+		kind := o.variable.Kind
 		n.readsOrders, n.varies = kind >= VarWaiting && kind <= VarPlacing || kind == VarQueueAhead, kind >= VarDayLength
 		for _, operand := range o.operands {
 			if operand != nil {
@@ -68,7 +71,7 @@ func (g *Graph) node(o operation, s stage, e extent) *Node {
 		}
 		g.nodes[o] = n
 	}
-	return g.nodes[o]
+	return n
 }
 
 // Size counts the values that have been built.
