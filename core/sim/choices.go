@@ -41,7 +41,9 @@ func (b *batch) chooseActions(ctx context.Context) error {
 	for _, k := range unknown {
 		for d := range days {
 			if episode := engine.WholeDay(&b.job.Tape().Tape, &days[d]); !episode.IsOver() {
-				live = append(live, chooser{e.start(k, episode), &b.chosen[k][d]})
+				one := chooser{e.newEpisodic(k), &b.chosen[k][d]}
+				e.start(one.backtest, episode)
+				live = append(live, one)
 			}
 		}
 	}

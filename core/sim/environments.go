@@ -24,8 +24,10 @@ type environments struct {
 	job       *engine.EnvironmentJob
 	crew      parallel.Crew
 	backtests []*backtest
-	agent     *program.Agent
-	tape      *tape.Tape
+	// pristine has only nils in a reference, which makes a backtest for each episode.
+	pristine []*pristine
+	agent    *program.Agent
+	tape     *tape.Tape
 	// footprints and sampledTimes serve to prefetch.
 	footprints   []stepFootprint
 	sampledTimes []int64
@@ -58,7 +60,7 @@ func newEnvironments(ctx context.Context, job *engine.EnvironmentJob, s speed) (
 	e := &environments{
 		job: job, backtests: make([]*backtest, job.Count), draws: make([]uint64, job.Count), ended: make([]bool, job.Count),
 		agent: job.Policies[0].Agent, tape: &job.Tape().Tape, footprints: make([]stepFootprint, job.Count),
-		sampledTimes: sampleTimes(job.Local()),
+		sampledTimes: sampleTimes(job.Local()), pristine: make([]*pristine, job.Count),
 	}
 	if e.episodes, err = newEpisodes(ctx, rows, job.Schedule); err != nil {
 		rows.free()
@@ -119,7 +121,7 @@ func (e *environments) Move(move engine.Move, _ uintptr) error {
 			} else if failed := e.moveOne(k, &move); failed != nil {
 				failing.Lock()
 				if first == nil || k < first.Environment {
-					first = &engine.Failure{Environment: k, Fault: failed.trader.cause}
+					first = failed
 				}
 				failing.Unlock()
 			}
@@ -174,8 +176,8 @@ func (e *environments) prepare(next *[stages]int, actions []float32) {
 	}
 }
 
-// moveOne returns a backtest that has failed, or nil.
-func (e *environments) moveOne(k int, move *engine.Move) (failed *backtest) {
+// moveOne returns nil unless the environment has failed.
+func (e *environments) moveOne(k int, move *engine.Move) (failed *engine.Failure) {
 	width, mode := e.agent.Observations, e.job.Autoreset
 	observation := e.observations[k*width:][:width]
 	switch b := e.backtests[k]; {
@@ -186,7 +188,7 @@ func (e *environments) moveOne(k int, move *engine.Move) (failed *backtest) {
 		e.footprints[k].sampledTimes = machine.SpanAt(e.sampledTimes, (b.next-1)/sampleEvents, 16)
 		e.rewards[k], e.ended[k] = b.readObservation(observation), b.hasEnded()
 		if e.terminated[k], e.truncated[k] = e.ended[k] && !b.hasFailed(), b.hasFailed(); b.hasFailed() {
-			failed = b
+			failed = &engine.Failure{Environment: k, Fault: b.trader.cause}
 		}
 		if !e.ended[k] || mode != engine.SameStep {
 			return failed
@@ -200,7 +202,7 @@ func (e *environments) moveOne(k int, move *engine.Move) (failed *backtest) {
 	}
 	b := e.reset(k, move.Seed)
 	if b.readObservation(observation); failed == nil && b.hasFailed() {
-		return b
+		return &engine.Failure{Environment: k, Fault: b.trader.cause}
 	}
 	return failed
 }
@@ -212,8 +214,22 @@ func (e *environments) reset(k int, seed *uint64) *backtest {
 	job := e.job
 	episode := job.Draw(&job.Tape().Tape, job.Plan.Days, job.Runs, job.Starts, engine.Mix(e.draws[k]))
 	copy(e.bounds[3*k:], []int64{episode.Start - job.Data.ClockShift(), episode.Day.Begin, episode.Day.End})
-	e.backtests[k], e.ended[k], e.draws[k] = e.start(0, episode), false, e.draws[k]+1
-	b := e.backtests[k]
-	e.footprints[k] = stepFootprint{backtest: b.footprint(), stepper: machine.SpanOfOne(b.stepper)}
+	b := e.blank(k)
+	e.start(b, episode)
+	e.ended[k], e.draws[k] = false, e.draws[k]+1
+	return b
+}
+
+// blank returns an environment's backtest, with no trace of any episode.
+func (e *environments) blank(k int) *backtest {
+	if e.pristine[k] != nil {
+		e.pristine[k].restore(e.backtests[k])
+		return e.backtests[k]
+	}
+	b := e.newEpisodic(0)
+	e.backtests[k], e.footprints[k] = b, stepFootprint{backtest: b.footprint(), stepper: machine.SpanOfOne(b.stepper)}
+	if e.skips {
+		e.pristine[k] = pristineOf(b)
+	}
 	return b
 }

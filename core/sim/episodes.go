@@ -89,17 +89,22 @@ func (e *episodes) close() {
 	}
 }
 
-// start returns a row's backtest at the first observation of an episode.
-func (e *episodes) start(row int, episode engine.Episode) *backtest {
+// newEpisodic returns a row's backtest, ready to start an episode.
+func (e *episodes) newEpisodic(row int) *backtest {
 	b := e.newBacktest(row, nil, nil)
+	b.segments, b.stepper = make([]engine.Segment, 1), new(stepper)
+	return b
+}
+
+// start takes such a backtest to the first observation of an episode.
+func (e *episodes) start(b *backtest, episode engine.Episode) {
 	episode.Day.FirstSegment, episode.Day.EndsContract = 0, 1
-	b.segments = []engine.Segment{{End: episode.Day.End, Sample: engine.NoSlot, Period: engine.NoSlot}}
-	b.stepper = &stepper{Schedule: e.schedule, Episode: episode}
+	b.segments[0] = engine.Segment{End: episode.Day.End, Sample: engine.NoSlot, Period: engine.NoSlot}
+	*b.stepper = stepper{Schedule: e.schedule, Episode: episode}
 	b.openDay(&b.stepper.Day)
 	b.openEpisode(episode)
 	e.reachStep(b)
 	b.observe(b.window, true)
-	return b
 }
 
 // finishStep follows an action, and goes on to the next observation.
