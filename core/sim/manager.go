@@ -74,6 +74,7 @@ func (m *orderManager) deliverBy(due int64) {
 		m.known = r.account
 		if r.closed.tag != 0 {
 			m.trader.sizer.learn(r.closed)
+			m.trader.readSizes()
 		}
 		for range r.orders {
 			fill := f.orderFills.pop()

@@ -204,6 +204,7 @@ func (t *trader) bindSettings(params []float64) {
 			t.frame[at] = t.setting(v, params)
 		}
 	}
+	t.readSizes()
 	t.Functions[program.FnSetup].Run(t.frame)
 }
 
@@ -239,7 +240,8 @@ func (t *trader) refresh() {
 	}
 }
 
-func (t *trader) hold() {
+// readSizes follows each change to the sizer.
+func (t *trader) readSizes() {
 	for index, h := range t.policy.Horizons[:t.horizons] {
 		t.set(program.VarScale, index, t.sizer.scales[h])
 		t.set(program.VarWeight, index, t.sizer.weights[h])
@@ -247,6 +249,9 @@ func (t *trader) hold() {
 	if t.has(program.VarMeanWeight) {
 		t.set(program.VarMeanWeight, 0, t.sizer.meanWeight())
 	}
+}
+
+func (t *trader) hold() {
 	for _, m := range t.managers {
 		m.readKnowledge()
 	}
