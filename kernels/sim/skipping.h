@@ -134,6 +134,7 @@ FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cache
   const bool halts = Strategy::kDefersMarks && !(changes & kTradable);
   const int first =
       warpLeast(goesOn | isDue | halts | ((watchedHere & ~kNeedNoStep) != 0) ? 2 * ahead + goesOn : 2 * kWarp);
+  if (Strategy::kFilters) b.trader.passesFilter = false;
   if (first < 2) return false;
   const int stop = b.next = from + (first >> 1);
   if (Strategy::kFilters) {
@@ -141,6 +142,7 @@ FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cache
     if (warpAny(runs && b.trader.refreshed)) tested = BlockTest{};
     b.trader.refreshed = false;
     b.next = nextDecisionInStep(c, held, from, stop, runs, tested);
+    b.trader.passesFilter = b.next < stop;
   }
   if (Strategy::kFollows && (!kMayFollowWithout || warpAny(runs && follows(c, b)))) {
     const bool updates = runs && (!kMayFollowWithout || follows(c, b));

@@ -35,7 +35,9 @@ struct Trader {
   // stale is set when Held is out of date. A bool would take instructions to widen at each use.
   int settled, kept, stale, started, faulted;
   // refreshed is set when it has changed since a block was tested.
-  i64 refreshed;
+  int refreshed;
+  // passesFilter is set if the filter has just stopped the warp at this event, which it then need not test again.
+  int passesFilter;
 
   FXT_FN bool canAct(const Run& c) const {
     return (kSendsReports || c.first().manager.taking == 0) && !(Strategy::kDeclares && faulted);
@@ -257,7 +259,9 @@ struct Trader {
     if (Strategy::kDeclares && faulted) return;
     if (!kHoldsAtOnce || kFunction == kFnFill) refresh(c, held);
     const bool readsAsTheEvent = at.update < 0 && !(Strategy::kReadsClock && at.between);
-    if (Strategy::kFilters && readsAsTheEvent && (settled = !actsAt(c.job, c.day.open, held, at.event))) return;
+    if (Strategy::kFilters && !passesFilter && readsAsTheEvent &&
+        (settled = !actsAt(c.job, c.day.open, held, at.event)))
+      return;
     const Frame inputs{c.job, held.policy, c, held, *this, at, fill};
     LookFrame past{inputs};
     Strategy::look(past);
@@ -292,7 +296,7 @@ struct Trader {
     if (!Strategy::kWakes && !Strategy::kHasFill) wakes = wokenAfter = 0;
     if (!Strategy::kSchedules && !Strategy::kOnlyReadsTouch) settled = false;
     if (!Strategy::kHasStart) started = false;
-    refreshed = false, stale = true, state.values[Strategy::kState] = 0;
+    refreshed = passesFilter = false, stale = true, state.values[Strategy::kState] = 0;
     lookbacks[Strategy::kLookbacks] = lookbacks[Strategy::kLookbacks + Strategy::kLookbacks % 2] = 0;
   }
 };

@@ -95,12 +95,12 @@ func (r Random) Job(t testing.TB, kind Kind, data *market.Dataset, rowCount int)
 		}
 	}
 	add(nil, DefaultPolicy, Passive, Mixed)
+	add(r.stoppedIntent(), LinearTrees, Passive)
 	for range 3 {
 		add(r.tree(horizons, 2), Trees, Passive, Mixed)
 		add(r.linearTree(horizons, 2, pick(r, "net", "flat")), LinearTrees)
 		add(r.quote(), Quotes, Mixed)
 	}
-	add(r.stoppedIntent(), LinearTrees, Passive)
 	rows, flattens := make([]engine.Row, rowCount), r.oneIn(2)
 	for k := range rows {
 		if rows[k] = r.Row(len(policies)); flattens {
