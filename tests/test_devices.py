@@ -50,10 +50,10 @@ def test_priority_is_a_setting_of_the_call():
 
 
 def test_a_critical_call_overtakes_a_running_low_one(device):
-    data, rows = fxt.synthetic(200_000), 2
+    data, copies = fxt.synthetic(200_000), 1
 
-    def finish(priority):
-        result = sweep(data, rows, device=device, priority=priority, execution="passive")
+    def finish(priority):  # a large grid would take about as long to pass in as a GPU takes to run it
+        result = sweep(data, 2, n_parallel=copies, device=device, priority=priority, execution="passive")
         return time.monotonic(), result
 
     while True:
@@ -62,7 +62,7 @@ def test_a_critical_call_overtakes_a_running_low_one(device):
         ended, alone = finish("medium")
         if ended - began > 0.3:  # long enough to be caught running
             break
-        rows *= 2
+        copies *= 2
     status(device)  # which first imports pyarrow, and would outlast the call
     with ThreadPoolExecutor() as threads:
         low = threads.submit(finish, "low")
