@@ -197,7 +197,7 @@ func (x *exchange) take(o *order, event int, fill *engine.Fill) {
 		if fill.Lots = min(o.remaining, x.book.available(1-o.side, level.Price, int64(level.Size))); fill.Lots == 0 {
 			continue
 		}
-		x.book.take(1-o.side, depth, level, fill.Lots)
+		x.book.take(1-o.side, depth, level.Price, fill.Lots)
 		if fill.Price = level.Price; fill.Maker {
 			fill.Price = o.price
 		}

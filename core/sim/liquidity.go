@@ -19,8 +19,7 @@ type takenLevel struct {
 	price int32
 	// depth is the level's place in the book when it was first taken from.
 	depth int32
-	// shown is its size in the book, of which lots are ours.
-	shown, lots int64
+	lots  int64
 }
 
 // moveTo moves on to a tradable event. A fall in a level lowers what we took there by as much, a rise leaves it alone,
@@ -33,29 +32,36 @@ func (l *liquidity) moveTo(event int) {
 }
 
 func (l *liquidity) lowerTaken(event int) {
-	kept, books := 0, l.tape.Books[:event+1]
-	for k := range l.taken {
-		t := &l.taken[k]
-		if books[event].Shown(t.side, t.price, l.tape.Depth) <= t.shown-t.lots {
+	kept := l.taken[:0]
+	for _, t := range l.taken {
+		before := l.shown(t.side, t.price)
+		if l.tape.Books[event].Shown(t.side, t.price, l.tape.Depth) <= before-t.lots {
 			continue // the falls add up to at least the net fall
 		}
-		for at := l.event + 1; t.lots > 0; at++ {
+		for at := l.event + 1; at <= event; at++ {
 			// Most events leave the level as it was, and where it was.
-			if at += tape.RunOf(books[at:], t.side, int(t.depth), tape.Level{Price: t.price, Size: uint32(t.shown)}); at > event {
-				l.taken[kept], kept = *t, kept+1
-				break
-			} else if l.tape.Tradable(at) {
-				shown := max(0, books[at].Shown(t.side, t.price, l.tape.Depth))
-				t.lots, t.shown = t.lots-max(0, t.shown-shown), shown
+			unchanged := l.tape.Books[at][t.side][t.depth] == tape.Level{Price: t.price, Size: uint32(before)}
+			if !unchanged && l.tape.Tradable(at) {
+				shown := max(0, l.tape.Books[at].Shown(t.side, t.price, l.tape.Depth))
+				if t.lots, before = t.lots-max(0, before-shown), shown; t.lots <= 0 {
+					break
+				}
 			}
 		}
+		if t.lots > 0 {
+			kept = append(kept, t)
+		}
 	}
-	l.taken = l.taken[:kept]
+	l.taken = kept
+}
+
+func (l *liquidity) shown(side int, price int32) int64 {
+	return l.tape.Books[l.event].Shown(side, price, l.tape.Depth)
 }
 
 // availableAt is tape.Unknown for a price out of view.
 func (l *liquidity) availableAt(side int, price int32) int64 {
-	shown := l.tape.Books[l.event].Shown(side, price, l.tape.Depth)
+	shown := l.shown(side, price)
 	if shown == tape.Unknown || len(l.taken) == 0 && l.tape.Used[l.tape.UsedAt[l.event]].Size == 0 {
 		return shown
 	}
@@ -73,11 +79,11 @@ func (l *liquidity) available(side int, price int32, shown int64) int64 {
 	return max(0, shown)
 }
 
-func (l *liquidity) take(side, depth int, level tape.Level, lots int64) {
-	if at := l.find(side, level.Price); at >= 0 {
+func (l *liquidity) take(side, depth int, price int32, lots int64) {
+	if at := l.find(side, price); at >= 0 {
 		l.taken[at].lots += lots
 	} else {
-		l.taken = append(l.taken, takenLevel{side, level.Price, int32(depth), int64(level.Size), lots})
+		l.taken = append(l.taken, takenLevel{side, price, int32(depth), lots})
 	}
 }
 

@@ -204,19 +204,6 @@ func LeastAt(books []Book, side, depth int, price int32) (least uint64, run int)
 	return least, int(at / stride)
 }
 
-// RunOf counts the first books that have a level at one place. It too is apart for the sake of its loop.
-//
-//go:noinline
-func RunOf(books []Book, side, depth int, level Level) int {
-	side, place := side&1, min(uint(depth), MaxDepth-1)
-	for k := range books {
-		if books[k][side][place] != level {
-			return k
-		}
-	}
-	return len(books)
-}
-
 // ColumnCount is the number of a tape's columns.
 const ColumnCount = 9
 
