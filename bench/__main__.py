@@ -69,7 +69,14 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"there is no workload {unknown.pop()!r}; choose from {', '.join(names)}")
     if arguments.scale and not all(fraction > 0 for fraction in arguments.scale):
         parser.error("--scale takes two numbers above 0")
+    if not arguments.peer_seconds > 0:
+        parser.error("--peer-seconds takes a number above 0")
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"--json: there is no folder {arguments.json.parent}")
     arguments.es_orders = arguments.es_orders or markets.by_order(arguments.es_file)
+    for name, flag in NEED_FILES.items():
+        if name in arguments.workloads and not (file := getattr(arguments, flag)).exists():
+            parser.error(f"{name} needs a file for --{flag.replace('_', '-')}, and there is no {file}")
     arguments.workloads = set(arguments.workloads or names)
     return arguments
 
