@@ -40,7 +40,7 @@ func branchesOf(e entry, isChosen node) []branch {
 	return append(some, others...)
 }
 
-// anyMayLeave is mayLeave for the branch that is chosen. It is nil if none is linear, as the exact test is then as quick.
+// anyMayLeave is mayLeave for the chosen branch. It is nil if none is linear, as the exact test is then as quick.
 func (l *lowering) anyMayLeave(branches []branch, lowest, highest node) node {
 	if !slices.ContainsFunc(branches, func(b branch) bool { return b.linear != nil }) {
 		return nil

@@ -27,7 +27,7 @@ func (g *Graph) variable(kind Kind, index int) Variable {
 type operation struct {
 	operands [3]*Node
 	// literal holds a number's bits. A truth is 0 or 1.
-	literal uint64
+	literal  uint64
 	op       Op
 	variable Variable
 	// single marks a copy of its operand that may be rounded.
