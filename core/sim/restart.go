@@ -2,7 +2,7 @@ package sim
 
 import "slices"
 
-// pristine is an environment's backtest as it was made. Going back to that spares each episode some dozens of
+// pristine is an environment's backtest as it was made. Going back to that spares each episode its
 // allocations, whose collection would stop all the cores.
 type pristine struct {
 	backtest   backtest
