@@ -29,7 +29,7 @@ func branchesOf(e entry, isChosen node) []branch {
 		return []branch{{isChosen: isChosen, linear: e.linear}}
 	case e.value.IsHeld():
 		return []branch{{isChosen: isChosen, held: e.value}}
-	case e.choice == nil:
+	case e.choice == nil || e.choice.condition.ReadsAlphas(): // a filter would work out such a condition in float32
 		return nil
 	}
 	c := e.choice
@@ -81,11 +81,11 @@ func (l *lowering) mayRequote(target entry) node {
 	var lowest, highest [2]node
 	for side, position := range [2]node{l.position(), l.position().Neg()} {
 		lots, isFree := l.Load(program.VarWorkingLots, side), l.flag(program.VarInFlight, side).Not()
-		stands, target := isFree.And(l.Number(0).Less(lots)), position.Add(lots)
+		stands, reached := isFree.And(l.Number(0).Less(lots)), position.Add(lots)
 		idleFrom, idleTo := l.idleRange(position)
-		from := target.Sub(half).Max(idleTo)
+		from := reached.Sub(half).Max(idleTo)
 		lowest[side] = stands.Select(limit.Less(from).Select(inf, from), idleFrom)
-		highest[side] = stands.Select(target.Less(limit).Select(target.Add(half), inf), isFree.Select(idleTo, inf))
+		highest[side] = stands.Select(reached.Less(limit).Select(reached.Add(half), inf), isFree.Select(idleTo, inf))
 		moved = moved.Or(stands.And(l.best(side).Equal(l.Load(program.VarWorkingPrice, side)).Not()))
 	}
 	if leaves := l.anyMayLeave(branches, lowest[0].Max(highest[1].Neg()), highest[0].Min(lowest[1].Neg())); leaves != nil {

@@ -117,7 +117,7 @@ func (l *lowering) intent(horizon, weighsAs int) entry {
 		return longGate.Less(conviction).Select(size, conviction.Less(shortGate.Neg()).Select(size.Neg(), zero))
 	})
 	result := l.joined(intent)
-	result.linear, result.readsAlphas = &linear{}, true
+	result.linear = &linear{}
 	result.linear.shares[horizon] = l.Number(1)
 	result.votes[tape.Bid][horizon], result.votes[tape.Ask][horizon] = zero.Less(intent), intent.Less(zero)
 	if weighsAs != bytecode.MeanWeight {

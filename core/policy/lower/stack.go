@@ -15,9 +15,8 @@ type entry struct {
 	value, weight node
 	votes         votes
 	linear        *linear
-	// choice is nil unless the value is one, on a condition that a filter can test.
-	choice      *choice
-	readsAlphas bool
+	// choice is nil unless the value is one.
+	choice *choice
 }
 
 // path is the bytecode's state on one way to an instruction, and whether that way is taken.
@@ -75,10 +74,7 @@ func (l *lowering) meet(a, b path) path {
 }
 
 func choose(condition node, x, y entry) entry {
-	chosen := entry{
-		value: condition.Select(x.value, y.value), weight: x.weight, choice: &choice{condition, x, y},
-		readsAlphas: x.readsAlphas || y.readsAlphas,
-	}
+	chosen := entry{value: condition.Select(x.value, y.value), weight: x.weight, choice: &choice{condition, x, y}}
 	for side := range chosen.votes {
 		for h := range chosen.votes[side] {
 			if chosen.votes[side][h] = x.votes[side][h]; x.votes[side][h] != y.votes[side][h] {
@@ -92,7 +88,6 @@ func choose(condition node, x, y entry) entry {
 // joined gives a value the votes of all its operands.
 func (l *lowering) joined(value node, operands ...entry) entry {
 	result := entry{value: value, weight: l.weight(program.VarMeanWeight, 0)}
-	result.readsAlphas = slices.ContainsFunc(operands, func(operand entry) bool { return operand.readsAlphas })
 	for side := range result.votes {
 		for h := range result.votes[side] {
 			result.votes[side][h] = l.Truth(false)
@@ -111,14 +106,10 @@ func (l *lowering) operate(in bytecode.Instruction, operands []entry) entry {
 	case in.Op == bytecode.Where:
 		chosen := choose(operands[0].value.IsTrue(), operands[1], operands[2])
 		result := l.joined(chosen.value, chosen, operands[0])
-		if !operands[0].readsAlphas { // a filter would work out such a condition in float32
-			result.choice = chosen.choice
-		}
+		result.choice = chosen.choice
 		return result
 	case len(operands) == 0:
-		result := l.joined(l.load(in))
-		result.readsAlphas = in.Op == bytecode.LoadAlpha
-		return result
+		return l.joined(l.load(in))
 	case in.Op < bytecode.Neg:
 		return l.joined(l.aggregate(in, operands), operands...)
 	case len(operands) == 1:

@@ -49,7 +49,7 @@ func (c *compiler) function(results []result, hoists hoisting) []Instruction {
 }
 
 func (c *compiler) hoisted(n *Node) *Node {
-	if c.hoists == nothing || n.stage != atReports || n.isLiteral() ||
+	if c.hoists == nothing || !n.IsHeld() || n.isLiteral() ||
 		c.hoists == whatIsFixed && (n.varies || n.op == OpLoad && c.heldAt[n] == nil) {
 		return n
 	}

@@ -51,6 +51,7 @@ type Node struct {
 	extent extent
 	// readsOrders is set if sending a request may change it.
 	readsOrders bool
+	readsAlphas bool
 	// varies is set unless it is the same throughout a backtest.
 	varies bool
 	// rises is set if the node is known to be a function of rising that never falls.
@@ -64,8 +65,10 @@ func (g *Graph) node(o operation, s stage, e extent) *Node {
 		n = &Node{operation: o, graph: g, stage: s, extent: e}
 		kind := o.variable.Kind
 		n.readsOrders, n.varies = kind >= VarWaiting && kind <= VarPlacing || kind == VarQueueAhead, kind >= VarDayLength
+		n.readsAlphas = kind == VarAlpha
 		for _, operand := range o.operands {
 			if operand != nil {
+				n.readsAlphas = n.readsAlphas || operand.readsAlphas
 				n.readsOrders, n.varies = n.readsOrders || operand.readsOrders, n.varies || operand.varies
 			}
 		}
@@ -186,7 +189,7 @@ const mostCases = 4
 
 // cases counts the values that n chooses from, if they change only at reports. It stops counting past mostCases.
 func (n *Node) cases(counted int) int {
-	if n.stage == atReports {
+	if n.IsHeld() {
 		return counted + 1
 	} else if n.op != OpSelect || counted > mostCases {
 		return mostCases + 1
@@ -197,7 +200,7 @@ func (n *Node) cases(counted int) int {
 // ByCase returns f(n). If n only chooses among a few values that change at reports, as in m.target(1 if x else -1),
 // f is applied to each, and so need not run at every event.
 func (n *Node) ByCase(f func(*Node) *Node) *Node {
-	if n.stage == atReports || n.cases(0) > mostCases {
+	if n.IsHeld() || n.cases(0) > mostCases {
 		return f(n)
 	}
 	return n.operands[0].Select(n.operands[1].ByCase(f), n.operands[2].ByCase(f))
@@ -205,7 +208,7 @@ func (n *Node) ByCase(f func(*Node) *Node) *Node {
 
 // isTrueByCase is IsTrue, but tests each value that n chooses from, which spares making the choice.
 func (n *Node) isTrueByCase(known map[*Node]*Node) *Node {
-	if n.stage == atReports || n.op != OpSelect {
+	if n.IsHeld() || n.op != OpSelect {
 		return n.IsTrue()
 	} else if known[n] == nil {
 		chooses, x, y := n.operands[0], n.operands[1].isTrueByCase(known), n.operands[2].isTrueByCase(known)
@@ -216,6 +219,9 @@ func (n *Node) isTrueByCase(known map[*Node]*Node) *Node {
 
 // IsHeld reports whether n follows neither the market nor the state.
 func (n *Node) IsHeld() bool { return n.stage == atReports }
+
+// ReadsAlphas reports whether n is worked out from any alpha.
+func (n *Node) ReadsAlphas() bool { return n.readsAlphas }
 
 // IsFactor reports whether n is neither negative nor infinite, and does not follow the market.
 func (n *Node) IsFactor() bool { return n.IsHeld() && n.extent.finite() && n.extent.low >= 0 }
