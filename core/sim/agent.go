@@ -43,7 +43,7 @@ func (b *backtest) observe(w *window, isFirst bool) {
 		t.at = moment{w, at.event, at.now, true}
 		t.deliver()
 		// The ledger's own would tell of fills that have yet to be reported.
-		twiceGain = t.managers[0].known.TwiceGainAt(&n.plan.Terms, w.twiceMark(at.event))
+		twiceGain = t.first.known.TwiceGainAt(&n.plan.Terms, w.twiceMark(at.event))
 	}
 	t.set(program.VarAnswer, program.StepIsFirst, truth(isFirst))
 	t.set(program.VarAnswer, program.StepPnl, toCurrency(twiceGain-s.TwiceRewarded))

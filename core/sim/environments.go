@@ -212,7 +212,7 @@ func (e *environments) reset(k int, seed *uint64) *backtest {
 		e.draws[k] = engine.Mix(*seed + uint64(k))
 	}
 	job := e.job
-	episode := job.Draw(&job.Tape().Tape, job.Plan.Days, job.Runs, job.Starts, engine.Mix(e.draws[k]))
+	episode := job.Draw(e.tape, job.Plan.Days, job.Runs, job.Starts, engine.Mix(e.draws[k]))
 	copy(e.bounds[3*k:], []int64{episode.Start - job.Data.ClockShift(), episode.Day.Begin, episode.Day.End})
 	b := e.blank(k)
 	e.start(b, episode)

@@ -132,8 +132,8 @@ func (s *Session) Fills() []engine.Fill { return s.journal.fills }
 // View writes the values of Program.Shown, with the past as of so many seconds ago.
 func (s *Session) View(secondsAgo float64, shown []float64) {
 	t := s.viewer
-	if t.managers[0].known != s.journal.account {
-		t.managers[0].known, t.stale = s.journal.account, true
+	if t.first.known != s.journal.account {
+		t.first.known, t.stale = s.journal.account, true
 	}
 	t.set(program.VarAnswer, program.AnswerArgument, secondsAgo)
 	t.arriveAt(s.at)

@@ -325,7 +325,7 @@ func (t *trader) read() {
 // lookUp comes before read, for a function that reads what has no plane.
 func (t *trader) lookUp() {
 	at := &t.at
-	n, frame, variables := t.managers[0].instrument, t.frame, t.policy.Variables
+	n, frame, variables := t.first.instrument, t.frame, t.policy.Variables
 	t.lookUpColumns(at.event)
 	var alphas []float32
 	for _, place := range t.lookedUp {

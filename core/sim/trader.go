@@ -128,7 +128,7 @@ func (t *trader) onFill(instrument int, fills [2]reportedFill) {
 
 // canAct is false while a decision would be ignored.
 func (t *trader) canAct() bool {
-	return !t.faulted && (!t.onlyTakes || t.managers[0].taking == 0)
+	return !t.faulted && (!t.onlyTakes || t.first.taking == 0)
 }
 
 // nextOnStride returns the first event from the given one at which the stride lets the policy decide.
