@@ -51,6 +51,15 @@ NEED_FILES = {"fifo": "es_orders", "load": "es_file", "real": "es_file"}
 say = partial(print, flush=True)
 
 
+def missing_files(arguments: argparse.Namespace) -> list[tuple[str, str, Path]]:
+    """Return each chosen workload that lacks its market file, with the flag and the file."""
+    return [
+        (name, f"--{option.replace('_', '-')}", file)
+        for name, option in NEED_FILES.items()
+        if name in arguments.workloads and not (file := getattr(arguments, option)).exists()
+    ]
+
+
 def parse_arguments() -> argparse.Namespace:
     """Read the command line."""
     names = [*(workload.name for workload in WORKLOADS), *ON_LARGEST, *ALONE]
@@ -74,9 +83,8 @@ def parse_arguments() -> argparse.Namespace:
     if arguments.json and not arguments.json.parent.is_dir():
         parser.error(f"--json: there is no folder {arguments.json.parent}")
     arguments.es_orders = arguments.es_orders or markets.by_order(arguments.es_file)
-    for name, flag in NEED_FILES.items():
-        if name in arguments.workloads and not (file := getattr(arguments, flag)).exists():
-            parser.error(f"{name} needs a file for --{flag.replace('_', '-')}, and there is no {file}")
+    for name, flag, file in missing_files(arguments):
+        parser.error(f"{name} needs a file for {flag}, and there is no {file}")
     arguments.workloads = set(arguments.workloads or names)
     return arguments
 
@@ -96,10 +104,9 @@ def settle(arguments: argparse.Namespace) -> list[Workload]:
     if "hftbacktest" in arguments.peers and not find_spec("hftbacktest"):
         say("Leaving out hftbacktest, which is not installed")
         arguments.peers.remove("hftbacktest")
-    for name, option in NEED_FILES.items():
-        if name in arguments.workloads and not (file := getattr(arguments, option)).exists():
-            say(f"Leaving out {name}: there is no {file}; pass --{option.replace('_', '-')}")
-            arguments.workloads.remove(name)
+    for name, flag, file in missing_files(arguments):
+        say(f"Leaving out {name}: there is no {file}; pass {flag}")
+        arguments.workloads.remove(name)
     return [workload.scaled(*arguments.scale) for workload in WORKLOADS]
 
 
