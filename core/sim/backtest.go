@@ -78,6 +78,7 @@ func (b *backtest) advance(w *window, until int) {
 	}
 	if b.trader != nil {
 		b.trader.releasePlanes()
+		b.trader.releaseList()
 		if b.next == w.end {
 			b.trader.follower.DropSeries()
 		}

@@ -169,7 +169,10 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 		strategy: s, job: b.job, local: of.local, row: of.row, log: of.log, sizer: newSizer(of.row, b.job.Horizons()),
 		inputs: policy.Inputs(),
 	}
-	t.canFollow = s.Functions[program.FnFollow].Exists() && of.row.Stride == 1
+	t.decidesAtEach = of.row.Interval == 0 && of.row.Stride == 1
+	t.canFollow = s.Functions[program.FnFollow].Exists() && t.decidesAtEach
+	// A list holds nothing of a row's own queues or contracts, and an environment would use little of one.
+	t.listsDecisions = !t.decidesAtEach && !s.followsQueues && (s.pasts == nil || of.joint == nil) && policy.Agent == nil
 	for number, n := range of.instruments {
 		t.canFollow = t.canFollow && (n.exchange.defers || !s.followsQueues)
 		n.exchange.toTrader, n.inFlight.eachFill, n.inFlight.surprised = &n.inFlight, s.hearsOfFills, &of.surprised
@@ -184,7 +187,6 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 		t.prepares[function] = s.declares && (leaves || t.hosted != nil || t.log != nil)
 	}
 	t.restates = s.declares && s.quotes && of.row.Interval == 0
-	t.decidesAtEach = of.row.Interval == 0 && of.row.Stride == 1
 	t.followsQuotes = t.restates && t.canFollow && !s.onlyReadsTouch
 	t.decidesOnPlanes = b.skips && t.log == nil && t.hosted == nil && s.pasts == nil &&
 		s.Functions[program.FnDecide].Exists()
@@ -226,8 +228,8 @@ func (b *batch) groupRows(days int) int {
 	return machine.Lanes * (1 + (perCore-1)/(groupsPerCore*machine.Lanes))
 }
 
-// runningOrder sorts the rows by their latency, unless the job is too short to repay that. Neighbours then take the
-// same branches, which the processor foresees.
+// runningOrder sorts the rows, unless the job is too short to repay that. Neighbours then share a decisionList, and
+// with a like latency take the same branches, which the processor foresees.
 func (b *batch) runningOrder() []int {
 	order := make([]int, len(b.rows))
 	for k := range order {
@@ -236,7 +238,10 @@ func (b *batch) runningOrder() []int {
 	if b.job.Events() > b.windowEvents {
 		slices.SortFunc(order, func(j, k int) int {
 			x, y := &b.rows[j], &b.rows[k]
-			return cmp.Or(cmp.Compare(x.Policy, y.Policy), cmp.Compare(x.Latency, y.Latency), j-k)
+			return cmp.Or(
+				cmp.Compare(x.Policy, y.Policy), cmp.Compare(x.Interval, y.Interval), cmp.Compare(x.Stride, y.Stride),
+				cmp.Compare(x.Latency, y.Latency), j-k,
+			)
 		})
 	}
 	return order

@@ -65,21 +65,32 @@ var sparePlanes = sync.Pool{New: func() any { return new(ownPlanes) }}
 
 // takePlanes returns planes that may start at an event.
 func (t *trader) takePlanes(w *window, from int) *ownPlanes {
-	own, source := sparePlanes.Get().(*ownPlanes), planesSource{w, t.policy, w.first, int(t.day.FirstTradable)}
+	own, source := sparePlanes.Get().(*ownPlanes), t.sourceOf(w)
 	// The past of several instruments also depends on which of their contracts the row has reached.
 	if own.source != source || from < own.from || from > own.copiedTo || t.job.Joint != nil {
 		size := t.starts[t.pasts[len(t.pasts)-1]] + machine.Events + w.end - w.first + machine.Overrun
 		own.planes = slices.Grow(own.planes[:0], size)[:size]
-		own.backs = slices.Grow(own.backs[:0], len(t.lookbacks))[:len(t.lookbacks)]
 		own.source, own.from, own.copiedTo, own.filledTo = source, from, from, from
 	}
-	t.Functions[program.FnLook].Run(t.frame)
-	for k := range own.backs {
-		if back := int64(t.result(program.VarLookback, k)); back != own.backs[k] {
-			own.backs[k], own.filledTo = back, own.from
-		}
+	if t.readBacks(&own.backs) {
+		own.filledTo = own.from
 	}
 	return own
+}
+
+func (t *trader) sourceOf(w *window) planesSource {
+	return planesSource{w, t.policy, w.first, int(t.day.FirstTradable)}
+}
+
+// readBacks writes the nanoseconds of each lookback, and reports whether any was different.
+func (t *trader) readBacks(backs *[]int64) (changed bool) {
+	*backs = slices.Grow((*backs)[:0], len(t.lookbacks))[:len(t.lookbacks)]
+	t.Functions[program.FnLook].Run(t.frame)
+	for k, before := range *backs {
+		(*backs)[k] = int64(t.result(program.VarLookback, k))
+		changed = changed || (*backs)[k] != before
+	}
+	return changed
 }
 
 // planesWithPast returns planes that have the events [from, end). Until releasePlanes, from must not fall.

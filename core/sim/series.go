@@ -22,7 +22,7 @@ func (b *batch) fillSeries(room *machine.SeriesRoom, rows []*backtest, w *window
 	alike := make([]*machine.Follower, 0, machine.Lanes)
 	for _, row := range rows {
 		t := row.trader
-		if t.layout == first.layout && t.canFollow && t.row.Interval == 0 && slices.Equal(t.starts, first.starts) {
+		if t.layout == first.layout && t.canFollow && slices.Equal(t.starts, first.starts) {
 			alike = append(alike, &t.follower)
 		}
 	}

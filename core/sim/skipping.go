@@ -53,6 +53,9 @@ func (n *instrument) nextWake(from int) int {
 // surprises it from its own next event on. On the way it updates the state, and delivers reports that lead to nothing.
 func (t *trader) nextWake(from, exchangeAt, end int) int {
 	if end = min(end, t.opensAt); t.hasTimers {
+		if t.row.Interval > 0 {
+			t.skipTimers(from, min(end, exchangeAt))
+		}
 		end = t.firstAfterTimer(from, end)
 	}
 	if !t.followsQuotes || !t.kept || t.faulted {
@@ -150,19 +153,17 @@ func watchedOn(side int, isAtTouch, crosses bool) engine.Changes {
 // nextDecision returns the first of the events [from, end) at which the program may want something new, or else the
 // end or an event after it. It may look as far as the horizon.
 func (t *trader) nextDecision(w *window, from, end, horizon int) int {
-	// A program that has changed its state is likely to again.
-	searches := *t.changedCell == 0 && t.Functions[program.FnActs].Exists()
 	switch {
 	case from < t.followedTo:
 		return t.followedTo
 	case t.settled && t.onlyReadsTouch:
 		return w.firstWith(engine.Moved, from, end)
-	case searches:
-	case t.canFollow && (t.kept || !t.declares || !t.quotes):
+	case t.searches():
+	case t.canFollow && t.isAsDecided():
 		t.follow(from, end, horizon)
 		return t.followedTo
 	default:
-		return min(end, t.nextOnStride(from))
+		return t.followOnStride(from, end)
 	}
 	const block = engine.BlockEvents
 	at, stop, mayAct := t.nextOnStride(from)-w.first, end-w.first, &t.Functions[program.FnMayAct]
@@ -180,6 +181,12 @@ func (t *trader) nextDecision(w *window, from, end, horizon int) int {
 	}
 	return end
 }
+
+// searches is false after a decision that changed the state, as the next is likely to again.
+func (t *trader) searches() bool { return *t.changedCell == 0 && t.Functions[program.FnActs].Exists() }
+
+// isAsDecided is false if Follow would take the last decision's orders for ones that need no request.
+func (t *trader) isAsDecided() bool { return t.kept || !t.declares || !t.quotes }
 
 // follow updates the state up to the first of the events [from, end) at which the program wants something new. Most
 // events that end a search concern only the exchange, so it goes on past them as far as rewind can take back.

@@ -186,6 +186,8 @@ type strategy struct {
 	lookbacks []int
 	// ownPlanes is nil except while advance follows the past.
 	ownPlanes *ownPlanes
+	// listed is nil except while it skips the decisions of a stride or an interval.
+	listed *decisionList
 	// followedTo is the first event that the state has yet to take in, if it is ahead of the exchange.
 	followedTo int
 	follower   machine.Follower

@@ -32,8 +32,9 @@ type trader struct {
 	settled bool
 	// kept says that wanting the same orders as the last decision would send nothing.
 	kept bool
-	// canFollow says that the program has a Follow, and that the row's settings let it serve.
-	canFollow bool
+	// canFollow says that the program has a Follow, which serves at each event. With a stride or an interval,
+	// listsDecisions says that it or Acts can serve on a decisionList.
+	canFollow, listsDecisions bool
 
 	// restates is set for a strategy that must state its orders again after any news.
 	restates bool
@@ -223,8 +224,8 @@ func (t *trader) arriveAt(at moment) {
 // an input that it reads.
 func (t *trader) setTimer(after int64) {
 	t.timer = never
-	if interval, updates := t.row.Interval, &t.job.Updates; interval > 0 {
-		t.timer = t.day.Open + (after-t.day.Open+interval)/interval*interval
+	if updates := &t.job.Updates; t.row.Interval > 0 {
+		t.timer = t.timerAfter(after)
 	} else if t.row.Stride == 1 {
 		next := firstAfter(updates.Times, after, t.updates, len(updates.Times))
 		for next < len(updates.Times) && updates.Arrives[next]&t.inputs == 0 {
@@ -234,6 +235,11 @@ func (t *trader) setTimer(after int64) {
 			t.timer = updates.Times[next]
 		}
 	}
+}
+
+// timerAfter returns the next multiple of the interval.
+func (t *trader) timerAfter(time int64) int64 {
+	return t.day.Open + (time-t.day.Open+t.row.Interval)/t.row.Interval*t.row.Interval
 }
 
 func (t *trader) setWake(sinceOpen float64) {

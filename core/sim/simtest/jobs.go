@@ -71,6 +71,25 @@ func SlowTimers(job *engine.Job, times int64) {
 	}
 }
 
+// Schedule has a job's rows decide less often than at each event. Neighbours mostly do so alike.
+func (r Random) Schedule(job *engine.Job) {
+	schedules := make([]engine.Row, 1+r.IntN(3))
+	for k := range schedules {
+		if schedules[k].Stride = pick[int32](r, 1, 1, 1, 2, 3, 40, math.MaxInt32); schedules[k].Stride == 1 {
+			schedules[k].Interval = pick(r, millisecond/40, millisecond/4, millisecond, millisecond, 3*millisecond+1)
+		}
+	}
+	for _, part := range job.Parts() {
+		build := part.Row
+		part.Row = func(index int, params []float64) engine.Row {
+			row, schedule := build(index, params), &schedules[index/2%len(schedules)]
+			row.Stride, row.Interval = schedule.Stride, schedule.Interval
+			return row
+		}
+	}
+	job.Row = job.Parts()[0].Row
+}
+
 var shapes lower.Cache
 
 // Compile lowers a policy, or the default one for nil, for jobs from this package.

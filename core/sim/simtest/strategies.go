@@ -27,6 +27,11 @@ func Followed(t testing.TB, root string) []*strategy.Strategy {
 	return printedBy(t, root, filepath.Join(root, "tests", "followed_strategies.py"))
 }
 
+// Scheduled returns those of tests/scheduled_strategies.py.
+func Scheduled(t testing.TB, root string) []*strategy.Strategy {
+	return printedBy(t, root, filepath.Join(root, "tests", "scheduled_strategies.py"))
+}
+
 // OfQueues returns the strategy and the agent of tests/queue_strategies.py.
 func OfQueues(t testing.TB, root string) (hedged, agent *strategy.Strategy) {
 	both := printedBy(t, root, filepath.Join(root, "tests", "queue_strategies.py"))

@@ -59,6 +59,9 @@ func (f *Follower) ChooseCase() {
 	}
 }
 
+// ReadPlanesAt replaces where the plane of each market variable is.
+func (f *Follower) ReadPlanesAt(starts []int) { f.starts = starts }
+
 // DropSeries comes before other planes are followed.
 func (f *Follower) DropSeries() { f.series = nil }
 
