@@ -21,15 +21,20 @@ struct Backtest {
                : int(lesser<i64>(event + i64(stride - 1 - (u32(event - c.begin) + stride - 1) % stride), 0x7fffffff));
   }
 
-  // idleUntil is the last local time by which no news has come and no timer has fired.
-  FXT_FN i64 idleUntil(const Run& c) const {
+  // uninformedUntil is the last local time by which no news has come and the strategy has not been woken.
+  FXT_FN i64 uninformedUntil(const Run& c) const {
     i64 news = Strategy::kWakes ? trader.wake : kNever;
     c.each([&](auto& n) FXT_LAMBDA {
       const auto& inFlight = n.exchange.inFlight;
       if (n.kTrades)
         news = lesser(news, n.manager.awaitsOnlyConfirmations(inFlight, trader.kept) ? kNever : inFlight.nextNews);
     });
-    return lesser(Strategy::kSchedules ? trader.timer : kNever, news - 1);
+    return news - 1;
+  }
+
+  // idleUntil also stops at the timer of the row's settings.
+  FXT_FN i64 idleUntil(const Run& c) const {
+    return lesser(Strategy::kSchedules ? trader.timer : kNever, uninformedUntil(c));
   }
 
   FXT_FN i64 nextTimer(const Run& c) const {

@@ -26,8 +26,8 @@ type build struct {
 	lone bool
 	// Any other may skip the decisions that its filter rules out, that would read nothing new, or that only change state.
 	filters, onlyReadsTouch, follows bool
-	// One whose rows all have the same policy works out Follow's common values once for a warp.
-	shares bool
+	// onePolicy is set if its rows all have the same.
+	onePolicy bool
 	// fillsWarps has a warp's spare lanes repeat its first row, so that no code need ask whether a lane has one.
 	fillsWarps bool
 	// renumbers is for policies whose horizons are not simply the job's first.
@@ -59,12 +59,12 @@ func (n needs) slots() int { return n.orders[0] + n.orders[1] + n.orders[2] + n.
 
 // options are what only some rows' settings need. Leaving their code out keeps the rest in the cache of instructions.
 // schedules is for intervals and timed rows.
-type options struct{ schedules, strides, jitters, proportional, fifo, cuts bool }
+type options struct{ schedules, intervals, strides, jitters, proportional, fifo, cuts bool }
 
 func (o *options) include(other options) {
 	*o = options{
-		o.schedules || other.schedules, o.strides || other.strides, o.jitters || other.jitters,
-		o.proportional || other.proportional, o.fifo || other.fifo, o.cuts || other.cuts,
+		o.schedules || other.schedules, o.intervals || other.intervals, o.strides || other.strides,
+		o.jitters || other.jitters, o.proportional || other.proportional, o.fifo || other.fifo, o.cuts || other.cuts,
 	}
 }
 
@@ -143,10 +143,13 @@ func (b *build) defersMarks() bool {
 	return !b.quotes && !b.script && !b.steps && len(b.instruments) == 1
 }
 
+// shares reports whether a warp works out Follow's common values once. They are those of events, and not of timers.
+func (b *build) shares() bool { return b.follows && b.onePolicy && !b.intervals }
+
 // followsInPairs is for a short maker, whose instructions mostly wait for one another. Others lose by it.
 func (b *build) followsInPairs() bool {
 	const longest = 100
-	return b.shares && b.quotes && len(b.program.Follow) <= longest && b.program.Count(program.VarLookback) == 0
+	return b.shares() && b.quotes && len(b.program.Follow) <= longest && b.program.Count(program.VarLookback) == 0
 }
 
 // readsAccount reports whether it needs more of a report than the position.

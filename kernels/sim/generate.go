@@ -17,7 +17,7 @@ func (b *build) kernel() *abi.Kernel {
 	var text strings.Builder
 	text.WriteString("#include \"sim/program.h\"\n\nstruct Strategy {\n")
 	p, common := cmp.Or(b.program, &program.Program{}), &commonValues{} // no strategy is interpreted
-	if b.shares {
+	if b.shares() {
 		common = findCommonValues(p)
 	}
 	decidesAtTimers := b.schedules || p.Count(program.VarWake) > 0
@@ -31,7 +31,7 @@ func (b *build) kernel() *abi.Kernel {
 		case !b.runs(function):
 		case b.program == nil:
 			fmt.Fprintf(&text, "    interpret<%d>(frame, %d);\n", b.registers, k)
-		case b.shares && (function == program.FnFollow || function == program.FnDecide && !decidesAtTimers):
+		case b.shares() && (function == program.FnFollow || function == program.FnDecide && !decidesAtTimers):
 			writeFunction(&text, p, p.Code()[k], false, common)
 		default:
 			isFilter := p.Filtered && (function == program.FnActs || function == program.FnMayAct)
@@ -62,8 +62,8 @@ func (b *build) constants(p *program.Program) map[string]any {
 	return map[string]any{
 		// What the job has.
 		"Instruments": len(b.instruments), "Script": b.script, "Logs": b.logs, "Rolls": b.rolls, "Recorded": b.recorded,
-		"Funds": b.funds, "Schedules": b.schedules, "Strides": b.strides, "Jitters": b.jitters,
-		"Proportional": b.proportional, "Fifo": b.fifo, "Cuts": b.cuts, "Renumbers": b.renumbers,
+		"Funds": b.funds, "Schedules": b.schedules, "Intervals": b.intervals, "Strides": b.strides,
+		"Jitters": b.jitters, "Proportional": b.proportional, "Fifo": b.fifo, "Cuts": b.cuts, "Renumbers": b.renumbers,
 
 		// What the program does.
 		"Takes": b.takes, "Quotes": b.quotes, "Learns": b.learns, "Declares": p.Declares, "Wakes": has(program.VarWake),

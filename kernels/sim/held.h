@@ -23,8 +23,9 @@ struct Held {
   }
 };
 
-// SearchFrame is a backtest's program at one event, or over one block.
-struct SearchFrame {
+// SearchFrame is a backtest's program at one event, or over a block of so many. With kAtTimers it stands for the timers
+// that follow those events, which see no trade, and any clock up to the next event's.
+template <int kEvents, bool kAtTimers> struct SearchFrame {
   const Launch& job;
   const Policy& policy;
   const Held& held;
@@ -46,27 +47,33 @@ struct SearchFrame {
   // A filter takes NaN for no opinion, as it does a half.
   FXT_FN float loadSingle(int op, int kind, int index) const {
     if (kind == kVarHeldSingle) return held.singles[index];
+    if (kAtTimers && kEvents == 1) return float(load(op, kind, index));
     return op == kOpLoad ? alphasAt(job, item)[held.horizon(index)] : bound(op, kind, held.horizon(index));
   }
 
   FXT_FN double load(int op, int kind, int index) const {
     if (kind == kVarHeldSingle) return held.singles[index];
-    if (op == kOpLoad)
+    if (kAtTimers && (kind == kVarTradePrice || kind == kVarTradeSize)) return 0;
+    if (op == kOpLoad || (kEvents == 1 && kind != kVarClock))
       return held.at(job, kind, index, Moment{item, -1, kind == kVarClock ? job.local[item] - open : 0});
     if (kind != kVarClock) return bound(op, kind, held.series(job, kind, index));
-    return double(job.local[lesser(item * kBlockEvents + (op == kOpLoadHigh) * (kBlockEvents - 1), job.events - 1)] -
-                  open);
+    const int event = item * kEvents + (op == kOpLoadHigh) * (kEvents - !kAtTimers);
+    return double(job.local[lesser(event, job.events - 1)] - open);
   }
 };
 
-FXT_FN bool actsAt(const Launch& job, i64 open, const Held& held, int event) {
-  SearchFrame frame{job, held.policy, held, open, event};
-  Strategy::acts(frame);
+template <bool kAtTimers = false> FXT_FN bool actsAt(const Launch& job, i64 open, const Held& held, int event) {
+  SearchFrame<1, kAtTimers> frame{job, held.policy, held, open, event};
+  if constexpr (kAtTimers) {
+    Strategy::mayAct(frame);
+  } else {
+    Strategy::acts(frame);
+  }
   return frame.found;
 }
 
-FXT_FN bool mayActIn(const Launch& job, i64 open, const Held& held, int block) {
-  SearchFrame frame{job, held.policy, held, open, block};
+template <bool kAtTimers = false> FXT_FN bool mayActIn(const Launch& job, i64 open, const Held& held, int block) {
+  SearchFrame<kBlockEvents, kAtTimers> frame{job, held.policy, held, open, block};
   Strategy::mayAct(frame);
   return frame.found;
 }

@@ -139,7 +139,7 @@ func (e *Launcher) buildFor(job *engine.Job, p *program.Program, holdsOvernight 
 		program: p, logs: job.LogsAccounts, takes: p.Takes() || !p.Quotes(), quotes: p.Quotes(), learns: p.Learns(),
 		searches: searches, lone: searches && atOnce <= e.Units*fewWarps,
 		filters: !searches && p.Filtered, onlyReadsTouch: !searches && p.Agent == nil && p.ReadsOnlyTheTouch(),
-		follows: follows, shares: follows && len(job.Policies) == 1,
+		follows: follows, onePolicy: len(job.Policies) == 1,
 		crowded: crowded,
 		truths:  p.Count(program.VarHeldTruth), steps: p.Agent != nil,
 		held: p.Count(program.VarHeld), singles: p.Count(program.VarHeldSingle), state: p.Count(program.VarState),
@@ -165,7 +165,9 @@ func (l *linked) interpret(programs []*program.Program) map[*program.Program][pr
 	shared := build{
 		takes: true, learns: true, logs: l.LogsAccounts, renumbers: true, held: 64, truths: 32, singles: 32, registers: 64,
 	}
-	shared.options = options{schedules: true, strides: true, jitters: true, proportional: true, fifo: true}
+	shared.options = options{
+		schedules: true, intervals: true, strides: true, jitters: true, proportional: true, fifo: true,
+	}
 	taking, general := new(shared), new(shared)
 	taking.searches, taking.instruments = true, []needs{{takes: true, inverse: true}}
 	general.quotes, general.state = true, 4
@@ -204,7 +206,8 @@ func (l *linked) buildOf(row *engine.Row) *build {
 // allow gives a build the options that a row needs.
 func (l *linked) allow(b *build, row *engine.Row) {
 	if b.program != nil {
-		b.schedules = b.schedules || row.Interval > 0 || len(l.Updates.Times) > 0
+		b.intervals = b.intervals || row.Interval > 0
+		b.schedules = b.intervals || len(l.Updates.Times) > 0
 		b.strides, b.jitters = b.strides || row.Stride > 1, b.jitters || row.Jitter > 0
 		b.proportional = b.proportional || b.quotes && row.QueueModel == engine.Proportional
 		b.fifo = b.fifo || b.quotes && row.QueueModel == engine.Fifo

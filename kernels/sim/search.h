@@ -14,48 +14,51 @@ struct SearchedRow {
 
 // actsAmong has a bit for each of the first events of [from, end) at which one backtest's program may want something
 // new. The whole warp calls it, and tests an event in each lane.
-FXT_FN u32 actsAmong(const Run& c, const Held& held, int from, int end) {
+template <bool kAtTimers> FXT_FN u32 actsAmong(const Run& c, const Held& held, int from, int end) {
   const int event = from + lesser(warpLane(), end - 1 - from);
-  return warpBallot(isTradable(c.job, event) & actsAt(c.job, c.day.open, held, event));
+  return warpBallot(isTradable(c.job, event) & actsAt<kAtTimers>(c.job, c.day.open, held, event));
 }
 
 // laterDecision returns the first such event in the blocks after from's, or else the end. It tests a block in each
 // lane.
-FXT_FN int laterDecision(const Run& c, const Held& held, int from, int end) {
+template <bool kAtTimers> FXT_FN int laterDecision(const Run& c, const Held& held, int from, int end) {
   const int lastBlock = u32(end - 1) / kBlockEvents;
   FXT_ROLLED
   for (int blocks = u32(from) / kBlockEvents + 1; blocks <= lastBlock; blocks += kWarp) {
     const int block = blocks + warpLane();
-    u32 suspects = warpBallot(mayActIn(c.job, c.day.open, held, lesser(block, lastBlock)) & (block <= lastBlock));
+    u32 suspects =
+        warpBallot(mayActIn<kAtTimers>(c.job, c.day.open, held, lesser(block, lastBlock)) & (block <= lastBlock));
     FXT_ROLLED
     for (; suspects != 0; suspects &= suspects - 1) {
       const int first = (blocks + lowestBit(suspects)) * kBlockEvents;
-      if (const u32 acts = actsAmong(c, held, first, end)) return first + lowestBit(acts);
+      if (const u32 acts = actsAmong<kAtTimers>(c, held, first, end)) return first + lowestBit(acts);
     }
   }
   return end;
 }
 
 // nextDecision returns the first such event for each row that searches, or else its end. The whole warp calls it.
+template <bool kAtTimers>
 FXT_FN int nextDecision(const Run& c, const SearchedRow* rows, int from, int end, bool searches) {
   if (kLone) {
     from = warpShuffleInt(from, 0), end = warpShuffleInt(end, 0);
     if (!warpAny(searches)) return end;
-    const u32 acts = actsAmong(c, rows[0].held, from, end);
-    return acts != 0 ? from + lowestBit(acts) : laterDecision(c, rows[0].held, from, end);
+    const u32 acts = actsAmong<kAtTimers>(c, rows[0].held, from, end);
+    return acts != 0 ? from + lowestBit(acts) : laterDecision<kAtTimers>(c, rows[0].held, from, end);
   }
   u32 acts = 0;
   FXT_ROLLED
   for (u32 lanes = warpBallot(searches); lanes != 0;) {
     const int lane = highestBit(lanes);
-    const u32 found = actsAmong(c, rows[lane].held, warpShuffleInt(from, lane), warpShuffleInt(end, lane));
+    const u32 found = actsAmong<kAtTimers>(c, rows[lane].held, warpShuffleInt(from, lane), warpShuffleInt(end, lane));
     acts = warpLane() == lane ? found : acts, lanes ^= 1u << lane;
   }
   int found = from + lowestBit(acts | 1u << 31);
   FXT_ROLLED
   for (u32 lanes = warpBallot(searches && acts == 0); lanes != 0;) {
     const int lane = highestBit(lanes);
-    const int later = laterDecision(c, rows[lane].held, warpShuffleInt(from, lane), warpShuffleInt(end, lane));
+    const int later =
+        laterDecision<kAtTimers>(c, rows[lane].held, warpShuffleInt(from, lane), warpShuffleInt(end, lane));
     found = warpLane() == lane ? later : found, lanes ^= 1u << lane;
   }
   return found;
@@ -135,15 +138,34 @@ FXT_FN void skipToAnswer(const Run& c, Backtest& b, SearchedRow* rows, Held& hel
   if (isAnswered) b.trader.deliver(c, held, c.first(), Moment{}, inFlight.nextNews);
 }
 
+// skipTimers passes over those of a row's interval at which its program wants nothing new. It searches the events that
+// they follow, up to anything that is due and the next timed row.
+FXT_FN void skipTimers(const Run& c, Backtest& b, SearchedRow* rows, Held& held, int end, bool runs) {
+  const Launch& job = c.job;
+  int from = 0, last = 0;
+  if (runs && c.hasInterval() && b.trader.canAct(c)) {
+    end = firstAfter(job.exchange, c.first().quietUntil(), b.next, b.next + lesser(end - b.next, Strategy::kReach));
+    from = greater(c.begin, firstAfter(job.local, b.trader.timer, b.next, end) - 1);
+    const int update = firstAfter(job.updateTimes, job.local[from], greater(0, b.trader.updates - 1), job.updates);
+    const i64 until = lesser(b.uninformedUntil(c), update < job.updates ? job.updateTimes[update] : kNever);
+    last = firstAfter(job.local, until, from + 1, greater(from + 1, end)) - 1;
+  }
+  if (from < last) b.trader.refresh(c, held);
+  warpSync();
+  const int found = nextDecision<true>(c, rows, from, last, from < last);
+  if (from < last && from < found) b.trader.setTimer(c, job.local[found] - 1);
+}
+
 // skipToWake takes a row to the next event at which it can act, and returns whether it is to step there.
 FXT_FN bool skipToWake(const Run& c, Backtest& b, SearchedRow* rows, Held& held, int end, bool runs) {
   skipToAnswer(c, b, rows, held, end, runs);
+  if constexpr (Strategy::kIntervals) skipTimers(c, b, rows, held, end, runs);
   int from = b.nextOnStride(c, b.next), wake = b.next + lesser(end - b.next, Strategy::kReach);
   if ((Strategy::kTimers || Strategy::kFunds) && runs) wake = nextDue(c, b, wake);
   const bool searches = runs && from < wake && !c.hasInterval();
   if (searches) b.trader.refresh(c, held);
   warpSync();
-  from = nextDecision(c, rows, from, wake, searches);
+  from = nextDecision<false>(c, rows, from, wake, searches);
   if (kLone) prefetchTimes(c.job, from);
   if (searches) wake = lesser(wake, b.nextOnStride(c, from));
   warpSync();

@@ -9,15 +9,16 @@ FXT_FN int nextDue(const Run& c, const Backtest& b, int end) {
   return firstAfter(c.job.local, b.idleUntil(c), b.next, end);
 }
 
-// follows reports whether a row's program must run at each event, and can do so without the rest of a step.
+FXT_FN bool awaitsAMove(const Backtest& b) { return Strategy::kOnlyReadsTouch && b.trader.settled; }
+
+// follows reports whether a row's program must run at each decision, and can do so without the rest of a step.
 FXT_FN bool follows(const Run& c, const Backtest& b) {
-  return Strategy::kFollows && b.trader.kept && c.stride == 1 && !(Strategy::kOnlyReadsTouch && b.trader.settled) &&
-         !c.hasInterval() && b.trader.canAct(c);
+  return Strategy::kFollows && b.trader.kept && !awaitsAMove(b) && b.trader.canAct(c);
 }
 
 // needsSteps reports whether only a whole step can tell what a row decides at an event.
 FXT_FN bool needsSteps(const Run& c, const Backtest& b) {
-  return !(Strategy::kFilters || (Strategy::kOnlyReadsTouch && b.trader.settled) || follows(c, b) || c.hasInterval());
+  return !(Strategy::kFilters || awaitsAMove(b) || follows(c, b) || c.hasInterval());
 }
 
 // fetchEvent loads side by side what a step would wait for one load after another.
@@ -47,7 +48,17 @@ FXT_FN bool skipAlone(const Run& c, Backtest& b, int end, bool mayEnd) {
 }
 
 // Otherwise a row that does not follow needs a step at every event, and so keeps its warp from following.
-constexpr bool kMayFollowWithout = Strategy::kSchedules || Strategy::kOnlyReadsTouch;
+constexpr bool kMayFollowWithout = Strategy::kSchedules || Strategy::kStrides || Strategy::kOnlyReadsTouch;
+
+// followAt gives the state after a decision, and whether that wants anything new.
+FXT_FN Trader::FollowFrame followAt(const Run& c, Backtest& b, const Held& held, Moment at, const Common& common,
+                                    bool decides) {
+  Trader::LookFrame past{{c.job, held.policy, c, held, b.trader, at}};
+  if (decides) Strategy::look(past);
+  Trader::FollowFrame frame{past, b.trader.state, common};
+  Strategy::follow(frame);
+  return frame;
+}
 
 // followInPairs is followInStep with two events in each round, for rows that all follow and look back at none.
 FXT_FN int followInPairs(const Run& c, Backtest& b, const Held& held, int from, int end, bool runs) {
@@ -76,11 +87,7 @@ FXT_FN int followInStep(const Run& c, Backtest& b, const Held& held, int from, i
   Common next = c.timeline.cached.common[from];
   FXT_ROLLED
   for (;;) {
-    const Moment at{from, -1, c.timeline.localAt(from) - c.day.open};
-    Trader::LookFrame past{{c.job, held.policy, c, held, b.trader, at}};
-    if (runs) Strategy::look(past);
-    Trader::FollowFrame frame{past, b.trader.state, next};
-    Strategy::follow(frame);
+    const auto frame = followAt(c, b, held, Moment{from, -1, c.timeline.localAt(from) - c.day.open}, next, runs);
     next = c.timeline.cached.common[from + 1];
     const bool found = warpAny(runs & frame.found);
     if (found | (from + 1 == end)) {
@@ -89,6 +96,49 @@ FXT_FN int followInStep(const Run& c, Backtest& b, const Held& held, int from, i
     }
     if (runs || !kMayFollowWithout) b.trader.state = frame.state;
     ++from;
+  }
+}
+
+// followOnStride is followInStep for rows that decide only at some events.
+FXT_FN int followOnStride(const Run& c, Backtest& b, const Held& held, int from, int end, bool runs) {
+  int own = runs ? b.nextOnStride(c, from) : end;
+  FXT_ROLLED
+  while ((from = warpLeast(own)) < end) {
+    const Moment at{from, -1, c.timeline.localAt(from) - c.day.open};
+    const auto frame = followAt(c, b, held, at, c.timeline.cached.common[from], own == from);
+    if (warpAny((own == from) & frame.found)) return from;
+    if (own == from) b.trader.state = frame.state, own += lesser(c.stride, end - from);
+  }
+  return end;
+}
+
+// This bounds the work between two checks of the deadline.
+constexpr int kMostTimersFollowed = 256;
+
+// followTimers takes each row through its timers before an event, until any row wants something new. No step may be due
+// before that event.
+FXT_FN void followTimers(const Run& c, Backtest& b, const Held& held, int end, bool runs) {
+  Trader& t = b.trader;
+  const i64 limit = runs ? lesser(c.timeline.localAt(end), b.uninformedUntil(c) + 1) : -kNever;
+  if (awaitsAMove(b) && t.timer < limit) t.setTimer(c, limit - 1);
+  int event = greater(c.begin, b.next - 1);
+  FXT_ROLLED
+  for (int k = 0; Strategy::kFollows && k < kMostTimersFollowed && warpAny(t.timer < limit); ++k) {
+    const bool fires = t.timer < limit;
+    FXT_ROLLED
+    while (fires && c.timeline.localAt(event + 1) <= t.timer) ++event;
+    const bool decides = fires && c.timeline.changesAt(event) & kTradable;
+    const Moment at{event, fires ? t.latestUpdate(c, event, t.timer) : -1, t.timer - c.day.open, true};
+    const auto frame = followAt(c, b, held, at, Common{}, decides);
+    if (warpAny(decides & frame.found)) return;
+    if (!fires) continue;
+    // A timer that changes nothing would be repeated up to the next event or timed row.
+    i64 next = lesser(limit, c.timeline.localAt(event + 1));
+    if (t.updates < c.job.updates) next = lesser(next, c.job.updateTimes[t.updates]);
+    const bool repeats =
+        (t.timer += c.row.interval) < next && (!decides || (!Strategy::kReadsClock && t.state.equals(frame.state)));
+    if (decides) t.state = frame.state;
+    if (repeats) t.setTimer(c, next - 1);
   }
 }
 
@@ -121,7 +171,8 @@ FXT_FN int nextDecisionInStep(const Run& c, const Held& held, int from, int end,
 // tests one event for them all. It returns whether the rows may be able to go on without a step.
 FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cached, bool runs, BlockTest& tested) {
   const int from = b.next, last = lesser(end, cached - 1) - 1, ahead = lesser(warpLane(), last - from);
-  const int event = from + ahead, changes = c.timeline.changesAt(event), every = needsSteps(c, b) ? kTradable : 0;
+  const int event = from + ahead, changes = c.timeline.changesAt(event);
+  const int every = needsSteps(c, b) && c.stride == 1 ? kTradable : 0;
   int watched[Strategy::kInstruments], watchedHere = 0, watchedByAny = 0;
   bool goesOn = event == last;
   c.each([&](auto& n) FXT_LAMBDA {
@@ -130,10 +181,25 @@ FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cache
     watchedByAny |= ofAnyRow, watchedHere = n.has(event) ? changes & ofAnyRow : watchedHere;
   });
   constexpr int kNeedNoStep = Strategy::kReadsQueues ? 0 : kQueueChanges;
-  const bool isDue = c.timeline.localAt(event) > warpLeast(runs ? b.idleUntil(c) : kNever);
-  const bool halts = Strategy::kDefersMarks && !(changes & kTradable);
-  const int first =
-      warpLeast(goesOn | isDue | halts | ((watchedHere & ~kNeedNoStep) != 0) ? 2 * ahead + goesOn : 2 * kWarp);
+  bool halts = Strategy::kDefersMarks && !(changes & kTradable);
+  // on_day is due there, though a decision may not be.
+  if (Strategy::kIntervals || Strategy::kStrides) halts |= event == c.firstTradable;
+  if (Strategy::kStrides)
+    halts |= event >= warpLeast(runs && c.stride > 1 && needsSteps(c, b) ? b.nextOnStride(c, from) : end);
+  // This gives twice the events before the first stop, and 1 more if a request may be due there.
+  const auto firstStop = [&](i64 idleUntil) FXT_LAMBDA {
+    const bool isDue = c.timeline.localAt(event) > warpLeast(runs ? idleUntil : kNever);
+    return warpLeast(goesOn | isDue | halts | ((watchedHere & ~kNeedNoStep) != 0) ? 2 * ahead + goesOn : 2 * kWarp);
+  };
+  if constexpr (Strategy::kIntervals && (Strategy::kFollows || Strategy::kOnlyReadsTouch)) {
+    const bool skips = runs && c.hasInterval() && (follows(c, b) || awaitsAMove(b));
+    const int stop = firstStop(skips ? b.uninformedUntil(c) : b.idleUntil(c));
+    if (skips && !kHoldsAtOnce) b.trader.refresh(c, held);
+    warpSync();
+    followTimers(c, b, held, from + greater(0, (stop >> 1) - (stop & 1)), skips);
+    warpSync();
+  }
+  const int first = firstStop(b.idleUntil(c));
   if (Strategy::kFilters) b.trader.passesFilter = false;
   if (first < 2) return false;
   const int stop = b.next = from + (first >> 1);
@@ -144,11 +210,12 @@ FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cache
     b.next = nextDecisionInStep(c, held, from, stop, runs, tested);
     b.trader.passesFilter = b.next < stop;
   }
-  if (Strategy::kFollows && (!kMayFollowWithout || warpAny(runs && follows(c, b)))) {
-    const bool updates = runs && (!kMayFollowWithout || follows(c, b));
+  const bool updates = runs && (!kMayFollowWithout || (follows(c, b) && !c.hasInterval()));
+  if (Strategy::kFollows && (!kMayFollowWithout || warpAny(updates))) {
     if (updates && !kHoldsAtOnce) b.trader.refresh(c, held);
     if (!kHoldsAtOnce) warpSync();
-    b.next = followInStep(c, b, held, from, stop, updates);
+    b.next = Strategy::kStrides ? followOnStride(c, b, held, from, stop, updates)
+                                : followInStep(c, b, held, from, stop, updates);
   }
   c.each([&](auto& n) FXT_LAMBDA {
     if (!n.kQuotes || !(watchedByAny & kNeedNoStep)) return;

@@ -17,12 +17,19 @@ struct Run : Task {
   int stride = Strategy::kStrides ? row.stride : 1;
 
   template <class Visit> FXT_FN void each(Visit visit) const { instruments.each(visit); }
-  FXT_FN bool hasInterval() const { return Strategy::kSchedules && row.interval > 0; }
+  FXT_FN bool hasInterval() const { return Strategy::kIntervals && row.interval > 0; }
   FXT_FN auto& first() const { return instruments.at<0>(); }
 };
 
 struct State {
   double values[Strategy::kState + 1];
+
+  FXT_FN bool equals(const State& other) const {
+    bool same = true;
+    FXT_UNROLLED
+    for (int k = 0; k < Strategy::kState; ++k) same &= bitsOfDouble(values[k]) == bitsOfDouble(other.values[k]);
+    return same;
+  }
 };
 
 struct Trader {
