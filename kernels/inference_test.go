@@ -199,6 +199,39 @@ func TestAlphasAreTheSameWithLittleRoomForTheirInputs(t *testing.T) {
 	})
 }
 
+func TestInferenceKeepsItsWorkingMemoryOnlyWhileThereIsRoom(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, d device.Driver) {
+		data, g, allocations := syntheticDays(t, 1500, 1), newSmallGPU(d, 1<<26), 0
+		g.card.beforeAlloc = func() { allocations++ }
+		infer := func(seed int) {
+			job := &cfc.Inference{Data: data, Weights: unevenWeights(seed, 2), Horizons: 2, Blocks: adjoiningBlocks(data, 50, 9)}
+			requireWithin(t, inferred(t, cfc.CPU{}, job), inferred(t, g, job), alphaTolerance, "alphas")
+		}
+		infer(1)
+		allocations = 0
+		infer(2)
+		require.Equal(t, 1, allocations, "only the result is new")
+		usage, err := g.Usage()
+		require.NoError(t, err)
+		require.Equal(t, usage.Ours, usage.Idle)
+
+		// An allocation that passes the target only by that memory evicts it, and leaves the dataset.
+		other, err := g.Device.Driver.Alloc(usage.Target() - g.Takes(data))
+		require.NoError(t, err)
+		require.Equal(t, usage.Target(), g.card.ours)
+		require.True(t, g.Holds(data))
+		g.Device.Driver.Free(other)
+
+		infer(3)
+		g.DropIfIdle(data)
+		require.Zero(t, g.card.ours)
+
+		g.card.others = g.card.total / 2
+		infer(4)
+		require.Equal(t, g.Takes(data), g.card.ours)
+	})
+}
+
 // nanDriver's new memory holds NaNs, as halves and as floats, which not even a weight of 0 hides.
 type nanDriver struct{ device.Driver }
 

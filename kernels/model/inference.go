@@ -87,6 +87,9 @@ func (r *inference) run(ctx context.Context, s stretch) error {
 			r.job.Advance(r.done)
 		}
 	}
+	if memory.Err == nil && s.count > 0 {
+		r.engine.Spare(memory, r.job.Data)
+	}
 	return memory.Err
 }
 

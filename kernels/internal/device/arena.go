@@ -41,6 +41,13 @@ func (a *Arena) Rewind() {
 	a.next = a.start
 }
 
+// disown gives up the reserved block, and releases the rest.
+func (a *Arena) disown() (block abi.Address) {
+	a.Rewind()
+	block, *a = a.start, Arena{Driver: a.Driver}
+	return block
+}
+
 // Alloc returns 0 for no bytes.
 func (a *Arena) Alloc(bytes int) (address abi.Address) {
 	if a.Err != nil || bytes == 0 {

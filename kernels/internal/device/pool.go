@@ -22,6 +22,7 @@ type pool struct {
 	ours, claimed int64
 	// datasets are those on the device, least recently used first.
 	datasets []*resident
+	spare    spare
 }
 
 // Usage returns the device's memory.
@@ -44,7 +45,7 @@ func (d *Device) Claim(bytes int64) (withdraw func()) {
 
 func (p *pool) usage() (engine.Usage, error) {
 	const unlimited = 1 << 50
-	u := engine.Usage{Used: p.ours, Total: unlimited, Ours: p.ours}
+	u := engine.Usage{Used: p.ours, Total: unlimited, Ours: p.ours, Idle: p.sizes[p.spare.address]}
 	if gauge, ok := p.Driver.(Gauge); ok {
 		free, total, err := gauge.Memory()
 		if err != nil {
@@ -74,6 +75,9 @@ func (d *Device) Share(wanted int64) (int64, error) {
 func (p *pool) Alloc(bytes int64) (abi.Address, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if address := p.takeSpare(bytes); address != 0 {
+		return address, nil
+	}
 	u, err := p.usage()
 	if err != nil {
 		return 0, err
@@ -82,7 +86,7 @@ func (p *pool) Alloc(bytes int64) (abi.Address, error) {
 	if u.Used-u.Idle+bytes > limit {
 		return 0, &engine.NoRoomError{Needed: bytes, Usage: u}
 	}
-	for u.Used+bytes > u.Target() && p.evictOldest() {
+	for u.Used+bytes > u.Target() && (p.dropSpare() || p.evictOldest()) {
 		if u, err = p.usage(); err != nil {
 			return 0, err
 		}

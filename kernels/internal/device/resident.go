@@ -138,6 +138,9 @@ func (d *Device) DropIfIdle(data *market.Dataset) {
 
 // drop needs the pool's lock.
 func (r *resident) drop() {
+	if r.pool.spare.of == r {
+		r.pool.dropSpare()
+	}
 	if at := slices.Index(r.pool.datasets, r); at >= 0 {
 		r.pool.free(r.columns.Exchange)
 		r.columns, r.pool.datasets = Columns{}, slices.Delete(r.pool.datasets, at, at+1)
