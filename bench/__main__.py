@@ -26,6 +26,7 @@ from bench import (
     network,
     sampling,
     scaling,
+    schedules,
     stepping,
 )
 from bench.markets import Market
@@ -40,6 +41,7 @@ ALONE: dict[str, Callable[[argparse.Namespace], Any]] = {
     "env": lambda arguments: stepping.run(arguments.device, arguments.peers, arguments.peer_seconds),
     "compile": lambda arguments: compiling.run(arguments.device),
     "cookbook": lambda arguments: cookbook.run(arguments.device),
+    "schedules": lambda arguments: schedules.run(arguments.device),
     "growth": lambda arguments: growth.run(arguments.device),
     "scaling": lambda arguments: scaling.run(arguments.device),
     "calls": lambda arguments: calls.run(arguments.es_file, arguments.device),

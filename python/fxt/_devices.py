@@ -19,7 +19,7 @@ def devices() -> pa.Table:
     Columns:
         device, model: the name that `device=` takes, and the maker's.
         total_bytes, used_bytes: a GPU's memory, counting every process.
-        own_bytes, idle_bytes: what fxt holds in this process, and the datasets among that which it may evict.
+        own_bytes, idle_bytes: what fxt holds in this process, and the part of that which it may evict.
         room_bytes: the most that a call could take now, under the ceiling of 85%.
         load, from_target, on_target: the share in use, that less 0.8, and whether it is from 0.75 to 0.85.
         running, waiting: this process's calls that run, and that wait for a higher priority.
