@@ -64,6 +64,14 @@ class Lookbacks(fxt.Strategy):
             m.quote_ask(m.ask + self.moves // 20 % 2 * m.tick_size, 1)
 
 
+class Momentum(fxt.Strategy):
+    """Has no state and rests no order, and so is followed from a day's first event, tradable or not."""
+
+    def on_event(self, m):
+        if abs(change := m.mid - m.ago(0.02).mid) >= m.tick_size:
+            m.target(1 if change > 0 else -1)
+
+
 class Patient(fxt.Strategy):
     """Seldom moves a bid that is filled again and again, or an ask that never is."""
 
@@ -79,4 +87,5 @@ class Patient(fxt.Strategy):
 
 
 if __name__ == "__main__":
-    json.dump([strategy().to_tree() for strategy in (Averages, Interrupted, Queues, Lookbacks, Patient)], sys.stdout)
+    strategies = Averages, Interrupted, Queues, Lookbacks, Patient, Momentum
+    json.dump([strategy().to_tree() for strategy in strategies], sys.stdout)

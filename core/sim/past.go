@@ -95,8 +95,8 @@ func (t *trader) readBacks(backs *[]int64) (changed bool) {
 
 // planesWithPast returns planes that have the events [from, end). Until releasePlanes, from must not fall.
 func (t *trader) planesWithPast(w *window, from, end int) []float64 {
-	if t.ownPlanes == nil {
-		t.ownPlanes = t.takePlanes(w, from)
+	if t.ownPlanes == nil { // findEarlier cannot start before the first tradable event
+		t.ownPlanes = t.takePlanes(w, max(from, int(t.day.FirstTradable)))
 	}
 	own := t.ownPlanes
 	part := func(planes []float64, start, from int) []float64 {
