@@ -47,6 +47,8 @@ type batch struct {
 	ownRows [][]engine.Row
 	params  []float64
 	layouts map[*program.Program]*layout
+	// leastInterval is the shortest whose timers are all listed, or never.
+	leastInterval int64
 	// free releases the machine code.
 	free func()
 	host program.Host
@@ -59,6 +61,7 @@ type batch struct {
 func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *batch {
 	b := &batch{
 		speed: s, first: first, layouts: map[*program.Program]*layout{}, free: func() {}, host: engine.HostOf(ctx),
+		leastInterval: never,
 	}
 	for _, part := range job.Parts() {
 		b.rows, b.params = part.BuildRows(first, end)
@@ -81,6 +84,9 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 		if b.layouts[policy.Program] == nil {
 			l := newLayout(policy.Program)
 			b.layouts[policy.Program], functions, b.bounds = l, append(functions, l.Functions), b.bounds || policy.MayAct != nil
+		}
+		if interval := b.rows[k].Interval; s.skips && interval > 0 && !b.layouts[policy.Program].repeatsAtTimers {
+			b.leastInterval = min(b.leastInterval, interval)
 		}
 		for _, at := range b.layouts[policy.Program].ofPlanes {
 			if series := policy.Series(policy.Variables[at]); !slices.Contains(b.series, series) {
@@ -323,10 +329,10 @@ func (b *batch) runDay(ctx context.Context, run *dayRun, day *engine.Day, groupR
 func (b *batch) eachWindow(
 	ctx context.Context, day *engine.Day, of *dayRun, groups int, run func(context.Context, int, *window) error,
 ) error {
-	begin, end, length, windows := int(day.Begin), int(day.End), b.windowEvents, of.windows
+	starts, windows := b.windowStarts(day), of.windows
 	return parallel.Pipeline{
-		Items: (end - begin + length - 1) / length, Consumers: groups, Buffers: len(windows), Spare: of.spare,
-		Produce: func(k int) { b.load(&windows[k%len(windows)], day, begin+k*length, min(end, begin+(k+1)*length)) },
+		Items: len(starts) - 1, Consumers: groups, Buffers: len(windows), Spare: of.spare,
+		Produce: func(k int) { b.load(&windows[k%len(windows)], day, starts[k], starts[k+1]) },
 		Consume: func(ctx context.Context, group, k int) error { return run(ctx, group, &windows[k%len(windows)]) },
 	}.Run(ctx)
 }

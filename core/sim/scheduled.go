@@ -5,11 +5,18 @@ import (
 	"sync"
 
 	"fxt/core/policy/program"
+	"fxt/core/sim/engine"
 	"fxt/core/sim/internal/machine"
 )
 
-// mostTimersPerEvent bounds a window's list. Where timers come faster than that, each is a whole step.
-const mostTimersPerEvent = 16
+const (
+	// A window ends after so many timers, for its list to stay in a core's cache, if it has leastWindowEvents by then.
+	windowTimers, leastWindowEvents = 1 << 14, 32
+	// mostTimers bounds a list. In a window of more, each timer is a whole step.
+	mostTimers = 1 << 18
+	// With more timers than this to an event, whole steps are quicker if they soon find nothing to change.
+	fewTimersPerEvent = 16
+)
 
 // decisionList has planes of the market at each decision that a stride or an interval allows in a window, so that they
 // can be searched and followed as events are. It passes from one row to the next, which keeps it if it can.
@@ -33,6 +40,19 @@ type listSource struct {
 }
 
 var spareLists = sync.Pool{New: func() any { return new(decisionList) }}
+
+// windowStarts returns those of a day's, and then its end.
+func (b *batch) windowStarts(day *engine.Day) []int {
+	starts, local := []int{int(day.Begin)}, b.job.Local()
+	for first := starts[0]; first < int(day.End); starts = append(starts, first) {
+		end, until := min(int(day.End), first+b.windowEvents), int64(never)
+		if b.leastInterval < (local[end-1]-local[first])/windowTimers {
+			until = local[first] + b.leastInterval*windowTimers
+		}
+		first = firstAfter(local, until, min(end, first+leastWindowEvents), end)
+	}
+	return starts
+}
 
 // skipTimers passes over those, from an event on, that only change the state. It keeps to the timers before the event
 // end - 1, since news from the exchange may come before the later ones.
@@ -58,7 +78,17 @@ func (t *trader) followOnStride(from, end int) int {
 }
 
 func (t *trader) canSkipDecisions() bool {
-	return t.listsDecisions && t.canAct() && (t.searches() || t.Functions[program.FnFollow].Exists() && t.isAsDecided())
+	return t.listsDecisions && t.canAct() && (t.searches() || t.Functions[program.FnFollow].Exists() && t.isAsDecided()) &&
+		(t.listed != nil || t.gainsByList(t.at.w))
+}
+
+func (t *trader) gainsByList(w *window) bool {
+	if t.row.Interval == 0 || t.repeatsAtTimers {
+		return true
+	}
+	timers := (t.local[w.end-1] - t.local[w.first]) / t.row.Interval
+	return timers <= mostTimers &&
+		(t.readsClock || t.busyTimers >= fewTimersPerEvent || timers <= int64(fewTimersPerEvent*(w.end-w.first)))
 }
 
 // skipListed takes the state through the decisions with the keys [from, end), up to the first that may want something
@@ -108,14 +138,10 @@ func (t *trader) listOnStride(list *decisionList, w *window) {
 // listTimers has only the last of those that read the same, for a program to which they are all alike.
 func (t *trader) listTimers(list *decisionList, w *window) {
 	interval, updates, update := t.row.Interval, t.job.Updates.Times, 0
-	repeats := !t.readsClock && t.policy.Count(program.VarState) == 0
-	if !repeats && (t.local[w.end-1]-t.local[w.first])/interval > int64(mostTimersPerEvent*(w.end-w.first)) {
-		return
-	}
 	timer := t.timerAfter(t.local[w.first] - 1)
 	for event := w.first; event+1 < w.end; event++ {
 		for next := t.local[event+1]; timer < next; timer += interval {
-			if repeats {
+			if t.repeatsAtTimers {
 				change := next
 				if update = searchAfter(updates, timer, update, len(updates)); update < len(updates) {
 					change = min(change, updates[update])
@@ -161,7 +187,7 @@ func (t *trader) fillList(list *decisionList, w *window) {
 }
 
 func (t *trader) releaseList() {
-	if t.listed != nil {
+	if t.busyTimers = 0; t.listed != nil {
 		spareLists.Put(t.listed)
 		t.listed = nil
 	}

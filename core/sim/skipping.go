@@ -94,9 +94,10 @@ func (t *trader) searchAndDeliver(from, exchangeAt, end int) int {
 // skipIdleTimers passes over the timers that could only repeat the one that has just fired.
 func (b *backtest) skipIdleTimers(w *window) {
 	t, updates := b.trader, b.trader.job.Updates.Times
-	if b.row.Interval == 0 || w.isTradable(b.next-1) && t.canAct() && (!t.settled || t.readsClock) {
+	if t.busyTimers++; b.row.Interval == 0 || w.isTradable(b.next-1) && t.canAct() && (!t.settled || t.readsClock) {
 		return
 	}
+	t.busyTimers = 0
 	change := min(b.local[b.next], t.nextNews(), t.wake)
 	for _, n := range b.instruments {
 		change = min(change, n.inFlight.quietUntil)

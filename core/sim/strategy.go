@@ -27,6 +27,8 @@ type layout struct {
 	horizons int
 
 	quotes, declares, hearsOfFills, onlyTakes, onlyReadsTouch, readsClock, readsQueues, holdsOrders bool
+	// repeatsAtTimers is set if all those that see the same market have it decide alike.
+	repeatsAtTimers bool
 	// leavesResults says which functions leave unwritten a taking order or a fault that another may have written.
 	leavesResults [program.Functions]bool
 	// readsQueuesIn says which functions need the places in the queues. Look runs before any of them.
@@ -41,6 +43,7 @@ func newLayout(p *program.Program) *layout {
 		onlyTakes: p.OnlyTakes(), onlyReadsTouch: p.ReadsOnlyTheTouch(),
 		readsClock: p.ReadsClock(), readsQueues: p.Count(program.VarQueueAhead) > 0, holdsOrders: p.HoldsOrders(),
 	}
+	l.repeatsAtTimers = !l.readsClock && p.Count(program.VarState) == 0
 	l.restsIn, l.followsPast, l.followsQueues = p.RestsIn(), p.Follows(program.VarPast), p.Follows(program.VarQueueAhead)
 	for function, code := range p.Code() {
 		kinds := []program.Kind{program.VarTake, program.VarLimit, program.VarFault}

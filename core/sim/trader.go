@@ -54,6 +54,8 @@ type trader struct {
 	// lastTimer is the time of the latest moment between events. wakes counts those of the strategy's since wokenAfter.
 	lastTimer         int64
 	wakes, wokenAfter int
+	// busyTimers counts the latest in this window that each changed something.
+	busyTimers int
 	// updates counts those of the job that have come, and inputs says which are the policy's.
 	updates int
 	inputs  uint64
