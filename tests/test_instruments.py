@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from small_markets import book, market, rows_of
+from small_markets import book, market, rows_of, timed
 
 import fxt
 
@@ -365,6 +365,21 @@ def test_a_name_needs_a_dict(compile):
 
 
 LEGS = {"a": 1, "b": -2}
+
+
+def test_only_the_timed_rows_of_the_instrument_that_is_read_start_a_decision(play):
+    class Fourth(fxt.Strategy):
+        def on_day(self, m):
+            self.decisions = 0
+
+        def on_event(self, m):
+            self.decisions += 1
+            if self.decisions == 4:
+                m["x"].target(m["y"].column("c"))
+
+    markets = {"x": quotes((0, 100), (10, 100), (30, 100)), "y": quotes((1, 50), (30, 50))}
+    columns = {"c": {"x": timed("c", [(2, 7), (4, 7)]), "y": timed("c", [(15, 1)])}}
+    assert fills(play(markets, Fourth(), columns=columns))[0] == (15, "x", 1, 101)
 
 
 def test_python_finds_names_in_attributes_globals_and_closures():

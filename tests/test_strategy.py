@@ -1,6 +1,7 @@
 """What a Strategy sees and does, on markets small enough to work out by hand. Each runs compiled, and as Python."""
 
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -496,6 +497,34 @@ class LooksBackByQueue(fxt.Strategy):
         before = m.ago(600 if m.queue_ahead(m.bid) > 5 else 1)
         m.quote_bid(min(m.bid, before.bid), 1)
         m.quote_ask(m.ask, 1)
+
+
+def test_a_lookback_stops_at_the_first_tradable_book_of_a_later_day(play):
+    class Momentum(fxt.Strategy):
+        def on_event(self, m):
+            if m.mid - m.ago(9).mid <= -2:
+                m.target(-1)
+
+    # Neither the day before nor the locked book has a mid to look back at.
+    events = [book(0, 98), book(DAY_MS, 98, spread=0), book(DAY_MS + 10), book(DAY_MS + 20, 98), book(DAY_MS + 30, 98)]
+    assert orders_of(play(events, Momentum()), "ts_sent qty")[0] == (DAY_MS + 20, 1)
+
+
+def test_timed_rows_that_are_not_read_start_no_decision(play):
+    class Third(fxt.Strategy):
+        def on_day(self, m):
+            self.decisions = 0
+
+        def on_event(self, m):
+            self.decisions += 1
+            if self.decisions == 3:
+                m.target(m.column("read"))
+
+    columns = {"read": timed("read", [(15, 1)]), "unread": timed("unread", [(2, 1), (4, 1)])}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", 'no policy reads "unread"')
+        result = play([book(ms) for ms in (0, 10, 20, 30)], Third(), columns=columns)
+    assert orders_of(result, "ts_sent qty")[0] == (15, 1)
 
 
 def test_a_lookback_sees_the_queue_as_python_does():

@@ -88,7 +88,7 @@ var table = completed([]Spec{
 	{
 		Name: "decision_stride", Type: Integer, Default: int64(1), bounds: bounds{low: 1, high: math.MaxInt32},
 		PolicyOnly: true,
-		Help:       "The policy decides at every this many events of a day.",
+		Help:       "With n, the policy decides at a day's first event and every n-th after it.",
 		field:      func(v *Values) any { return &v.DecisionStride },
 	},
 	{

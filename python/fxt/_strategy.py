@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import dis
 import inspect
@@ -16,7 +17,7 @@ from fxt._market import Fill, Market
 from fxt._policy import Policy
 from fxt._reads import texts, unread
 from fxt._settings import SETTINGS
-from fxt._syntax import Tree, is_number
+from fxt._syntax import Tree, hosted_definitions, is_number
 from fxt._values import plain, to_json
 
 _TREE_VERSION = 1
@@ -101,14 +102,18 @@ class Strategy(Policy):
             "whole": list(whole),
             "required": [name for name in numbers if not hasattr(self, name)],
         }
-        tree = Tree(type(self), stop_at=self._base())
         if (gathered := GATHERED.get()) is None:
-            tree.add_strategy(self, methods, skipped=set(numbers))
-        else:
-            gathered.append(Hosted(self, whole))
-            tree.add_hosted(methods)
-            body |= {"host": gathered[-1].key, "names": texts([type(self), *vars(self).values()])}
-        return {"strategy": body | {"code": to_json(tree.definitions), "lines": tree.lines}}
+            return {"strategy": body | self._source_tree(methods, set(numbers))}
+        gathered.append(Hosted(self, whole))
+        body |= {"host": gathered[-1].key, "names": texts([type(self), *vars(self).values()])}
+        with contextlib.suppress(SettingError):  # it need not be fit to compile
+            body["unhosted"] = self._source_tree(methods, set(numbers))
+        return {"strategy": body | {"code": to_json(hosted_definitions(methods)), "lines": []}}
+
+    def _source_tree(self, methods: list[str], parameters: set[str]) -> dict[str, Any]:
+        tree = Tree(type(self), stop_at=self._base())
+        tree.add_strategy(self, methods, skipped=parameters)
+        return {"code": to_json(tree.definitions), "lines": tree.lines}
 
     @classmethod
     def _base(cls) -> type:

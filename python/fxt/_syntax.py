@@ -38,6 +38,12 @@ def _has_generated_init(cls: type) -> bool:
     return dataclasses.is_dataclass(cls) and code is not None and code.co_filename == "<string>"
 
 
+def hosted_definitions(methods: Iterable[str]) -> list[Node]:
+    """Returns a class with only the names of its methods, and the one column that is built in."""
+    members = [["named", NO_LINE, name, ["none", NO_LINE, None]] for name in methods]
+    return [["class", NO_LINE, "", *members], ["text", NO_LINE, "regime"]]
+
+
 class Tree:
     """Gathers `definitions`, of which the first is the strategy's class, and the `lines` that they quote."""
 
@@ -52,11 +58,6 @@ class Tree:
         self._places: dict[int, tuple[int, object]] = {}
         self._members: list[tuple[Node, dict[str, object]]] = []
         self._constants = 0
-
-    def add_hosted(self, methods: Iterable[str]) -> None:
-        """Adds a class with only the names of its methods, and the one column that is built in."""
-        members = [["named", NO_LINE, name, ["none", NO_LINE, None]] for name in methods]
-        self.definitions += [["class", NO_LINE, "", *members], ["text", NO_LINE, "regime"]]
 
     def add_strategy(self, strategy: object, methods: Iterable[str], skipped: Collection[str]) -> None:
         members = self._members_of(type(strategy)) | vars(strategy)

@@ -396,6 +396,8 @@ type Policy struct {
 	Lines []Line
 	// Host is 0 unless a Host runs the strategy's methods, and tells it which strategy that is.
 	Host int64
+	// Unread has the places in Variables of the inputs that it is only shown.
+	Unread []int
 }
 
 // Line is a line of a strategy's source.
@@ -435,8 +437,10 @@ func (p *Policy) Column(index uint16) uint16 {
 
 // Inputs has the bit of each input that the policy reads.
 func (p *Policy) Inputs() (bits uint64) {
-	for _, v := range p.Variables {
-		bits |= InputBit(p.Series(v))
+	for at, v := range p.Variables {
+		if !slices.Contains(p.Unread, at) {
+			bits |= InputBit(p.Series(v))
+		}
 	}
 	return bits
 }

@@ -2,6 +2,7 @@ package strategy
 
 import (
 	"fmt"
+	"slices"
 
 	"fxt/core/market/tape"
 	"fxt/core/policy/program"
@@ -9,6 +10,30 @@ import (
 
 // mostHostedOfSeveral is how many orders a host may rest in each group of each of several instruments.
 const mostHostedOfSeveral = 16
+
+// unreadInputs returns the alphas and columns that a host is shown, and that the same strategy would not read if it
+// were compiled. There is no telling for one that cannot be.
+func (c *Cache) unreadInputs(s *Strategy, scope Scope, hosted *program.Program) (unread []int) {
+	if s.Unhosted == nil {
+		return nil
+	}
+	own := *s
+	own.Host, own.Names, own.Unhosted, own.Code, own.Lines = 0, nil, nil, s.Unhosted.Code, s.Unhosted.Lines
+	compiled, err := c.Compile(&own, scope)
+	if err != nil {
+		return nil
+	}
+	for at, v := range hosted.Variables {
+		isSame := func(read program.Variable) bool {
+			return read.Kind == v.Kind && read.Index == v.Index && (compiled.Instruments == nil ||
+				hosted.Instruments == nil || compiled.Instruments[read.Instrument] == hosted.Instruments[v.Instrument])
+		}
+		if program.InputBit(v) != 0 && !slices.ContainsFunc(compiled.Variables, isSame) {
+			unread = append(unread, at)
+		}
+	}
+	return unread
+}
 
 func (c *compiler) answer(index int) node { return c.Load(program.VarAnswer, index) }
 

@@ -35,10 +35,18 @@ type Strategy struct {
 	Host int64 `json:"host,omitempty"`
 	// Names are then the texts in its code, any of which may name an instrument.
 	Names []string `json:"names,omitempty"`
+	// Unhosted may then have the tree that it would otherwise have, which tells whose timed rows it decides at.
+	Unhosted *Source `json:"unhosted,omitempty"`
 	// Actions is nil unless it is an agent.
 	Actions *Actions `json:"actions,omitempty"`
 
 	onlyShows bool
+}
+
+// Source is the Code and the Lines of a Strategy.
+type Source struct {
+	Code  string         `json:"code"`
+	Lines []program.Line `json:"lines"`
 }
 
 const mostParams = 2048
@@ -256,6 +264,7 @@ func (c *Cache) Compile(s *Strategy, scope Scope) (*Compiled, error) {
 	for h := range policy.Horizons {
 		policy.Horizons[h] = uint8(h)
 	}
+	policy.Unread = c.unreadInputs(s, scope, found.Program)
 	return &Compiled{policy, found.readsHours, warnings, found.read, found.lost}, nil
 }
 
