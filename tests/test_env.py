@@ -103,6 +103,17 @@ def test_an_episodes_rewards_add_up_to_a_backtest_of_its_actions(data, device):
         assert rewards[:, k].sum() == pytest.approx(row["total_pnl_usd"], abs=1e-9) and row["n_fills"] > 10
 
 
+def test_a_fill_before_the_first_observation_counts_in_the_first_reward(device):
+    class Long(Holding):
+        def on_day(self, m):
+            m.target(1)
+
+    events = [book(10 * k) for k in range(3)]
+    env = fxt.Env(market(events), Long(), step="10ms", latency_ns=0, fee_per_lot=0.25, device=device)
+    # Half the spread and the fee, on the way in and at the close.
+    assert play(env, [1, 1])[1].tolist() == [-0.75, -0.75]
+
+
 def lean_against(observations):
     return np.stack([observations[:, 0] > 0, observations[:, 0] < 0], axis=1).astype(np.float32)
 

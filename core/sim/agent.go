@@ -45,6 +45,9 @@ func (b *backtest) observe(w *window, isFirst bool) {
 		// The ledger's own would tell of fills that have yet to be reported.
 		twiceGain = t.first.known.TwiceGainAt(&n.plan.Terms, w.twiceMark(at.event))
 	}
+	if isFirst { // it has no reward, so a fill before it counts in the next
+		twiceGain = 0
+	}
 	t.set(program.VarAnswer, program.StepIsFirst, truth(isFirst))
 	t.set(program.VarAnswer, program.StepPnl, toCurrency(twiceGain-s.TwiceRewarded))
 	t.set(program.VarAnswer, program.StepLeft, b.episodeLeft())

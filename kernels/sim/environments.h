@@ -37,6 +37,7 @@ FXT_FN void observe(const Move& move, const Run& c, Backtest& b, Held& held, Epi
     b.trader.deliver(c, held, n, at, e.now);
     twiceGain = twiceGainAt(n.c, n.manager.known, twiceMarkAt(move, c.begin, at.event));
   }
+  if (c.step->opens) twiceGain = 0;  // it has no reward, so a fill before it counts in the next
   double* answers = c.step->answers;
   answers[kStepIsFirst] = c.step->opens, answers[kStepLeft] = shareLeft(move, e);
   answers[kStepPnl] = double(twiceGain - e.twiceRewarded) / (2.0 * kMoneyScale), e.twiceRewarded = twiceGain;
