@@ -68,8 +68,8 @@ class Momentum(fxt.Strategy):
     """Has no state and rests no order, and so is followed from a day's first event, tradable or not."""
 
     def on_event(self, m):
-        if abs(change := m.mid - m.ago(0.02).mid) >= m.tick_size:
-            m.target(1 if change > 0 else -1)
+        change = m.mid - m.ago(0.02).mid
+        m.target(change / m.tick_size % 3 - 1)
 
 
 class Patient(fxt.Strategy):
@@ -87,5 +87,5 @@ class Patient(fxt.Strategy):
 
 
 if __name__ == "__main__":
-    strategies = Averages, Interrupted, Queues, Lookbacks, Patient, Momentum
+    strategies = Averages, Interrupted, Queues, Lookbacks, Momentum, Patient
     json.dump([strategy().to_tree() for strategy in strategies], sys.stdout)

@@ -81,7 +81,8 @@ func (r Random) Market(events int) *Market {
 	for i := range events {
 		now += pick(r, 0, 0, 1, millisecond, millisecond, 3*millisecond)
 		if days > 1 && r.oneIn(events/days+1) {
-			now += int64(24 * time.Hour)
+			// Real days often open untradable.
+			now, spoiled = now+int64(24*time.Hour), max(spoiled, i%2*(i%7))
 		}
 		m.Rolls[i] = r.oneIn(2 * events)
 		e := market.Event{TsEvent: now - pick(r, 0, 0, 0, millisecond), TsRecv: now + pick(r, 0, 0, millisecond), Action: 'A'}
