@@ -216,11 +216,11 @@ func TestInferenceKeepsItsWorkingMemoryOnlyWhileThereIsRoom(t *testing.T) {
 		require.Equal(t, usage.Ours, usage.Idle)
 
 		// An allocation that passes the target only by that memory evicts it, and leaves the dataset.
-		other, err := g.Device.Driver.Alloc(usage.Target() - g.Takes(data))
+		other, err := g.Driver.Alloc(usage.Target() - g.Takes(data))
 		require.NoError(t, err)
 		require.Equal(t, usage.Target(), g.card.ours)
 		require.True(t, g.Holds(data))
-		g.Device.Driver.Free(other)
+		g.Driver.Free(other)
 
 		infer(3)
 		g.DropIfIdle(data)

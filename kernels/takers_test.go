@@ -44,7 +44,7 @@ func TestTakersAreIdenticalOverLongWaits(t *testing.T) {
 			"in step":           {simtest.CompileStrategy(t, bands, 5), 0},
 		} {
 			fills := 0
-			for seed := range 6 {
+			for seed := range 8 {
 				job, g := waitingJob(t, seed, c.policy), newGPU(d, "Test", c.units)
 				g.Separate = seed < 4
 				fills += fillsOf(requireIdentical(t, g, job, fmt.Sprint(name, ", seed ", seed)))

@@ -83,7 +83,7 @@ func TestFollowingSeriesQueuesAndThePastChangesNothing(t *testing.T) {
 		for seed := range *seeds / 3 {
 			t.Run(fmt.Sprint(k, " ", seed), func(t *testing.T) {
 				random := simtest.NewRandom(seed)
-				job := random.StrategyJob(t, s, random.AnyMarket(1000).Dataset(t), 11)
+				job := random.StrategyJob(t, s, random.AnyMarket(1200).Dataset(t), 11)
 				other := job.Policies[0] // which shares the program, but not the inputs
 				other.Horizons[0] = uint8(job.Horizons() - 1)
 				job.Policies = append(job.Policies, other)

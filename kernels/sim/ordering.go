@@ -15,7 +15,8 @@ import (
 // of low thresholds, and of proportional queues.
 func (l *linked) sortKey(b *build, row *engine.Row) (key uint64) {
 	threshold := uint64(row.Threshold * math.MaxUint16)
-	kind := uint64(bits.Len64(uint64(max(row.Interval, int64(row.Stride)-1))))<<2 | uint64(row.QueueModel^engine.Proportional)
+	schedule := bits.Len64(uint64(max(row.Interval, int64(row.Stride)-1)))
+	kind := uint64(schedule)<<2 | uint64(row.QueueModel^engine.Proportional)
 	if b.searches {
 		kind = threshold >> 10
 	}

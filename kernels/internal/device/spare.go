@@ -13,8 +13,8 @@ type spare struct {
 	of *resident
 }
 
-// Spare keeps an arena's reserved block for a later allocation of about its size. All work on it must be done. It leaves
-// the block to the arena unless the dataset is on the device, and that is at most half full.
+// Spare keeps an arena's reserved block for a later allocation of about its size. All work on it must be done. It
+// leaves the block to the arena unless the dataset is on the device, and that is at most half full.
 func (d *Device) Spare(a *Arena, data *market.Dataset) {
 	p, r := d.pool, d.residentOf(data)
 	p.mu.Lock()
