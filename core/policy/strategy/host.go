@@ -18,7 +18,7 @@ func (c *Cache) unreadInputs(s *Strategy, scope Scope, hosted *program.Program) 
 		return nil
 	}
 	own := *s
-	own.Host, own.Names, own.Unhosted, own.Code, own.Lines = 0, nil, nil, s.Unhosted.Code, s.Unhosted.Lines
+	own.Host, own.Names, own.Unhosted, own.Source = 0, nil, nil, *s.Unhosted
 	compiled, err := c.Compile(&own, scope)
 	if err != nil {
 		return nil

@@ -28,9 +28,7 @@ type Strategy struct {
 	Whole  []string          `json:"whole"`
 	// Required names those without a default, which the call must give.
 	Required []string `json:"required"`
-	// Code is the tree, as JSON.
-	Code  string         `json:"code"`
-	Lines []program.Line `json:"lines"`
+	Source
 	// Host is program.Policy.Host. With one, the tree has only the names of the methods.
 	Host int64 `json:"host,omitempty"`
 	// Names are then the texts in its code, any of which may name an instrument.
@@ -43,8 +41,9 @@ type Strategy struct {
 	onlyShows bool
 }
 
-// Source is the Code and the Lines of a Strategy.
+// Source is a class's tree, and the lines that it quotes.
 type Source struct {
+	// Code is the tree, as JSON.
 	Code  string         `json:"code"`
 	Lines []program.Line `json:"lines"`
 }

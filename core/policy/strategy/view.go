@@ -4,7 +4,7 @@ import "fxt/core/policy/program"
 
 // View returns a program that only shows all of m, as a session does.
 func View(scope Scope) (*Compiled, error) {
-	s := &Strategy{Version: Version, Name: "Session", Code: `[["class",-1,""]]`, onlyShows: true}
+	s := &Strategy{Version: Version, Name: "Session", Source: Source{Code: `[["class",-1,""]]`}, onlyShows: true}
 	return new(Cache).Compile(s, scope)
 }
 
