@@ -97,7 +97,7 @@ struct Backtest {
     if (changes & kMoved && !isTimer) trader.settled = false;
     const bool due = isTimer ? !Strategy::kHasFill || trader.nextDecision() <= now
                              : !c.hasInterval() && nextOnStride(c, event) == event;
-    if (due && changes & kTradable && trader.canAct(c) && !(Strategy::kOnlyReadsTouch && trader.settled)) {
+    if (due && changes & kTradable && trader.canAct(c) && !trader.awaitsAMove()) {
       trader.call<kFnDecide>(c, held, at);
     } else if (Strategy::kWakes && isTimer && trader.wake <= now) {
       trader.setWake(c, next + c.job.origin < c.day.end ? double(c.job.local[next] - c.day.open) : infinity());

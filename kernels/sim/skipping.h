@@ -9,16 +9,14 @@ FXT_FN int nextDue(const Run& c, const Backtest& b, int end) {
   return firstAfter(c.job.local, b.idleUntil(c), b.next, end);
 }
 
-FXT_FN bool awaitsAMove(const Backtest& b) { return Strategy::kOnlyReadsTouch && b.trader.settled; }
-
 // follows reports whether a row's program must run at each decision, and can do so without the rest of a step.
 FXT_FN bool follows(const Run& c, const Backtest& b) {
-  return Strategy::kFollows && b.trader.kept && !awaitsAMove(b) && b.trader.canAct(c);
+  return Strategy::kFollows && b.trader.kept && !b.trader.awaitsAMove() && b.trader.canAct(c);
 }
 
 // needsSteps reports whether only a whole step can tell what a row decides at an event.
 FXT_FN bool needsSteps(const Run& c, const Backtest& b) {
-  return !(Strategy::kFilters || awaitsAMove(b) || follows(c, b) || c.hasInterval());
+  return !(Strategy::kFilters || b.trader.awaitsAMove() || follows(c, b) || c.hasInterval());
 }
 
 // fetchEvent loads side by side what a step would wait for one load after another.
@@ -120,7 +118,7 @@ constexpr int kMostTimersFollowed = 256;
 FXT_FN void followTimers(const Run& c, Backtest& b, const Held& held, int end, bool runs) {
   Trader& t = b.trader;
   const i64 limit = runs ? lesser(c.timeline.localAt(end), b.uninformedUntil(c) + 1) : -kNever;
-  if (awaitsAMove(b) && t.timer < limit) t.setTimer(c, limit - 1);
+  if (t.awaitsAMove() && t.timer < limit) t.setTimer(c, limit - 1);
   int event = greater(c.begin, b.next - 1);
   FXT_ROLLED
   for (int k = 0; Strategy::kFollows && k < kMostTimersFollowed && warpAny(t.timer < limit); ++k) {
@@ -192,7 +190,7 @@ FXT_FN bool skipInStep(const Run& c, Backtest& b, Held& held, int end, int cache
     return warpLeast(goesOn | isDue | halts | ((watchedHere & ~kNeedNoStep) != 0) ? 2 * ahead + goesOn : 2 * kWarp);
   };
   if constexpr (Strategy::kIntervals && (Strategy::kFollows || Strategy::kOnlyReadsTouch)) {
-    const bool skips = runs && c.hasInterval() && (follows(c, b) || awaitsAMove(b));
+    const bool skips = runs && c.hasInterval() && (follows(c, b) || b.trader.awaitsAMove());
     const int stop = firstStop(skips ? b.uninformedUntil(c) : b.idleUntil(c));
     if (skips && !kHoldsAtOnce) b.trader.refresh(c, held);
     warpSync();

@@ -50,6 +50,8 @@ struct Trader {
     return (kSendsReports || c.first().manager.taking == 0) && !(Strategy::kDeclares && faulted);
   }
 
+  FXT_FN bool awaitsAMove() const { return Strategy::kOnlyReadsTouch && settled; }
+
   FXT_FN i64 nextDecision() const {
     return lesser(Strategy::kSchedules ? timer : kNever, Strategy::kWakes ? wake : kNever);
   }
