@@ -85,8 +85,8 @@ func newBatch(ctx context.Context, job *engine.Job, first, end int, s speed) *ba
 			l := newLayout(policy.Program)
 			b.layouts[policy.Program], functions, b.bounds = l, append(functions, l.Functions), b.bounds || policy.MayAct != nil
 		}
-		if interval := b.rows[k].Interval; s.skips && interval > 0 && !b.layouts[policy.Program].repeatsAtTimers {
-			b.leastInterval = min(b.leastInterval, interval)
+		if row := &b.rows[k]; row.Interval > 0 && b.canList(policy) && !b.layouts[policy.Program].repeatsAtTimers {
+			b.leastInterval = min(b.leastInterval, row.Interval)
 		}
 		for _, at := range b.layouts[policy.Program].ofPlanes {
 			if series := policy.Series(policy.Variables[at]); !slices.Contains(b.series, series) {
@@ -177,8 +177,7 @@ func (b *batch) newTrader(of *backtest, params []float64) *trader {
 	}
 	t.decidesAtEach = of.row.Interval == 0 && of.row.Stride == 1
 	t.canFollow = s.Functions[program.FnFollow].Exists() && t.decidesAtEach
-	// A list holds nothing of a row's own queues or contracts, and an environment would use little of one.
-	t.listsDecisions = !t.decidesAtEach && !s.followsQueues && (s.pasts == nil || of.joint == nil) && policy.Agent == nil
+	t.listsDecisions = !t.decidesAtEach && b.canList(policy)
 	for number, n := range of.instruments {
 		t.canFollow = t.canFollow && (n.exchange.defers || !s.followsQueues)
 		n.exchange.toTrader, n.inFlight.eachFill, n.inFlight.surprised = &n.inFlight, s.hearsOfFills, &of.surprised

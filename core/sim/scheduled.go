@@ -41,6 +41,12 @@ type listSource struct {
 
 var spareLists = sync.Pool{New: func() any { return new(decisionList) }}
 
+// canList is false if a list would lack a row's own queues or contracts. An agent would use little of one.
+func (b *batch) canList(policy *program.Policy) bool {
+	l := b.layouts[policy.Program]
+	return b.skips && !l.followsQueues && (l.pasts == nil || b.job.Joint == nil) && policy.Agent == nil
+}
+
 // windowStarts returns those of a day's, and then its end.
 func (b *batch) windowStarts(day *engine.Day) []int {
 	starts, local := []int{int(day.Begin)}, b.job.Local()
