@@ -364,9 +364,6 @@ def test_a_name_needs_a_dict(compile):
         fxt.backtest(quotes((0, 100), (9, 100)), policy=Follow(), fee_per_lot=0, compile=compile)
 
 
-LEGS = {"a": 1, "b": -2}
-
-
 def test_only_the_timed_rows_of_the_instrument_that_is_read_start_a_decision(play):
     class Fourth(fxt.Strategy):
         def on_day(self, m):
@@ -380,6 +377,9 @@ def test_only_the_timed_rows_of_the_instrument_that_is_read_start_a_decision(pla
     markets = {"x": quotes((0, 100), (10, 100), (30, 100)), "y": quotes((1, 50), (30, 50))}
     columns = {"c": {"x": timed("c", [(2, 7), (4, 7)]), "y": timed("c", [(15, 1)])}}
     assert fills(play(markets, Fourth(), columns=columns))[0] == (15, "x", 1, 101)
+
+
+LEGS = {"a": 1, "b": -2}
 
 
 def test_python_finds_names_in_attributes_globals_and_closures():

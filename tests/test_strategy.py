@@ -490,15 +490,6 @@ def test_explain_gives_the_decision_that_sent_an_order():
         run([book(0)], policy=fxt.Target(1)).states()
 
 
-class LooksBackByQueue(fxt.Strategy):
-    """Reads its queue only to choose how far back to look."""
-
-    def on_event(self, m):
-        before = m.ago(600 if m.queue_ahead(m.bid) > 5 else 1)
-        m.quote_bid(min(m.bid, before.bid), 1)
-        m.quote_ask(m.ask, 1)
-
-
 def test_a_lookback_stops_at_the_first_tradable_book_of_a_later_day(play):
     class Momentum(fxt.Strategy):
         def on_event(self, m):
@@ -525,6 +516,15 @@ def test_timed_rows_that_are_not_read_start_no_decision(play):
         warnings.filterwarnings("ignore", 'no policy reads "unread"')
         result = play([book(ms) for ms in (0, 10, 20, 30)], Third(), columns=columns)
     assert orders_of(result, "ts_sent qty")[0] == (15, 1)
+
+
+class LooksBackByQueue(fxt.Strategy):
+    """Reads its queue only to choose how far back to look."""
+
+    def on_event(self, m):
+        before = m.ago(600 if m.queue_ahead(m.bid) > 5 else 1)
+        m.quote_bid(min(m.bid, before.bid), 1)
+        m.quote_ask(m.ask, 1)
 
 
 def test_a_lookback_sees_the_queue_as_python_does():
